@@ -4,17 +4,18 @@ import io
 import os
 import sys
 import time
+from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
+
+import typer
 
 from .._base import fs, fspaths
 from .._base.errors import GuardError, cause
 from .._base.version import __version__
-from . import output, parameters
-from .parameters import Command, Option, UsageError
+from . import output
 
-if TYPE_CHECKING:
-    import typer
+Command = Callable[..., int | None]
 
 FAILED = 1
 USAGE = 129
@@ -30,13 +31,9 @@ COMMANDS = (
 )
 _MODULES = {"undo": "restore", "uninstall": "install", "export": "transfer", "import": "transfer"}
 _MODULES |= dict.fromkeys(("pin", "unpin", "drop"), "keep") | dict.fromkeys(("diff", "save"), "timeline")
-# These have to answer at once, and so they go round typer where they can.
-QUICK = ("log", "timeline", "status", "diff")
 
 
 def _print_version(wanted: bool) -> None:
-    import typer
-
     if wanted:
         print(f"git-guard {__version__}")
         raise typer.Exit
@@ -44,7 +41,7 @@ def _print_version(wanted: bool) -> None:
 
 def _root(
     version: Annotated[
-        bool, Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
     """Make a coding agent's shell undoable: save what a command would destroy, and bring it back."""
@@ -56,33 +53,24 @@ def command_named(name: str) -> Command:
     return command
 
 
-def build(only: str = "") -> "typer.Typer":
+def build(only: str = "") -> typer.Typer:
     """The application. Naming the one command that will run spares importing the others."""
-    import typer
-
     app = typer.Typer(
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    app.callback()(parameters.for_typer(_root))
+    app.callback()(_root)
     for name in [only] if only in COMMANDS else COMMANDS:
         settings = {"allow_interspersed_args": name != "run"}  # what follows its program's name is the program's
-        app.command(name, context_settings=settings)(parameters.for_typer(command_named(name)))
+        app.command(name, context_settings=settings)(command_named(name))
     return app
 
 
 def _call(arguments: list[str]) -> int | None:
-    name, *words = arguments
-    if name in QUICK and (values := parameters.read(command := command_named(name), words)) is not None:
-        return command(**values)
-    import typer
-
     try:
-        return int(build(name)(arguments, prog_name="git guard", standalone_mode=False) or 0)
-    except typer.TyperException as error:
-        raise UsageError(error.format_message().removeprefix("Invalid value: ")) from None
+        return int(build(arguments[0])(arguments, prog_name="git guard", standalone_mode=False) or 0)
     except typer.Abort:
         return INTERRUPTED
     except SystemExit as leaving:
@@ -115,8 +103,8 @@ def run(arguments: list[str]) -> int:
         code = _call(arguments)
         sys.stdout.flush()
         return code or 0
-    except UsageError as error:
-        output.error(str(error))
+    except typer.TyperException as error:
+        output.error(error.format_message().removeprefix("Invalid value: "))
         command = f"{arguments[0]} " if arguments[0] in COMMANDS else ""
         output.hint(f"see `git guard {command}-h`")
         return USAGE

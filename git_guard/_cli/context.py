@@ -4,18 +4,19 @@ import os
 import sys
 from typing import Annotated, TextIO
 
+import typer
+
 from .. import _hosts
 from .._base import fspaths
 from .._base.errors import GuardError
 from .._base.request import Request
 from .._base.text import printable, shell_word
 from . import meter, output
-from .parameters import Argument
 
 SavedArgument = Annotated[
-    str, Argument(metavar="TXID|STEP", help="A step, or an id, the start of one, or its last four digits.")
+    str, typer.Argument(metavar="TXID|STEP", help="A step, or an id, the start of one, or its last four digits.")
 ]
-PathsArgument = Annotated[list[str] | None, Argument(metavar="[PATH]...", show_default=False)]
+PathsArgument = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", show_default=False)]
 
 
 def cwd() -> str:

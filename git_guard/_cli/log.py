@@ -6,23 +6,26 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from typing import Annotated, Any
 
+import typer
+
 from .._base import fspaths
 from .._base.text import ago, one_line, printable, size, some
 from .._operations import listing
 from .._store.catalog import Transaction
 from . import context, output, reports
 from .output import ColorOption, JsonOption, Paint
-from .parameters import Option
 
 STATE_COLORS = {"RESTORABLE": "green", "RESTORED": "blue", "PURGED": "dim"}
 
 
 def log(
     paths: context.PathsArgument = None,
-    max_count: Annotated[int | None, Option("--max-count", "-n", min=0, metavar="N", help="Show at most N.")] = None,
-    checkpoints: Annotated[bool, Option("--checkpoints", help="List checkpoints instead.")] = False,
-    audit: Annotated[bool, Option("--audit", help="List every decision, restore and purge.")] = False,
-    everywhere: Annotated[bool, Option("--all", help="Every repository's, even one that is gone.")] = False,
+    max_count: Annotated[
+        int | None, typer.Option("--max-count", "-n", min=0, metavar="N", help="Show at most N.")
+    ] = None,
+    checkpoints: Annotated[bool, typer.Option("--checkpoints", help="List checkpoints instead.")] = False,
+    audit: Annotated[bool, typer.Option("--audit", help="List every decision, restore and purge.")] = False,
+    everywhere: Annotated[bool, typer.Option("--all", help="Every repository's, even one that is gone.")] = False,
     as_json: JsonOption = False,
     color: ColorOption = None,
 ) -> None:

@@ -9,15 +9,16 @@ from contextlib import suppress
 from functools import partial
 from typing import Annotated, Literal
 
+import typer
+
 from .._base.text import printable
 from . import meter
-from .parameters import Option
 
 When = Literal["auto", "always", "never"]
-JsonOption = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
-DryRunOption = Annotated[bool, Option("--dry-run", "-n", help="Only show what would be done.")]
-QuietOption = Annotated[bool, Option("--quiet", "-q", help="Print only warnings and errors.")]
-ColorOption = Annotated[When | None, Option("--color", help="When to use colour.", show_default=False)]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", "-n", help="Only show what would be done.")]
+QuietOption = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
+ColorOption = Annotated[When | None, typer.Option("--color", help="When to use colour.", show_default=False)]
 
 Paint = Callable[[str, str], str]
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "blue": "34", "cyan": "36"}

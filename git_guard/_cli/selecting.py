@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Annotated
 
+import typer
+
 from .._base.text import shell_word
 from .._timeline.steps import Selection
-from .parameters import Option, UsageError
 
-LastOption = Annotated[bool, Option("--last", help="The newest step of an agent.")]
-TurnOption = Annotated[bool, Option("--turn", help="The steps of the newest prompt.")]
-SessionOption = Annotated[str | None, Option("--session", metavar="ID", help="The steps of one session.")]
+LastOption = Annotated[bool, typer.Option("--last", help="The newest step of an agent.")]
+TurnOption = Annotated[bool, typer.Option("--turn", help="The steps of the newest prompt.")]
+SessionOption = Annotated[str | None, typer.Option("--session", metavar="ID", help="The steps of one session.")]
 
 
 def selection(
@@ -18,7 +19,7 @@ def selection(
     """The steps that the options choose, or else the first argument does, and the arguments that are paths."""
     options = last + turn + (session is not None)
     if options > 1:
-        raise UsageError("give only one of --last, --turn and --session")
+        raise typer.BadParameter("give only one of --last, --turn and --session")
     if options:
         return Selection("", last, turn, session), [*([] if first is None else [first]), *(rest or ())]
     return Selection(first) if first else None, list(rest or ())

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Annotated
 
+import typer
+
 from .._base.text import count, one_line, printable, shell_word, some
 from .._operations import history
 from .._operations.history import Query, Step
@@ -13,26 +15,25 @@ from .._store.snapshots import is_id
 from . import context, meter, output, reports, selecting, steptext
 from .context import PathsArgument
 from .output import ColorOption, DryRunOption, JsonOption, Paint, QuietOption
-from .parameters import Argument, Option, UsageError
 from .selecting import LastOption, SessionOption, TurnOption
 
-StatOption = Annotated[bool, Option("--stat", help="List the files, with their lines added and removed.")]
+StatOption = Annotated[bool, typer.Option("--stat", help="List the files, with their lines added and removed.")]
 
 
 def timeline(
     paths: PathsArgument = None,
-    session: Annotated[str | None, Option("--session", metavar="ID", help="Only this session's steps.")] = None,
+    session: Annotated[str | None, typer.Option("--session", metavar="ID", help="Only this session's steps.")] = None,
     since: Annotated[
-        str | None, Option("--since", metavar="WHEN", help="Only since an age such as 10m, or an ISO 8601 time.")
+        str | None, typer.Option("--since", metavar="WHEN", help="Only since an age such as 10m, or an ISO 8601 time.")
     ] = None,
     max_count: Annotated[
-        int | None, Option("--max-count", "-n", min=0, metavar="COUNT", help="Show at most COUNT.")
+        int | None, typer.Option("--max-count", "-n", min=0, metavar="COUNT", help="Show at most COUNT.")
     ] = None,
     text: Annotated[
-        str | None, Option("-S", metavar="TEXT", help="Only steps that changed how often TEXT occurs.")
+        str | None, typer.Option("-S", metavar="TEXT", help="Only steps that changed how often TEXT occurs.")
     ] = None,
     stat: StatOption = False,
-    patch: Annotated[bool, Option("--patch", "-p", help="Show each step's patch.")] = False,
+    patch: Annotated[bool, typer.Option("--patch", "-p", help="Show each step's patch.")] = False,
     as_json: JsonOption = False,
     color: ColorOption = None,
 ) -> None:
@@ -75,7 +76,7 @@ def _why_none(query: Query) -> str:
 def diff(
     step: Annotated[
         str | None,
-        Argument(
+        typer.Argument(
             metavar="[STEP]", help="A step or its TXID, or a saved name for all that came after it.", show_default=False
         ),
     ] = None,
@@ -89,7 +90,7 @@ def diff(
     """Print what steps changed, as a patch that `git apply` takes."""
     chosen, wanted = selecting.selection(step, paths, last, turn, session)
     if chosen is None:
-        raise UsageError("name a step, or give --last, --turn or --session")
+        raise typer.BadParameter("name a step, or give --last, --turn or --session")
     found = history.diff(context.request(), chosen, wanted, patch=not stat)
     if stat:
         added, removed = sum(each.added for each in found.changes), sum(each.removed for each in found.changes)
@@ -118,9 +119,9 @@ def _why_no_patch(found: history.Diff, paths: Sequence[str]) -> str:
 
 def save(
     name: Annotated[
-        str | None, Argument(metavar="[NAME]", help="Without one: save-1, save-2 and so on.", show_default=False)
+        str | None, typer.Argument(metavar="[NAME]", help="Without one: save-1, save-2 and so on.", show_default=False)
     ] = None,
-    force: Annotated[bool, Option("--force", "-f", help="Move the name if it is taken.")] = False,
+    force: Annotated[bool, typer.Option("--force", "-f", help="Move the name if it is taken.")] = False,
     dry_run: DryRunOption = False,
     quiet: QuietOption = False,
     as_json: JsonOption = False,
