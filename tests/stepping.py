@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from git_guard import _workspace
 from git_guard._base.request import FileWrite
-from git_guard._operations import guarding, history, restoring, reversing
+from git_guard._operations import browsing, guarding, restoring, reversing
 from git_guard._timeline.steps import Selection
 from git_guard._timeline.timeline import locate
 
@@ -94,17 +94,19 @@ class Work(Project):
             return list(chain.newest_first())
 
     def timeline(self, **query):
-        return [each for each in history.timeline(self.request("timeline"), history.Query(**query)) if each.snapshot.by]
+        return [
+            each for each in browsing.timeline(self.request("timeline"), browsing.Query(**query)) if each.snapshot.by
+        ]
 
     def changes(self):
         """The author and the changes of each step, newest first."""
         return [(each.snapshot.by, {c.path: c.change for c in each.changes}) for each in self.timeline()]
 
     def save(self, name):
-        return history.save(self.request("git guard save"), name)
+        return browsing.save(self.request("git guard save"), name)
 
     def diff(self, step):
-        return b"".join(history.diff(self.request("git guard diff"), Selection(step)).patch)
+        return b"".join(browsing.diff(self.request("git guard diff"), Selection(step)).patch)
 
     def undo(self, step="", *paths, force=False, **selection):
         chosen = Selection(step, **selection) if step or selection else Selection(last=True)

@@ -8,7 +8,7 @@ from .._base.errors import GuardError
 from .._base.request import Request
 from .._base.request import Verdict as Judged
 from .._cli import reports
-from .._operations import calling, guarding, history, restoring, reversing
+from .._operations import browsing, calling, guarding, restoring, reversing
 from .._store.snapshots import is_id
 from .._timeline import steps
 from . import arguments, records
@@ -76,10 +76,10 @@ def timeline(
         raise bad("since", "an age such as 10m, or an ISO 8601 time", since)
     if limit is not None and (type(limit) is not int or limit < 0):
         raise bad("limit", "a whole number, 0 or more", limit)
-    query = history.Query(words("paths", paths), None if session is None else text("session", session), since, limit)
+    query = browsing.Query(words("paths", paths), None if session is None else text("session", session), since, limit)
     request = arguments.request(cwd)
     with as_public():
-        return [records.step(reports.step(each)) for each in history.timeline(request, query) if each.snapshot.by]
+        return [records.step(reports.step(each)) for each in browsing.timeline(request, query) if each.snapshot.by]
 
 
 def undo(

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from .._base.errors import GuardError, cause
 from .._base.request import Request
 from .._base.text import printable
-from .._operations import history, reversing
+from .._operations import browsing, reversing
 from . import context, output, plantext, steptext
 from .output import Paint
 from .steptext import Row
@@ -28,7 +28,7 @@ def target(request: Request) -> str | None:
 
     paint = output.painter()
     rows = steptext.rows(
-        history.timeline(request, history.Query(lines=True)), shutil.get_terminal_size().columns - 2, paint
+        browsing.timeline(request, browsing.Query(lines=True)), shutil.get_terminal_size().columns - 2, paint
     )
     if (first := next(rows, None)) is None:
         raise GuardError(
@@ -52,7 +52,7 @@ def _is_a_point(row: Row) -> bool:
 
 def _target_of(request: Request, row: Row) -> str:
     return (
-        history.first_of_turn(request, row.step.snapshot) if row.kind == "prompt" else row.name or row.step.snapshot.id
+        browsing.first_of_turn(request, row.step.snapshot) if row.kind == "prompt" else row.name or row.step.snapshot.id
     )
 
 
@@ -82,4 +82,4 @@ def _about(request: Request, row: Row, paint: Paint) -> Iterator[str]:
             f"  {line}" for line in (*steptext.stat_lines(row.step.changes, paint), *steptext.git_lines(snapshot))
         )
         yield ""
-        yield from steptext.patch_lines(history.show(request, snapshot.id, patch=True).patch, paint)
+        yield from steptext.patch_lines(browsing.show(request, snapshot.id, patch=True).patch, paint)

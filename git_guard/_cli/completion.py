@@ -9,7 +9,7 @@ import typer
 from .._base.errors import GuardError
 from .._base.text import shell_word
 from .._hosts import NAMES
-from .._operations import history, listing, plaingit
+from .._operations import browsing, listing, plaingit
 from . import context
 
 Shell = Literal["bash", "zsh", "fish"]
@@ -81,7 +81,7 @@ def _choices(line: str) -> list[str]:
 
     def values(name: str) -> list[str]:
         if name == "--session":
-            return history.sessions(context.request())
+            return browsing.sessions(context.request())
         return list(getattr(options[name].type, "choices", ()))
 
     if words and words[-1] in take_values:
@@ -98,5 +98,5 @@ def _choices(line: str) -> list[str]:
         return []  # the shell offers file names
     if command in _TAKE_STEPS:
         txids = listing.ids(context.request())[:200] if command in _TAKE_TXIDS else []
-        return [*history.ids(context.request()), *txids]
+        return [*browsing.ids(context.request()), *txids]
     return list(_OPERANDS.get(command, ()))

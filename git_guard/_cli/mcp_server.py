@@ -16,7 +16,7 @@ from .._base.errors import GuardError, cause
 from .._base.request import Request
 from .._base.text import one_line, printable, shell_word
 from .._base.version import __version__
-from .._operations import calling, guarding, history, listing, removing, restoring, reversing
+from .._operations import browsing, calling, guarding, listing, removing, restoring, reversing
 from .._store.snapshots import is_id
 from .._timeline.steps import Selection
 from . import reports
@@ -120,13 +120,13 @@ class _Tools:
         since is an age such as 10m, or an ISO 8601 time.
         """
         with self._request(cwd) as request:
-            found = history.timeline(request, history.Query(paths or (), None, since, max(limit, 0)))
+            found = browsing.timeline(request, browsing.Query(paths or (), None, since, max(limit, 0)))
             return {"session": self.session, "steps": [reports.step(each) for each in found if each.snapshot.by]}
 
     def diff(self, step: str, paths: list[str] | None = None, cwd: str | None = None) -> dict[str, Any]:
         """Show what a step changed, as a patch. A long one is cut, so ask for it by paths."""
         with self._request(cwd) as request:
-            found = history.diff(request, Selection(_step(step)), paths or ())
+            found = browsing.diff(request, Selection(_step(step)), paths or ())
             patch = b"".join(found.patch)
             cut = [f"the patch is cut at {_LONGEST_PATCH:,} of {len(patch):,} bytes"] * (len(patch) > _LONGEST_PATCH)
             return {"patch": patch[:_LONGEST_PATCH].decode(errors="replace"), "warnings": [*found.warnings, *cut]}

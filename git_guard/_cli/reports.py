@@ -10,7 +10,7 @@ from .._store.manifest import GitState
 from .._store.snapshots import is_id
 
 if TYPE_CHECKING:
-    from .._operations.history import Step
+    from .._operations.browsing import Step
     from .._operations.reversing import Reversed
     from .._restore.restore import Restoration
 

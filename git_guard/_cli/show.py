@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from .._base.text import ago, count, printable, size, some, utc
-from .._operations import history, listing
+from .._operations import browsing, listing
 from .._store.catalog import Transaction
 from .._store.manifest import GitState
 from .._store.snapshots import is_id
@@ -28,7 +28,7 @@ def show(
     """Show a step, a transaction or a checkpoint."""
     request = context.request()
     if is_id(txid):
-        step = history.show(request, txid, paths or (), patch and not as_json)
+        step = browsing.show(request, txid, paths or (), patch and not as_json)
         if as_json:
             output.print_json(reports.step(step))
         else:
@@ -43,7 +43,7 @@ def show(
     output.page(chain(_header(shown.transaction, paint), _contents(shown, not paths, paint), patches))
 
 
-def _step(step: history.Step, paint: Paint) -> Iterator[str]:
+def _step(step: browsing.Step, paint: Paint) -> Iterator[str]:
     snapshot, caller = step.snapshot, step.snapshot.caller
     yield paint(f"step {snapshot.id}", "yellow") + paint("".join(f" ({each})" for each in steptext.labels(step)), "red")
     who = {"": caller.host, "session ": caller.session, "subagent ": caller.agent, "tool ": caller.tool}

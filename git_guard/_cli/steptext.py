@@ -9,13 +9,13 @@ from itertools import islice
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from .._base.text import count, one_line, printable, some
-from .._operations.history import Step
+from .._operations.browsing import Step
 from .._store.snapshots import Snapshot
 from .._timeline import steps
 from .output import Paint
 
 if TYPE_CHECKING:
-    from .._timeline.bench import Change
+    from .._timeline.diffing import PathChange
 
 INDENT = " " * 7
 _LEFT = len("kqzmw  14:02  outside  ")
@@ -125,7 +125,7 @@ def _summary(step: Step, brief: bool, paint: Paint) -> str:
     return ", ".join(filter(None, parts)) + paint("".join(f" ({label})" for label in labels(step)), "red")
 
 
-def stat_lines(changes: Sequence["Change"], paint: Paint) -> Iterator[str]:
+def stat_lines(changes: Sequence["PathChange"], paint: Paint) -> Iterator[str]:
     names = [printable(f"{c.source} => {c.path}" if c.source else c.path + "/" * c.folder) for c in changes]
     width = min(max(map(cells, names), default=0), 60)
     for name, change in zip(names, changes, strict=True):

@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from .._base.text import count, one_line, printable, shell_word, some
-from .._operations import history
-from .._operations.history import Query, Step
+from .._operations import browsing
+from .._operations.browsing import Query, Step
 from .._store.snapshots import is_id
 from . import context, meter, output, reports, selecting, steptext
 from .context import PathsArgument
@@ -39,7 +39,7 @@ def timeline(
 ) -> None:
     """List every change as a step, under its prompt. The newest is first."""
     query = Query(paths or (), session, since, max_count, text, not as_json, patch and not as_json)
-    found = history.timeline(context.request(), query)
+    found = browsing.timeline(context.request(), query)
     if as_json:
         output.print_json([reports.step(each) for each in found if each.snapshot.by])
     elif first := next(found, None):
@@ -91,7 +91,7 @@ def diff(
     chosen, wanted = selecting.selection(step, paths, last, turn, session)
     if chosen is None:
         raise typer.BadParameter("name a step, or give --last, --turn or --session")
-    found = history.diff(context.request(), chosen, wanted, patch=not stat)
+    found = browsing.diff(context.request(), chosen, wanted, patch=not stat)
     if stat:
         added, removed = sum(each.added for each in found.changes), sum(each.removed for each in found.changes)
         total = f"{count(len({each.path for each in found.changes}), 'path')} changed, +{added} -{removed}"
@@ -106,7 +106,7 @@ def diff(
         output.hint(_why_no_patch(found, wanted))
 
 
-def _why_no_patch(found: history.Diff, paths: Sequence[str]) -> str:
+def _why_no_patch(found: browsing.Diff, paths: Sequence[str]) -> str:
     if step := next(filter(is_id, paths), None):
         return f"no path '{step}' changed: diff takes one step, and then paths; --turn and --session take several"
     where = f" in {some(paths)}" if paths else ""
@@ -128,7 +128,7 @@ def save(
 ) -> None:
     """Take a snapshot now, and name it for `rewind`. It is kept until you drop the name."""
     with meter.showing("Saving", unless=quiet or as_json):
-        saved = history.save(context.request(), name, force, dry_run)
+        saved = browsing.save(context.request(), name, force, dry_run)
     warnings = [f"not covered: {some(saved.not_covered, 10)}"] if saved.not_covered else []
     if as_json:
         output.print_json({**reports.NOTHING_RESTORED, "name": saved.name, "dry_run": dry_run, "warnings": warnings})

@@ -27,7 +27,7 @@ from .rewriting import Rewriter, live_tips
 Lines = Sequence[tuple[Timeline, list[Snapshot]]]
 
 
-class Change(NamedTuple):
+class Rewrite(NamedTuple):
     transaction: Transaction
     manifests: dict[str, Manifest]  # by the commit of each part
 
@@ -44,7 +44,7 @@ def _holds_something(manifest: Manifest) -> bool:
     return bool(has_git or staged or any(entry.type != "dir" for entry in manifest.files))
 
 
-def _rewritten(commit: str, change: Change, reader: Reader, pack: Pack) -> str:
+def _rewritten(commit: str, change: Rewrite, reader: Reader, pack: Pack) -> str:
     old, _, more = layout.read(reader, commit)
     others = [_rewritten(each, change, reader, pack) for each in more]
     return layout.write(pack, reader, change.manifests.get(commit, old), others)
@@ -75,7 +75,7 @@ class Expunging:
         self.blobs = self._content(parts)
         self.quotes = Quotes(self.reader, self.blobs)
         self._rewrite(parts)
-        changes = (Change(each, {part.commit: self._without(part) for part in each.parts}) for each in saved)
+        changes = (Rewrite(each, {part.commit: self._without(part) for part in each.parts}) for each in saved)
         self.changes = [c for c in changes if any(c.manifests[p.commit] != p.manifest for p in c.transaction.parts)]
         self.holders: list[Holders] = [forget.holders(timeline, line, self.picks) for timeline, line in lines]
 
@@ -200,7 +200,7 @@ class Expunging:
         with self.rewriter.installed(timeline.chain.store, holdings.own(timeline.chain)):
             forget.erase(timeline, line, self.picks, edited=edited)
 
-    def _in_transaction(self, change: Change) -> None:
+    def _in_transaction(self, change: Rewrite) -> None:
         transaction = change.transaction
         name = (CHECKPOINTS if transaction.is_checkpoint else TRANSACTIONS) + transaction.txid
         for store in transaction.stores:

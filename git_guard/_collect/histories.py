@@ -12,7 +12,7 @@ from .._store.catalog import Catalog
 from .._store.chain import Chain, every_chain
 from .._store.layout import CHECKPOINTS, HISTORY, TRANSACTIONS
 from .._store.objects import Damaged, update_refs
-from .._timeline import history, snapshot
+from .._timeline import snapshot, unpushed
 from .._timeline.timeline import Timeline, every_timeline, opened
 from .._workspace import Workspace
 
@@ -23,7 +23,7 @@ def finish(workspace: Workspace, private: Repo) -> None:
     """Copy what a hook had no time for."""
     for its, chain in every_timeline(workspace, [private]) if workspace.repo else ():
         if (ledger := Timeline(its, chain).ledger).history_unfinished:
-            history.keep_all(its, private, ledger.git, snapshot.UNHURRIED)  # the long part, while hooks go on
+            unpushed.keep_all(its, private, ledger.git, snapshot.UNHURRIED)  # the long part, while hooks go on
             with opened(its, chain) as timeline:
                 if timeline.ledger.tip:
                     snapshot.keep_history(timeline, snapshot.UNHURRIED)

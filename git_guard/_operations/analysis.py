@@ -144,5 +144,5 @@ def _file_tool(request: Request, line: Line) -> list[Effect]:
 
 
 def _has_snapshots(path: str, workspace: Workspace) -> bool:
-    is_plain = workspace.settings.checkpoint and not (workspace.fault or folders.why_no_timeline(workspace))
+    is_plain = workspace.settings.takes_snapshots and not (workspace.fault or folders.why_no_timeline(workspace))
     return bool(workspace.repo or is_plain) and fspaths.within(path, workspace.root)

@@ -20,7 +20,7 @@ class Refusal(GuardError):
         self.verdict = verdict
 
 
-class Call:
+class Guarded:
     """A command that may run. Once it has, `notes` has what there is to add to the verdict's, and `steps` its own."""
 
     def __init__(self, verdict: Verdict) -> None:
@@ -37,7 +37,7 @@ def of_words(request: Request, argv: Sequence[str]) -> Request:
 
 
 @contextmanager
-def guarded(request: Request, approve: Callable[[Verdict], bool] | None = None) -> Iterator[Call]:
+def guarded(request: Request, approve: Callable[[Verdict], bool] | None = None) -> Iterator[Guarded]:
     """Save what the command needs saved, or raise Refusal. What the enclosed work changes is a step, even if it fails.
 
     An ASK is put to `approve` before the save and the snapshot, so that neither is stale however long the answer takes.
@@ -50,7 +50,7 @@ def guarded(request: Request, approve: Callable[[Verdict], bool] | None = None) 
         raise Refusal(asked)
     if verdict.decision == "BLOCK":
         raise Refusal(verdict)
-    call = Call(verdict)
+    call = Guarded(verdict)
     try:
         if verdict.decision == "ASK" and verdict.code != asked.code and not (approve and approve(verdict)):
             raise Refusal(verdict)

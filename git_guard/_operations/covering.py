@@ -33,7 +33,7 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
     request, here = analysis.request, analysis.workspace
     if here.fault and not analysis.foreseen:
         raise here.fault
-    is_on = here.settings.checkpoint and not here.fault
+    is_on = here.settings.takes_snapshots and not here.fault
     why = folders.why_no_timeline(here) if is_on else ""
     has_timeline = is_on and not why
     stores = [places.private_store(here)] if is_on or verdict.txid else places.private_stores(here)

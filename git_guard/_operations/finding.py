@@ -56,7 +56,7 @@ def timeline(request: Request, of: Workspace | None = None, begins: bool = False
     found = of or workspace(request)
     located = locate(found)
     located = located if located and (not begins or located[0].root == found.root) else None
-    if not (located[0] if located else found).settings.checkpoint:
+    if not (located[0] if located else found).settings.takes_snapshots:
         raise GuardError("the timeline is turned off here", "`git config guard.checkpoint true` turns it on")
     if not located and (why := folders.why_no_timeline(found)):
         raise GuardError(f"there is no timeline here: {why}", "`git guard log` lists what was saved here")

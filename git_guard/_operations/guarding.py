@@ -67,7 +67,7 @@ def before(
         try:
             with deadline.within(Settings().timeout):
                 workspace = moving.find(request.cwd, lambda likely: search_in(likely.root, likely))
-            is_covered = workspace.settings.checkpoint and not workspace.fault
+            is_covered = workspace.settings.takes_snapshots and not workspace.fault
             search = search_in(workspace.root, workspace.repo) if is_covered else None
             on_settings(workspace.settings)
             timeout = workspace.settings.timeout
@@ -167,7 +167,7 @@ def begin_turn(request: Request, prompt: str) -> Settings:
     from .._timeline import prompts
 
     workspace = folders.widened(_workspace.find(request.cwd))
-    if workspace.settings.checkpoint:
+    if workspace.settings.takes_snapshots:
         prompts.begin_turn(request, prompt, workspace.settings)
         if not (workspace.repo or workspace.fault or folders.why_no_timeline(workspace)):
             places.private_store(workspace)  # so that it is known, should the first change be made in a subfolder

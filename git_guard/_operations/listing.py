@@ -89,7 +89,7 @@ def audit(request: Request, query: Query, warn: Warn = lambda _: None) -> Iterat
 
 @operation
 def show(request: Request, txid: str, paths: Sequence[str] = ()) -> Shown:
-    from .history import require_an_id
+    from .browsing import require_an_id
 
     require_an_id(request, txid)
     with finding.transaction(request, txid) as (catalog, transaction):

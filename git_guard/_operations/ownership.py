@@ -18,8 +18,8 @@ from .._restore import rewinding, undoing
 from .._restore.reversal import Reversal
 from .._store import restriction
 from .._store.snapshots import Snapshot
-from .._timeline import blame, gitlook, moving, settle, steps
-from .._timeline.blame import Blamed, Item
+from .._timeline import authorship, gitlook, moving, settle, steps
+from .._timeline.authorship import Blamed, Item
 from .._timeline.steps import Selection
 from .._timeline.timeline import Timeline, locate, opened
 from .._workspace import Workspace
@@ -67,7 +67,7 @@ def _unless_it_cannot_run() -> Iterator[None]:
 @contextmanager
 def _looked_at(workspace: Workspace) -> Iterator[Timeline | None]:
     """Its timeline with the present on it, if it has one."""
-    if (located := locate(workspace)) and located[0].settings.checkpoint:
+    if (located := locate(workspace)) and located[0].settings.takes_snapshots:
         with opened(*located) as timeline:
             settle.look(timeline)
             yield timeline
@@ -107,7 +107,7 @@ def _of_undo(timeline: Timeline, command: TakeBack, chosen: list[Snapshot], is_o
     for kind, name in _written(reversal):
         if any((kind, each) in clashes for each in (name, *fspaths.parents(name), "")):
             overridden[kind, name] = _ANYTHING
-    return blame.others(_from(timeline, chosen[-1]), overridden, is_own, reversal.refs_now, {s.id for s in chosen})
+    return authorship.others(_from(timeline, chosen[-1]), overridden, is_own, reversal.refs_now, {s.id for s in chosen})
 
 
 def _of_rewind(
@@ -119,7 +119,7 @@ def _of_rewind(
         for its, target, newer in (own, *reversing.parts_at(request, timeline, command.target, stack)):
             reversal = rewinding.plan(its, target, newer)
             undone.update(step.id for step in reversal.steps)
-            blamed += blame.others(newer[::-1], _written(reversal), is_own, reversal.refs_now)
+            blamed += authorship.others(newer[::-1], _written(reversal), is_own, reversal.refs_now)
     return blamed
 
 
@@ -138,7 +138,7 @@ def _of_restore(timeline: Timeline, command: TakeBack, is_own: IsOwn) -> list[Bl
     folders = (name for name in names if (now := timeline.ledger.version(name)) and now.is_folder)
     inside = [path for folder in folders for path, _ in timeline.ledger.everything(below=folder + "/")]
     written: dict[Item, object] = {("file", name): _ANYTHING for name in (*sorted(names), *inside)}
-    return blame.others(_from(timeline, step), written, is_own, gitlook.refs(timeline.ledger.git))
+    return authorship.others(_from(timeline, step), written, is_own, gitlook.refs(timeline.ledger.git))
 
 
 def _from(timeline: Timeline, step: Snapshot) -> list[Snapshot]:

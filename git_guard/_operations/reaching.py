@@ -30,7 +30,7 @@ def workspaces(here: Workspace, paths: Iterable[str]) -> Iterator[Workspace]:
             folder = place if os.path.isdir(place) else os.path.dirname(place)
             if _git.nearest(place):
                 there = None if fspaths.too_wide(place) or place == here.root else moving.find(place)
-                yield from [there] if there and there.repo and there.settings.checkpoint else []
+                yield from [there] if there and there.repo and there.settings.takes_snapshots else []
             elif root := folders.known_around(Workspace(folder, None, here.settings)):
                 yield from [_workspace.plain(root)] if locate(Workspace(root, None, here.settings)) else []
 

@@ -26,7 +26,7 @@ from .._timeline.ownsteps import Doing
 from .._timeline.steps import Selection
 from .._timeline.timeline import Timeline, locate, opened
 from .._workspace import Workspace
-from . import finding, history, operation
+from . import browsing, finding, operation
 from .reversing import recorded
 
 
@@ -45,7 +45,7 @@ class Conflict(GuardError):
 @operation
 def undo(request: Request, txid: str | None, how: Choices) -> Restoration:
     """Put back a whole transaction, by default the newest, over whatever its command left. Later edits stay."""
-    history.require_an_id(request, txid or "")
+    browsing.require_an_id(request, txid or "")
     with finding.catalog(request) as here:
         catalog, transaction = _newest(here) if txid is None else finding.saved(here.workspace, txid)
     # Everything since a checkpoint is a later edit.
@@ -91,7 +91,7 @@ def _has_newer_steps(workspace: Workspace, transaction: Transaction) -> bool:
 @operation
 def restore(request: Request, txid: str, paths: Sequence[str], to: str | None, how: Choices) -> Restoration:
     """Put back a transaction or checkpoint, or some of its paths. Those of another workspace count from its top."""
-    history.require_an_id(request, txid, paths)
+    browsing.require_an_id(request, txid, paths)
     if is_id(txid):
         with finding.timeline(request) as timeline:
             steps.find(timeline.chain, txid)
@@ -167,7 +167,7 @@ def _as_a_step(
     located = locate(workspace)
     with ExitStack() as stack:
         with suppress(GuardError, OSError):
-            if located and located[0].settings.checkpoint:
+            if located and located[0].settings.takes_snapshots:
                 timeline = stack.enter_context(opened(*located))
                 settle.look(timeline)
                 txid = transaction.txid if plan.whole and not (transaction.is_checkpoint or plan.conflicts) else ""

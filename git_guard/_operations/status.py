@@ -135,13 +135,13 @@ def _timelines(catalog: Catalog) -> tuple[Span | None, list[str]]:
 
 def _not_covered(catalog: Catalog, used: int) -> list[str]:
     here, settings = catalog.workspace, catalog.workspace.settings
-    if not settings.checkpoint:
+    if not settings.takes_snapshots:
         uncovered = ["scripts and file tools: guard.checkpoint is false"]
     elif why := folders.why_no_timeline(here):
         uncovered = [f"files that a call does not name: {why}"]
     else:
         uncovered = _gaps(here)
-    for there in neighbours.included(here) if settings.checkpoint else ():
+    for there in neighbours.included(here) if settings.takes_snapshots else ():
         uncovered += [f"in {fspaths.tilde(there.root)}, {gap}" for gap in _gaps(there)]
     uncovered += [f"{fspaths.tilde(path)}, of guard.include: {why}" for path in here.included if (why := _unfit(path))]
     if used >= settings.max_store:
@@ -166,7 +166,7 @@ def _unfit(included: str) -> str:
 
 def _covered(here: Workspace) -> Iterator[str]:
     settings = here.settings
-    if settings.checkpoint:
+    if settings.takes_snapshots:
         if not folders.why_no_timeline(here):
             kinds = "with ignored files" if here.repo else "with files"
             yield f"this {'repository' if here.repo else 'folder'}, {kinds} up to {size(settings.max_file)} each"

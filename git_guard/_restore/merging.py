@@ -9,16 +9,16 @@ from .._store.snapshots import Version, same
 from .reversal import Reversal
 
 if TYPE_CHECKING:
-    from .._timeline.bench import Bench
+    from .._timeline.diffing import Differ
 
 Sides = tuple[Version | None, Version | None, Version | None]  # before the step, after it, and now
 
 
 @contextmanager
-def _bench(reversal: Reversal) -> Iterator["Bench"]:
-    from .._timeline.bench import bench
+def _bench(reversal: Reversal) -> Iterator["Differ"]:
+    from .._timeline.diffing import differ_for
 
-    with bench(reversal.timeline.chain) as merger:
+    with differ_for(reversal.timeline.chain) as merger:
         merger.made = reversal.made
         yield merger
 
@@ -30,7 +30,7 @@ def renames(reversal: Reversal, old: Mapping[str, Version], new: Mapping[str, Ve
 
 def merge(reversal: Reversal, sides: Mapping[str, Sides]) -> tuple[dict[str, Version | None], set[str]]:
     """What becomes of each path that merges, and the paths that do not."""
-    from .._timeline.bench import can_compare
+    from .._timeline.diffing import can_compare
 
     def is_file(path: str, version: Version | None) -> bool:
         return version is None or bool(version.oid and can_compare(path, version))

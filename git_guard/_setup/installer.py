@@ -13,7 +13,7 @@ from .._hosts.host import SH, Host
 from . import installed, lines, shared_entry, textfile
 
 
-class Change(NamedTuple):
+class SettingsEdit(NamedTuple):
     what: str
     path: str
     changed: bool
@@ -77,7 +77,9 @@ def _has_shared(host: Host, text: str) -> bool:
     return any(lines.is_shared(each.line) for each in installed.editor(host).entries(text))
 
 
-def install(host: Host, workspace: str | None = None, *, skill: bool = False, shared: bool = False) -> list[Change]:
+def install(
+    host: Host, workspace: str | None = None, *, skill: bool = False, shared: bool = False
+) -> list[SettingsEdit]:
     """Register the hook for the user, or for one workspace, where it may be `shared` through a commit.
 
     Doing so again repairs and updates it.
@@ -110,9 +112,9 @@ def install(host: Host, workspace: str | None = None, *, skill: bool = False, sh
             textfile.write(path, new, mode=0o600 if what == "hook" and not shared else 0o644)
             if is_new:
                 _remember(path, True)
-        changes.append(Change(what, path, new != old, bool(old and (what == "skill" or editor.entries(old)))))
+        changes.append(SettingsEdit(what, path, new != old, bool(old and (what == "skill" or editor.entries(old)))))
     if any(placed) and not changes[0].changed:
-        changes.append(Change("bridge", fspaths.data_dir(), True))
+        changes.append(SettingsEdit("bridge", fspaths.data_dir(), True))
     return changes
 
 
@@ -127,7 +129,7 @@ def _delete(path: str, top: str) -> None:
             os.rmdir(folder)
 
 
-def uninstall(host: Host, workspace: str | None = None, *, shared: bool = False) -> list[Change]:
+def uninstall(host: Host, workspace: str | None = None, *, shared: bool = False) -> list[SettingsEdit]:
     """Remove our entries and our skill. The bridge stays, since other projects' settings may name it."""
     editor = installed.editor(host)
 
@@ -145,12 +147,12 @@ def uninstall(host: Host, workspace: str | None = None, *, shared: bool = False)
             _delete(path, top)
         else:
             textfile.write(path, new)
-        changes.append(Change("hook", path, True))
+        changes.append(SettingsEdit("hook", path, True))
     with suppress(ValueError):
         if text := textfile.read(_skill(host, workspace)):
             _own_skill(text)
             _delete(_skill(host, workspace), top)
-            changes.append(Change("skill", _skill(host, workspace), True))
+            changes.append(SettingsEdit("skill", _skill(host, workspace), True))
     return changes
 
 

@@ -26,7 +26,7 @@ class Pick(NamedTuple):
 
 def select(here: Workspace, selection: Selection, assumed: Collection[str] = ()) -> list[Pick]:
     """The workspaces that have any of the steps, this one first. Empty if all of them are here."""
-    others = [each for each in neighbours.of(here) if each.settings.checkpoint]
+    others = [each for each in neighbours.of(here) if each.settings.takes_snapshots]
     if not others:
         return []
     settle.unreported([private for each in (here, *others) for private in places.private_stores(each)])

@@ -68,7 +68,7 @@ def included(here: Workspace, gone_too: bool = False) -> Iterator[Workspace]:
 def parts_of(here: Workspace, gone_too: bool = False) -> list[Workspace]:
     """Those that a `save` and a `rewind` take along: included folders, and the repositories in a plain folder."""
     inner = [each for each in of(here) if each.repo and fspaths.within(each.root, here.root)] if _spans(here) else []
-    return [*(e for e in inner if e.settings.checkpoint), *(e for e in included(here, gone_too) if e.repo is None)]
+    return [*(e for e in inner if e.settings.takes_snapshots), *(e for e in included(here, gone_too) if e.repo is None)]
 
 
 def at(root: str) -> Workspace:

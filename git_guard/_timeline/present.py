@@ -74,7 +74,7 @@ class Present:
         return [prefix for prefix in alike if os.path.lexists(os.path.join(self.root, prefix, ".git"))]
 
     @cached_property
-    def uncommitted(self) -> dict[str, gitstatus.Change]:
+    def uncommitted(self) -> dict[str, gitstatus.Uncommitted]:
         changes = gitstatus.read(self.repo, tracked_only=True).changes if self.repo.root else {}
         return {self.prefix + name: change for name, change in changes.items()}
 

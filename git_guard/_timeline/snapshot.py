@@ -109,10 +109,10 @@ def foresee(workspace: Workspace, chain: Chain | None) -> list[str]:
 
 
 def keep_history(timeline: Timeline, seconds: float) -> None:
-    from . import history
+    from . import unpushed
 
     ledger = timeline.ledger
-    ledger.history, ledger.history_unfinished = history.keep_all(
+    ledger.history, ledger.history_unfinished = unpushed.keep_all(
         timeline.workspace, timeline.private, ledger.git, seconds
     )
     follow_shallow(timeline.chain)

@@ -20,7 +20,7 @@ from .._store.objects import Damaged, Reader, copied, missing_from, update_refs,
 from .._store.pack import new_pack
 from .._store.snapshots import Caller, Delta, Snapshot, as_root, unused_id
 from .._workspace.gitstatus import Blob
-from . import history, steps
+from . import steps, unpushed
 from .joining import bridged
 from .snapshot import UNHURRIED, follow_shallow
 from .timeline import Timeline
@@ -154,7 +154,7 @@ def _bring_objects(timeline: Timeline, view: Repo, line: Sequence[Snapshot]) -> 
 
     update_refs(view, *(f"create {name} {oid}" for name, oid in _remotes(repo)))
     tips = list(holdings.commits(chain, line))
-    history.keep(timeline.workspace._replace(repo=view), timeline.private, tips, UNHURRIED)
+    unpushed.keep(timeline.workspace._replace(repo=view), timeline.private, tips, UNHURRIED)
     follow_shallow(chain)
 
 

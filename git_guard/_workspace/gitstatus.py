@@ -21,7 +21,7 @@ class Blob(NamedTuple):
     oid: str
 
 
-class Change(NamedTuple):
+class Uncommitted(NamedTuple):
     """A tracked path that differs between HEAD, the index and the worktree."""
 
     head: Blob | None
@@ -38,7 +38,7 @@ class Change(NamedTuple):
 class Status(NamedTuple):
     head: str | None  # None before the first commit
     branch: str | None  # a full ref name; None when detached
-    changes: dict[str, Change]
+    changes: dict[str, Uncommitted]
     untracked: list[str]  # a nested repository ends in `/`
     ignored: list[str]  # a folder that is ignored as a whole ends in `/`
 
@@ -73,11 +73,11 @@ def _finish(process: _git.Process) -> Status:
             state, _, head_mode, index_mode, _, head_oid, index_oid, path = rest.split(" ", 7)
             entry = _blob(index_mode, index_oid)
             head, stages = _blob(head_mode, head_oid), {0: entry} if entry else {}
-            status.changes[path] = Change(head, stages, state[0] != ".", state[1] != ".", intended=state[1] == "A")
+            status.changes[path] = Uncommitted(head, stages, state[0] != ".", state[1] != ".", intended=state[1] == "A")
         elif kind == "u":
             *fields, path = rest.split(" ", 9)
             stages = {n: blob for n in (1, 2, 3) if (blob := _blob(fields[1 + n], fields[5 + n]))}
-            status.changes[path] = Change(stages.get(2), stages, staged=True, unstaged=True)
+            status.changes[path] = Uncommitted(stages.get(2), stages, staged=True, unstaged=True)
         elif rest.startswith("branch.oid ") and not rest.endswith("(initial)"):
             status = status._replace(head=rest.partition(" ")[2])
         elif rest.startswith("branch.head ") and not rest.endswith(" (detached)"):

@@ -23,7 +23,7 @@ class Settings(NamedTuple):
     private: tuple[str, ...] = ()
     max_size: int = 1 << 30
     timeout: float = 20
-    checkpoint: bool = True
+    takes_snapshots: bool = True
     prompts: bool = True
     retention: float = 30 * DAY
     max_store: int = 5 << 30
@@ -94,7 +94,7 @@ _KEYS: dict[str, tuple[str, Callable[[str], Any] | None]] = {
     "guard.maxFile": ("max_file", parse_size),
     "guard.include": ("include", None),
     "guard.timeout": ("timeout", _timeout),
-    "guard.checkpoint": ("checkpoint", _boolean),
+    "guard.checkpoint": ("takes_snapshots", _boolean),
     "guard.prompts": ("prompts", _boolean),
     "guard.retention": ("retention", parse_age),
     "guard.maxStore": ("max_store", parse_size),

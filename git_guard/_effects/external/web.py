@@ -33,7 +33,7 @@ _MUTATION = r"\bmutation\b[^{]{0,2000}\{"
 _FIELD = rf"(?:\b(?:{_VERBS})(?![a-z])|[a-z_](?:{_VERBS.title()})(?![a-z])|_(?:{_VERBS})\b)\w*\s*[({{}}]"
 
 
-class Call(NamedTuple):
+class HttpRequest(NamedTuple):
     method: str
     urls: list[str]
     texts: list[str]  # the headers and the body
@@ -46,7 +46,7 @@ def _body(text: str, inv: Invocation, line: Line) -> str:
     return text
 
 
-def _curl(inv: Invocation, line: Line) -> Iterator[Call]:
+def _curl(inv: Invocation, line: Line) -> Iterator[HttpRequest]:
     starts = [0, *(n + 1 for n, word in enumerate(inv.args) if word.text in ("--next", "-:"))]
     for start, end in zip(starts, [*starts[1:], None], strict=True):
         options = parse(inv.args[start:end], CURL)
@@ -54,34 +54,34 @@ def _curl(inv: Invocation, line: Line) -> Iterator[Call]:
         method = options.texts("request")[-1:] or ["POST" if data and not options.has("get") else "GET"]
         if not options.has("unix-socket"):
             urls = [*options.texts("url"), *(word.text for word in options.operands)]
-            yield Call(method[0], urls, [*options.texts("header"), *data])
+            yield HttpRequest(method[0], urls, [*options.texts("header"), *data])
 
 
-def _wget(inv: Invocation, line: Line) -> Iterator[Call]:
+def _wget(inv: Invocation, line: Line) -> Iterator[HttpRequest]:
     options = parse(inv.args, WGET)
     data = [*options.texts("data"), *(_body("@" + name, inv, line) for name in options.texts("file"))]
     method = options.texts("method")[-1:] or ["POST" if data else "GET"]
-    yield Call(method[0], [word.text for word in options.operands], [*options.texts("header"), *data])
+    yield HttpRequest(method[0], [word.text for word in options.operands], [*options.texts("header"), *data])
 
 
-def _httpie(inv: Invocation, line: Line) -> Iterator[Call]:
+def _httpie(inv: Invocation, line: Line) -> Iterator[HttpRequest]:
     options = parse(inv.args, _HTTPIE)
     words = [word.text for word in options.operands]
     method = words.pop(0) if words[1:] and words[0].isalpha() else ""
     data = [_body(text, inv, line) for text in (*words[1:], *options.texts("raw"), *["@-"] * bool(inv.stdin))]
     if words and not options.has("offline"):
         sends = inv.stdin or options.has("raw") or any(re.match(r"[^:=]+:?=(?!=)", text) for text in words[1:])
-        yield Call(method or ("POST" if sends else "GET"), [re.sub("^:(?!//)", "localhost:", words[0])], data)
+        yield HttpRequest(method or ("POST" if sends else "GET"), [re.sub("^:(?!//)", "localhost:", words[0])], data)
 
 
-def _cmdlet(inv: Invocation, _: Line) -> Iterator[Call]:
+def _cmdlet(inv: Invocation, _: Line) -> Iterator[HttpRequest]:
     texts = [word.text for word in inv.args]
     given = {name.lower()[:3]: value for name, value in pairwise(texts) if name.startswith("-")}
     urls = [given["-ur"]] if "-ur" in given else [text for text in texts if "://" in text][:1]
-    yield Call(given.get("-me", "GET"), urls, [given.get("-bo", "")])
+    yield HttpRequest(given.get("-me", "GET"), urls, [given.get("-bo", "")])
 
 
-CLIENTS: dict[str, Callable[[Invocation, Line], Iterator[Call]]] = {
+CLIENTS: dict[str, Callable[[Invocation, Line], Iterator[HttpRequest]]] = {
     "curl": _curl,
     "wget": _wget,
     **dict.fromkeys(("http", "https", "xh", "xhs", "curlie"), _httpie),
@@ -102,11 +102,11 @@ def through_forge(inv: Invocation, line: Line) -> str | None:
     options = parse(inv.args, _GH_API)
     data = [_body(text, inv, line) for text in (*options.texts("data"), *("@" + n for n in options.texts("input")))]
     method = options.texts("method")[-1:] or ["POST" if data else "GET"]
-    call = Call(method[0], [word.text for word in options.operands], [*options.texts("header"), *data])
+    call = HttpRequest(method[0], [word.text for word in options.operands], [*options.texts("header"), *data])
     return "deletes data on a code host" if any(_deletes(call, url) for url in call.urls) else None
 
 
-def _deletes(call: Call, url: str) -> bool:
+def _deletes(call: HttpRequest, url: str) -> bool:
     if call.method.upper() not in ("POST", "PUT", "PATCH"):
         return call.method.upper() == "DELETE"
     path = re.sub(r"^(?:\w+://)?[^/]*", "", url.partition("?")[0])

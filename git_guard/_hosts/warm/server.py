@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ..._base import fs
-from . import call, channels, installation, pages, view
+from . import channels, conversation, installation, pages, view
 from .endpoint import ABOUT, CALLS, DOOR, KNOCK, STAGE, STOP, clear, command
 
 IDLE_SECONDS = 300
@@ -36,7 +36,7 @@ def run() -> int:
     gc.disable()
     path, folder = os.getcwd(), os.open(".", os.O_RDONLY)
     try:
-        own = call.Server(path, folder, view.of(os.getpid()), installation.load(os.path.join(path, STAGE)))
+        own = conversation.Server(path, folder, view.of(os.getpid()), installation.load(os.path.join(path, STAGE)))
         gc.collect()
         copiers = pages.copiers()
         fs.touch(os.path.join(".", CALLS))
@@ -50,7 +50,7 @@ def run() -> int:
     return 0
 
 
-def _has_taken_a_call(own: call.Server, copiers: Copiers) -> bool:
+def _has_taken_a_call(own: conversation.Server, copiers: Copiers) -> bool:
     ours, theirs = socket.socketpair()
     with ours:
         with theirs:
@@ -66,11 +66,11 @@ def _has_taken_a_call(own: call.Server, copiers: Copiers) -> bool:
         return is_taken
 
 
-def _be_spare(own: call.Server, copiers: Copiers, parent: socket.socket) -> None:
+def _be_spare(own: conversation.Server, copiers: Copiers, parent: socket.socket) -> None:
     """If this returns without a word to the parent, both end."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     channels.lay_ready(".")
-    waiting, idle = call.Call(own, parent.close), time.monotonic() + IDLE_SECONDS
+    waiting, idle = conversation.Conversation(own, parent.close), time.monotonic() + IDLE_SECONDS
 
     def heard(seconds: float) -> list[int]:
         return select.select([_DOOR, parent.fileno()], [], [], seconds)[0]
@@ -99,4 +99,4 @@ def _send_away(folder: int) -> None:
     with suppress(BlockingIOError):
         while knock := os.read(_DOOR, KNOCK):
             with suppress(OSError):
-                channels.Channel(folder, knock.split()[-1].decode()).say(call.DECLINED)
+                channels.Channel(folder, knock.split()[-1].decode()).say(conversation.DECLINED)

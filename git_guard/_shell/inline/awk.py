@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from ..bash.words import unescape
 from ..invocations import UNKNOWN, Invocation
-from .machine import Call, Followed, Machine, Value, concatenated
+from .machine import Followed, FunctionCall, Machine, Value, concatenated
 
 _Tokens = list[str]
 
@@ -46,7 +46,7 @@ def _outside_brackets(tokens: _Tokens, *wanted: str) -> int:
 
 
 class _Awk(Machine[_Tokens]):
-    def enter(self, function: _Tokens, call: Call) -> None:
+    def enter(self, function: _Tokens, call: FunctionCall) -> None:
         """A function's body is read where it stands, so none is ever called."""
 
     def evaluate(self, node: _Tokens) -> Value:

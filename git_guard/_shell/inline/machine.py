@@ -36,7 +36,7 @@ class Function(Generic[Node]):
         self.node = node
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
     args: Sequence[Value]
     keywords: Mapping[str, Value]
 
@@ -109,7 +109,7 @@ class Machine(ABC, Generic[Node]):
     def evaluate(self, node: Node) -> Value: ...
 
     @abstractmethod
-    def enter(self, function: Node, call: Call) -> None:
+    def enter(self, function: Node, call: FunctionCall) -> None:
         """Bind a function's parameters, and follow its body."""
 
     def read(self, program: Node) -> Followed:
@@ -159,7 +159,7 @@ class Machine(ABC, Generic[Node]):
     def give_back(self, value: Value) -> None:
         self.returned.append(value)
 
-    def call(self, function: "Function[Node]", call: Call) -> Value:
+    def call(self, function: "Function[Node]", call: FunctionCall) -> Value:
         deadline.check()
         if function in self.calling or len(self.calling) >= _MAX_CALLS:
             return UNKNOWN
@@ -178,7 +178,7 @@ class Machine(ABC, Generic[Node]):
         with self.perhaps():
             for value in map(self.mention, values):
                 if isinstance(value, Function):
-                    self.call(value, Call((), {}))
+                    self.call(value, FunctionCall((), {}))
         return UNKNOWN
 
     # Variables
@@ -270,7 +270,7 @@ class Machine(ABC, Generic[Node]):
         return UNKNOWN
 
 
-Builtin = Callable[[Machine[Any], Call], Value]
+Builtin = Callable[[Machine[Any], FunctionCall], Value]
 Library = dict[str, Builtin]
 
 

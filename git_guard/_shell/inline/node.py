@@ -8,7 +8,7 @@ from tree_sitter import Node
 from ..bash.words import unescape
 from ..invocations import UNKNOWN, Invocation
 from . import node_library as library
-from .machine import Call, Followed, Function, Name, Value, concatenated, item, items_of, text_of
+from .machine import Followed, Function, FunctionCall, Name, Value, concatenated, item, items_of, text_of
 from .trees import TreeMachine, parts, source
 
 
@@ -170,7 +170,7 @@ class _Node(TreeMachine):
     def _function_declaration(self, node: Node) -> None:
         self.bind(node.child_by_field_name("name"), Function(node))
 
-    def enter(self, function: Node, call: Call) -> None:
+    def enter(self, function: Node, call: FunctionCall) -> None:
         only, body = function.child_by_field_name("parameter"), function.child_by_field_name("body")
         for index, parameter in enumerate([only] if only else parts(function.child_by_field_name("parameters"))):
             self.bind(parameter, call.value(index))
@@ -185,14 +185,14 @@ class _Node(TreeMachine):
         if callee and callee.type == "member_expression":
             owner, name = self.field(callee, "object"), text_of(self.key(callee))
         function = self.member(owner, name) if name else callee and self.evaluate(callee)
-        call = Call(items_of(self.field(node, "arguments")), {})
+        call = FunctionCall(items_of(self.field(node, "arguments")), {})
         first = call.value(0)
         if isinstance(function, Function):
             return self.call(function, call)
         if name in ("forEach", "map", "then") and isinstance(first, Function):
             items = [owner] if name == "then" else items_of(owner)
             with self.perhaps():
-                return [self.call(first, Call([each], {})) for each in items]
+                return [self.call(first, FunctionCall([each], {})) for each in items]
         result: Value = UNKNOWN
         if isinstance(function, Name) and (known := library.FUNCTIONS.get(function.dotted.removesuffix("Sync"))):
             result = known(self, call)

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..invocations import UNKNOWN
 from .machine import (
-    Call,
+    FunctionCall,
     Library,
     Machine,
     Name,
@@ -28,38 +28,38 @@ def module(name: str) -> Name:
     return Name(_SAME_AS.get(name, name))
 
 
-def _options(call: Call) -> dict[str, Value]:
+def _options(call: FunctionCall) -> dict[str, Value]:
     return next((value for value in call.args[1:] if isinstance(value, dict)), {})
 
 
-def _remove(machine: Machine[Any], call: Call) -> Value:
+def _remove(machine: Machine[Any], call: FunctionCall) -> Value:
     if call.value(1, default=None) == UNKNOWN:
         return machine.spawn(["rm", "-r", "--", call.value(0)], doubtful=True)
     return machine.remove(call.value(0), recursive=bool(_options(call).get("recursive")))
 
 
-def _write(machine: Machine[Any], call: Call) -> Value:
+def _write(machine: Machine[Any], call: FunctionCall) -> Value:
     options = _options(call)
     return machine.open(call.value(0), text_of(options.get("flag", options.get("flags", "w"))))
 
 
-def _exec(machine: Machine[Any], call: Call) -> Value:
+def _exec(machine: Machine[Any], call: FunctionCall) -> Value:
     return machine.shell(call.value(0), _options(call).get("cwd"), doubtful=_is_unsure(call))
 
 
-def _spawn(machine: Machine[Any], call: Call) -> Value:
+def _spawn(machine: Machine[Any], call: FunctionCall) -> Value:
     words = [call.value(0), *(given if isinstance(given := call.value(1), list) else [])]
     if _options(call).get("shell"):
-        return _exec(machine, Call([concatenated(words, " "), *call.args[1:]], {}))
+        return _exec(machine, FunctionCall([concatenated(words, " "), *call.args[1:]], {}))
     return machine.spawn(words, _options(call).get("cwd"), doubtful=_is_unsure(call))
 
 
-def _is_unsure(call: Call) -> bool:
+def _is_unsure(call: FunctionCall) -> bool:
     """May the child start in another folder or environment than we think?"""
     return UNKNOWN in call.args[1:] or any(key == "env" or key.startswith("...") for key in _options(call))
 
 
-def _join(call: Call) -> str:
+def _join(call: FunctionCall) -> str:
     path = concatenated([each for each in call.args if each != ""], "/")
     return path if UNKNOWN in path else os.path.normpath(path)
 
@@ -93,7 +93,7 @@ FUNCTIONS: Library = {
     **names("path.normalize String", lambda _, call: call.text(0)),
 }
 
-LIST_METHODS: dict[str, Callable[[Machine[Any], list[Value], Call], Value]] = {
+LIST_METHODS: dict[str, Callable[[Machine[Any], list[Value], FunctionCall], Value]] = {
     "push": lambda m, items, call: m.extend(items, call.args),
     "join": lambda _, items, call: concatenated(items, call.text(0, default=",")),
     "concat": lambda _, items, call: items_of([*items, *items_of(call.value(0))]),

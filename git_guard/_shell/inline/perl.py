@@ -8,7 +8,19 @@ from tree_sitter import Node
 
 from ..bash.words import unescape
 from ..invocations import UNKNOWN, Invocation
-from .machine import Call, Followed, Function, Library, Machine, Value, concatenated, item, items_of, names, text_of
+from .machine import (
+    Followed,
+    Function,
+    FunctionCall,
+    Library,
+    Machine,
+    Value,
+    concatenated,
+    item,
+    items_of,
+    names,
+    text_of,
+)
 from .trees import TreeMachine, parts, source
 
 
@@ -140,7 +152,7 @@ class _Perl(TreeMachine):
     def _subroutine_declaration_statement(self, node: Node) -> None:
         self.assign("&" + source(node.child_by_field_name("name")), Function(node))
 
-    def enter(self, function: Node, call: Call) -> None:
+    def enter(self, function: Node, call: FunctionCall) -> None:
         self.assign("@_", [*call.args])
         self.field(function, "body")
 
@@ -149,7 +161,7 @@ class _Perl(TreeMachine):
         invocant = node.child_by_field_name("invocant")  # a class, or a path that `path(...)` made
         given = [child for child in parts(node) if child != callee and (child != invocant or child.type != "bareword")]
         name = source(callee).lstrip("&").rpartition("::")[2]
-        call = Call([value for value in _flat(self.each(given)) if not isinstance(value, dict)], {})
+        call = FunctionCall([value for value in _flat(self.each(given)) if not isinstance(value, dict)], {})
         if isinstance(function := self.variables.get(f"&{name}"), Function):
             return self.call(function, call)
         if name == "push" and given and (listed := parts(given[0])):
@@ -169,23 +181,23 @@ def _glob(machine: Machine[Any], patterns: str) -> list[Value]:
     return [_Match(each) if isinstance(each, str) else each for each in found]
 
 
-def _system(machine: Machine[Any], call: Call) -> Value:
+def _system(machine: Machine[Any], call: FunctionCall) -> Value:
     if call.text(0).endswith("sh") and isinstance(call.value(1), _Match):  # which script runs is only a guess
         return machine.spawn([call.value(0), UNKNOWN])
     return machine.spawn(call.args) if len(call.args) > 1 else machine.shell(call.value(0))
 
 
-def _open(machine: Machine[Any], call: Call) -> Value:
+def _open(machine: Machine[Any], call: FunctionCall) -> Value:
     """The mode and the name are one argument, or two."""
     spec = call.text(1).strip()
     rest = spec.lstrip("+<>|-")
     mode, operands = spec.removesuffix(rest), call.args[2:] or [rest.strip(" |")]
     if "|" in mode or rest.endswith("|"):
-        return _system(machine, Call(operands, {}))
+        return _system(machine, FunctionCall(operands, {}))
     return machine.open(operands[0], {">": "w", "+>": "w", "+<": "r+"}.get(mode, "r"))
 
 
-def _shift(machine: Machine[Any], call: Call) -> Value:
+def _shift(machine: Machine[Any], call: FunctionCall) -> Value:
     items = machine.lookup("@_" if machine.calling else "@ARGV")
     if call.args and call.args != items:
         return machine.doubt()

@@ -6,7 +6,19 @@ from collections.abc import Sequence
 
 from ..invocations import UNKNOWN, Invocation
 from . import python_library as library
-from .machine import Call, Followed, Function, Machine, Name, Value, concatenated, item, items_of, joined, text_of
+from .machine import (
+    Followed,
+    Function,
+    FunctionCall,
+    Machine,
+    Name,
+    Value,
+    concatenated,
+    item,
+    items_of,
+    joined,
+    text_of,
+)
 
 _FILE = "<inline code>"
 _LETTER = "\u01c2"  # stands for UNKNOWN, which cannot be part of a name
@@ -33,7 +45,7 @@ def _is_main(test: ast.expr) -> bool:
 def _is_plain(context: ast.expr) -> bool:
     """Any other context manager may change what its block does, as `mock.patch` would."""
     match context:
-        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
+        case ast.FunctionCall(ast.Name(name) | ast.Attribute(attr=name)):
             return name in _PLAIN_CONTEXTS
     return False
 
@@ -138,7 +150,7 @@ class _Python(Machine[ast.AST]):
                 elif container != UNKNOWN:
                     self.doubt()
 
-    def enter(self, function: ast.AST, call: Call) -> None:
+    def enter(self, function: ast.AST, call: FunctionCall) -> None:
         assert isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda)
         spec = function.args
         names = [arg.arg for arg in (*spec.posonlyargs, *spec.args)]
@@ -167,7 +179,7 @@ class _Python(Machine[ast.AST]):
                 return self._attribute(self.evaluate(owner), name)
             case ast.Subscript(owner, key):
                 return self._subscript(self.evaluate(owner), key)
-            case ast.Call():
+            case ast.FunctionCall():
                 return self._call(node)
             case ast.List(elements) | ast.Tuple(elements) | ast.Set(elements):
                 return self.each(elements)
@@ -228,18 +240,18 @@ class _Python(Machine[ast.AST]):
                 return container[start:]
         return item(container, self.evaluate(key))
 
-    def _call(self, node: ast.Call) -> Value:
+    def _call(self, node: ast.FunctionCall) -> Value:
         owner = self.evaluate(node.func.value) if isinstance(node.func, ast.Attribute) else None
         name = node.func.attr if isinstance(node.func, ast.Attribute) else ""
         function = self._attribute(owner, name) if name else self.evaluate(node.func)
         args = self.each(node.args)
-        call = Call(args, {keyword.arg or "**": self.evaluate(keyword.value) for keyword in node.keywords})
+        call = FunctionCall(args, {keyword.arg or "**": self.evaluate(keyword.value) for keyword in node.keywords})
         if function == Name("builtins.map") and len(args) == 2:
             with self.perhaps():
-                return [self._apply(args[0], Call([each], {})) for each in items_of(args[1])]
+                return [self._apply(args[0], FunctionCall([each], {})) for each in items_of(args[1])]
         return self._apply(function, call, owner, name)
 
-    def _apply(self, function: Value, call: Call, owner: Value = None, name: str = "") -> Value:
+    def _apply(self, function: Value, call: FunctionCall, owner: Value = None, name: str = "") -> Value:
         if isinstance(function, Function):
             return self.call(function, call)
         if isinstance(function, Name) and function.dotted in library.FUNCTIONS:

@@ -11,7 +11,7 @@ from .. import globs
 from ..invocations import UNKNOWN
 from .machine import (
     Builtin,
-    Call,
+    FunctionCall,
     Library,
     Machine,
     Name,
@@ -26,7 +26,7 @@ from .machine import (
     text_of,
 )
 
-_Method = Callable[[Machine[Any], Value, Call], Value]
+_Method = Callable[[Machine[Any], Value, FunctionCall], Value]
 
 
 def filled(template: str, slot: str, values: Sequence[Value]) -> str:
@@ -49,7 +49,7 @@ def attribute(path: str, name: str) -> Value:
     return if_known(changes[name], path) if name in changes else UNKNOWN
 
 
-def _subprocess(machine: Machine[Any], call: Call) -> Value:
+def _subprocess(machine: Machine[Any], call: FunctionCall) -> Value:
     command, cwd = call.value(0, "args"), call.keywords.get("cwd")
     doubtful = bool({"env", "**"} & set(call.keywords))
     words = command if isinstance(command, list) else [command]
@@ -65,7 +65,7 @@ def _split(text: str) -> Value:
         return UNKNOWN
 
 
-def _database(machine: Machine[Any], call: Call) -> Value:
+def _database(machine: Machine[Any], call: FunctionCall) -> Value:
     name = call.text(0, "database")
     return "mode=ro" in name or machine.overwrite(re.sub(r"^file:(?://)?|\?.*", "", name), doubtful=True)
 
@@ -74,7 +74,7 @@ def _copier(*command: str) -> Builtin:
     return lambda m, call: m.spawn([*command, "--", call.value(0, "src"), call.value(1, "dst")])
 
 
-def _copy_tree(machine: Machine[Any], call: Call) -> Value:
+def _copy_tree(machine: Machine[Any], call: FunctionCall) -> Value:
     return call.keywords.get("dirs_exist_ok") and _copier("cp", "-rT")(machine, call)
 
 
@@ -137,7 +137,7 @@ FUNCTIONS: Library = {
 }
 
 
-def _replace(machine: Machine[Any], owner: Value, call: Call) -> Value:
+def _replace(machine: Machine[Any], owner: Value, call: FunctionCall) -> Value:
     """A path's takes one argument, and a string's two."""
     text, old, new = text_of(owner), call.text(0), call.text(1)
     if len(call.args) == 1:
@@ -146,7 +146,7 @@ def _replace(machine: Machine[Any], owner: Value, call: Call) -> Value:
     return text_of(text.replace(old, new)) if is_plain else UNKNOWN
 
 
-def _format(machine: Machine[Any], template: Value, call: Call) -> Value:
+def _format(machine: Machine[Any], template: Value, call: FunctionCall) -> Value:
     slots = re.findall(r"\{(\w*)\}", text := text_of(template))
     values = (
         call.keywords.get(slot, item([*call.args], int(slot[:4]) if slot.isdecimal() else n))

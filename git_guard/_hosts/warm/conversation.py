@@ -28,7 +28,7 @@ class Server(NamedTuple):
     stamps: installation.Stamps
 
 
-class Call:
+class Conversation:
     """It is made before anyone knocks, so that nobody waits for its thread to start."""
 
     channel: Channel

@@ -22,7 +22,7 @@ from .._workspace import Workspace
 from . import finding, operation, streaming
 
 if TYPE_CHECKING:
-    from .._timeline.bench import Bench, Change
+    from .._timeline.diffing import Differ, PathChange
 
 Run = dict[str, tuple[Version | None, Version | None]]
 
@@ -39,7 +39,7 @@ class Query(NamedTuple):
 
 class Step(NamedTuple):
     snapshot: Snapshot
-    changes: "list[Change]"
+    changes: "list[PathChange]"
     undone: bool = False
     pinned: bool = False
     names: Sequence[str] = ()  # that `save` gave to the state which it left
@@ -48,7 +48,7 @@ class Step(NamedTuple):
 
 class Diff(NamedTuple):
     steps: list[Snapshot]
-    changes: "list[Change]"
+    changes: "list[PathChange]"
     patch: list[bytes]
     warnings: list[str]
 
@@ -62,7 +62,7 @@ class Saved(NamedTuple):
 @streaming
 def timeline(request: Request, query: Query) -> Iterator[Step]:
     """Newest first. A name that belongs to no step comes with a snapshot that is none."""
-    from .._timeline.bench import bench
+    from .._timeline.diffing import differ_for
 
     since = None if query.since is None else steps.when(query.since)
     chain, root = finding.chain_to_read(request)
@@ -85,37 +85,35 @@ def timeline(request: Request, query: Query) -> Iterator[Step]:
             if changes or not (wanted or query.text is not None):
                 yield Step(snapshot, [], undone, marks.has(chain.private, "pinned", snapshot.id), names), changes
 
-    with chain, bench(chain) as comparer:
+    with chain, differ_for(chain) as differ:
         left = query.limit
         for step, changes in matching():
             if left == 0:
                 return
             left = left and left - bool(step.snapshot.by)
             compared = changes if query.text is not None else step.snapshot.delta.files
-            yield _described(comparer, step, compared, changes, query)
+            yield _described(differ, step, compared, changes, query)
 
 
-def _described(
-    comparer: "Bench", step: Step, compared: Changes[Version], shown: Changes[Version], query: Query
-) -> Step:
+def _described(differ: "Differ", step: Step, compared: Changes[Version], shown: Changes[Version], query: Query) -> Step:
     """More may be compared than is shown, so that a rename is found from either of its paths."""
-    listed = [each for each in comparer.changes(compared, query.lines) if each.path in shown or each.source in shown]
-    return step._replace(changes=listed, patch=list(comparer.patch(shown)) if query.patch else ())
+    listed = [each for each in differ.changes(compared, query.lines) if each.path in shown or each.source in shown]
+    return step._replace(changes=listed, patch=list(differ.patch(shown)) if query.patch else ())
 
 
 @operation
 def show(request: Request, id: str, paths: Sequence[str] = (), patch: bool = False) -> Step:
-    from .._timeline.bench import bench
+    from .._timeline.diffing import differ_for
 
     here = finding.workspace(request)
     picks = [pick for pick in across.select(here, Selection(id)) if pick.steps[0].id == id]
     chain, root = finding.chain_to_read(request, picks[0].workspace if picks else here)
-    with chain, bench(chain) as comparer:
+    with chain, differ_for(chain) as differ:
         snapshot, undone = steps.find(chain, id)
         names = [name for name, named in steps.names(chain).items() if named == id]
         step, files = Step(snapshot, [], undone, marks.has(chain.private, "pinned", id), names), snapshot.delta.files
         shown = _within(files, finding.absolute(paths, request.cwd), root)
-        return _described(comparer, step, files, shown, Query(lines=True, patch=patch))
+        return _described(differ, step, files, shown, Query(lines=True, patch=patch))
 
 
 @operation
@@ -145,7 +143,7 @@ def _within(changes: Changes[Version], wanted: Sequence[str], root: str) -> Chan
 
 
 def _changes_count(chain: Chain, pair: tuple[Version | None, Version | None], text: str) -> bool:
-    from .._timeline.bench import MAX_DIFFED
+    from .._timeline.diffing import MAX_DIFFED
 
     if any(is_gap(side) or (side and side.size > MAX_DIFFED) for side in pair):
         return False
@@ -160,14 +158,14 @@ def _changes_count(chain: Chain, pair: tuple[Version | None, Version | None], te
 @operation
 def diff(request: Request, selection: Selection, paths: Sequence[str] = (), patch: bool = True) -> Diff:
     """Only those steps' changes. Where others' work lies between them, each run of them has patches of its own."""
-    from .._timeline.bench import bench, comparable
+    from .._timeline.diffing import comparable, differ_for
 
     here = finding.workspace(request)
     picks = _with_files(across.select(here, selection), selection.step)
     chain, root = finding.chain_to_read(request, picks[0].workspace if picks else here)
     elsewhere = [f"these changes are in {fspaths.tilde(root)}"] if picks and picks[0].workspace != here else []
     elsewhere += [f"more changed in {fspaths.tilde(w.root)}; see `git guard diff {its[0].id}`" for w, its in picks[1:]]
-    with chain, bench(chain) as comparer:
+    with chain, differ_for(chain) as differ:
         chosen = picks[0].steps if picks else _to_compare(request, chain, selection)
         wanted = finding.absolute(paths, request.cwd)
         runs: list[Run] = []
@@ -180,8 +178,8 @@ def diff(request: Request, selection: Selection, paths: Sequence[str] = (), patc
         not_shown = [f"not shown, being too large or not covered: {some(left_out, 10)}"] if left_out else []
         return Diff(
             chosen,
-            [change for whole in wholes for change in comparer.changes(whole, lines=not patch)],
-            [text for whole in wholes for text in comparer.patch(whole)] if patch else [],
+            [change for whole in wholes for change in differ.changes(whole, lines=not patch)],
+            [text for whole in wholes for text in differ.patch(whole)] if patch else [],
             elsewhere + not_shown,
         )
 

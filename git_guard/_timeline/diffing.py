@@ -26,7 +26,7 @@ _MAX_RENAMES = 1_000
 Files = Mapping[str, Version]
 
 
-class Change(NamedTuple):
+class PathChange(NamedTuple):
     path: str
     change: Literal["added", "modified", "deleted", "renamed", "mode"]
     source: str = ""  # where it was renamed from
@@ -36,7 +36,7 @@ class Change(NamedTuple):
     binary: bool = False
 
 
-class Bench:
+class Differ:
     def __init__(self, chain: Chain, folder: str) -> None:
         self.chain, self.repo = chain, pygit2.init_repository(folder, bare=True)
         self.shares = chain.store.object_format == "sha1"
@@ -72,7 +72,7 @@ class Bench:
             diff.find_similar(DiffFind.FIND_RENAMES, rename_limit=_MAX_RENAMES)
         return diff
 
-    def changes(self, changes: Changes[Version], lines: bool = False) -> list[Change]:
+    def changes(self, changes: Changes[Version], lines: bool = False) -> list[PathChange]:
         """Folders are listed only where no file says as much."""
         found = {change.path: change for change in plain(changes)}
         kinds = {change.change for change in found.values() if not change.folder}
@@ -88,13 +88,13 @@ class Bench:
             if delta.status == DeltaStatus.RENAMED and path in found:
                 if source in found and found[source].change == "deleted":
                     del found[source]
-                found[path] = Change(path, "renamed", source)
+                found[path] = PathChange(path, "renamed", source)
             if lines and diff and path in found and (patch := diff[number]):
                 added, removed = (a + b for a, b in zip(found[path][4:6], patch.line_stats[1:], strict=True))
                 found[path] = found[path]._replace(added=added, removed=removed, binary=bool(patch.delta.is_binary))
         return list(found.values())
 
-    def _counted(self, changes: Changes[Version], found: Mapping[str, Change]) -> dict[str, Change]:
+    def _counted(self, changes: Changes[Version], found: Mapping[str, PathChange]) -> dict[str, PathChange]:
         """Lines are counted without writing trees. The result is empty if any file needs those."""
         if not all(map(str.isprintable, changes)):  # here pygit2 takes only names in UTF-8
             return {}
@@ -152,7 +152,7 @@ def comparable(changes: Changes[Version]) -> dict[str, tuple[Version | None, Ver
     return {path: pair for path, pair in changes.items() if all(can_compare(path, side) for side in pair)}
 
 
-def plain(changes: Changes[Version]) -> list[Change]:
+def plain(changes: Changes[Version]) -> list[PathChange]:
     """The changes as they are recorded, with no renames."""
     found = []
     covered = {path: pair for path, pair in changes.items() if not (same(*pair) or any(map(is_gap, pair)))}
@@ -162,13 +162,13 @@ def plain(changes: Changes[Version]) -> list[Change]:
         if not folder:
             old, new = (side if side and side.oid else None for side in (old, new))
         if old and new:
-            found.append(Change(path, "mode" if old.content == new.content else "modified", folder=folder))
+            found.append(PathChange(path, "mode" if old.content == new.content else "modified", folder=folder))
         elif not (folder and path in parents):
-            found.append(Change(path, "added" if new else "deleted", folder=folder))
+            found.append(PathChange(path, "added" if new else "deleted", folder=folder))
     return found
 
 
 @contextmanager
-def bench(chain: Chain) -> Iterator[Bench]:
+def differ_for(chain: Chain) -> Iterator[Differ]:
     with fs.scratch_folder() as folder:
-        yield Bench(chain, folder)
+        yield Differ(chain, folder)
