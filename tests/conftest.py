@@ -10,8 +10,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from git_guard._base import environment
+from git_guard._following import settle
 from git_guard._hosts.warm import endpoint
-from git_guard._timeline import settle
 
 from support import THOROUGH, Project, make_project, sized
 

@@ -56,14 +56,18 @@ class Request(NamedTuple):
         return " ".join((self.tool, *dict.fromkeys(write.path for write in self.writes)))
 
 
-class Origin(NamedTuple):
-    """A request as the stores and the audit log record it. The command is already redacted."""
+class Caller(NamedTuple):
+    """A request as the stores and the audit log record it. The texts are already redacted."""
 
-    command: str = ""
-    host: str = "cli"
+    host: str = ""
     session: str = ""
-    directory: str = ""
     agent: str = ""  # a subagent's id
+    turn: str = ""
+    prompt: str = ""
+    tool: str = ""
+    command: str = ""
+    directory: str = ""
+    call: str = ""  # the same for all steps of one call
 
     def is_of(self, session: str, agent: str) -> bool:
         """A subagent's calls are its parent's too."""

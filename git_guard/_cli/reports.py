@@ -6,6 +6,7 @@ from .._base import fspaths
 from .._base.request import Verdict
 from .._base.text import utc
 from .._store.catalog import Transaction
+from .._store.format1 import CALLER_KEYS
 from .._store.manifest import GitState
 from .._store.snapshots import is_id
 
@@ -42,7 +43,7 @@ def summary(transaction: Transaction) -> dict[str, Any]:
         "time": utc(manifest.time),
         "kind": manifest.kind,
         "code": manifest.code,
-        **manifest.call._asdict(),
+        **{name: getattr(manifest.call, name) for name in CALLER_KEYS},
         "worktree": next((part.root for part in transaction.parts), None),
         "saved": transaction.holdings,
         "paths": list(dict.fromkeys(path for each in manifests for path in each.targets)),
@@ -66,7 +67,7 @@ def details(transaction: Transaction) -> dict[str, Any]:
                 if root
                 else entry.path,
                 "type": entry.type,
-                "mode": f"{entry.mode:04o}",
+                "mode": f"{entry.version.permissions if entry.version else 0:04o}",
                 "size": entry.size,
                 "oid": entry.oid or None,
                 "store": store,
@@ -79,7 +80,7 @@ def details(transaction: Transaction) -> dict[str, Any]:
                     "worktree": part.root,
                     "head": git.head or None,
                     "branch": git.branch or None,
-                    "index": [entry.path for entry in git.index_entries if not entry.stays],
+                    "index": list(git.to_stage),
                     "refs": {ref.name: ref.oid for ref in git.refs},
                     "stashes": [{"oid": stash.oid, "message": stash.message} for stash in git.stashes],
                 }
@@ -94,7 +95,7 @@ def restoration(done: "Restoration", dry_run: bool) -> dict[str, Any]:
         "txid": transaction.txid,
         "dry_run": dry_run,
         "files": [{"path": item.path, "action": item.action} for item in plan.items],
-        "index": [entry.path for git in plan.git for entry in git.index_entries],
+        "index": [path for git in plan.git for path in git.index_entries],
         "refs": {move.name: move.new for git in plan.git for move in git.moves},
         "stashes": [stash.oid for git in plan.git for stash in git.stashes],
         "displaced": displaced,

@@ -98,12 +98,12 @@ def _contents(shown: listing.Shown, with_git: bool, paint: Paint) -> Iterator[st
         note = paint("  (private store)", "dim") if part.is_private and not transaction.is_checkpoint else ""
         parents = {entry.path.rpartition("/")[0] for entry in part.manifest.files}
         for path, entry in files:
-            if entry.is_stored or (entry.type == "dir" and entry.path not in parents):
+            if entry.version and (entry.is_stored or (entry.type == "dir" and entry.path not in parents)):
                 amount = {"file": size(entry.size), "link": "symlink"}.get(entry.type, "folder")
-                yield f" {entry.mode:04o} {amount:>10}  {context.shown(path)}{note}"
+                yield f" {entry.version.permissions:04o} {amount:>10}  {context.shown(path)}{note}"
         if not with_git:
             continue
-        if staged := sum(not entry.stays for entry in git.index_entries):
+        if staged := len(git.to_stage):
             yield f" index: the entries of {count(staged, 'path')}"
         refs = git.refs[:20] if transaction.is_checkpoint else git.refs
         yield from (f" {printable(ref.name)} at {ref.oid[:12]}" for ref in refs)

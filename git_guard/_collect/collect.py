@@ -8,14 +8,15 @@ from contextlib import ExitStack, contextmanager
 from typing import Literal, NamedTuple
 
 from .._base import fs, progress
+from .._following import calls
 from .._git import GitError, Repo
 from .._store import auditlog, locks, marks, places, reuse, usage
 from .._store.catalog import Catalog, Transaction
 from .._store.chain import Chain, every_chain
+from .._store.format1 import CALLER_KEYS
 from .._store.layout import CHECKPOINTS, TRANSACTIONS
 from .._store.marks import time_of
 from .._store.objects import Damaged, update_refs
-from .._timeline import calls
 from .._timeline.timeline import every_timeline
 from .._workspace import Workspace
 from .._workspace.settings import Settings
@@ -295,7 +296,12 @@ def purge(catalog: Catalog, private: Repo, purges: Sequence[Purge]) -> list[Purg
         fields = {"txid": each.txid, "kind": manifest.kind, "reason": each.reason}
         auditlog.record(private, "purge", origin, **fields, sync=number == len(gone))
         if not each.checkpoint:
-            marks.write(private, "purged", each.txid, {**origin._asdict(), "code": manifest.code})
+            marks.write(
+                private,
+                "purged",
+                each.txid,
+                {**{name: getattr(origin, name) for name in CALLER_KEYS}, "code": manifest.code},
+            )
             fs.touch(marks.path(private, "unfinished", each.txid))
         advance(1)
 

@@ -15,7 +15,8 @@ from .._store.layout import CHECKPOINTS, HISTORY, TRANSACTIONS
 from .._store.manifest import GitState, Manifest
 from .._store.objects import Reader, borrowing, deepen, update_refs
 from .._store.pack import Pack, new_pack, object_id
-from .._store.snapshots import Snapshot, Version
+from .._store.snapshots import Snapshot
+from .._store.versions import Version
 from .._timeline.snapshot import follow_shallow
 from .._timeline.timeline import Timeline
 from . import forget
@@ -40,8 +41,7 @@ class Rewrite(NamedTuple):
 def _holds_something(manifest: Manifest) -> bool:
     git = manifest.git or GitState()
     has_git = git.refs or git.stashes or git.operation or git.modules or git.switches or git.rebuilds
-    staged = any(not entry.stays for entry in git.index_entries)
-    return bool(has_git or staged or any(entry.type != "dir" for entry in manifest.files))
+    return bool(has_git or git.to_stage or any(entry.type != "dir" for entry in manifest.files))
 
 
 def _rewritten(commit: str, change: Rewrite, reader: Reader, pack: Pack) -> str:
@@ -112,8 +112,8 @@ class Expunging:
         """All that these paths have held, unless it is committed under another name, and so no secret of theirs."""
         blobs, object_format = set[str](), self.reader.store.object_format
         for part in parts:
-            index = part.manifest.git.index_entries if part.manifest.git else ()
-            files = [(e.path, e.oid) for e in part.manifest.files] + [(e.path, s[2]) for e in index for s in e.stages]
+            staged = part.manifest.git.staged_blobs if part.manifest.git else []
+            files = [(entry.path, entry.oid) for entry in part.manifest.files] + staged
             blobs.update(oid for name, oid in files if oid and self.is_named(name, part.root))
         for timeline, line in self.lines:
             versions = (*(item for each in line for item in holdings.versions(each)), *in_ledger(timeline.ledger))
@@ -149,12 +149,12 @@ class Expunging:
         old, git = part.manifest, part.manifest.git
         dropped = [entry.path for entry in old.files if entry.oid and goes(entry.path, entry.oid)]
         if git:
-            staged = {
-                entry.path: None for entry in git.index_entries if goes(entry.path, *(s[2] for s in entry.stages))
-            }
+            with_content = {path for path, oid in git.staged_blobs if goes(path, oid)}
+            staged = {path: None for path in git.indexed if path in with_content or goes(path)}
             dropped += staged
             git = git._replace(
-                index_entries=tuple(entry for entry in git.index_entries if entry.path not in staged),
+                indexed={path: entry for path, entry in git.indexed.items() if path not in staged},
+                staying=git.staying.difference(staged),
                 operation=tuple(entry for entry in git.operation if entry.oid not in self.blobs),
                 keeps=tuple(oid for oid in git.keeps if oid not in self.blobs),
             )

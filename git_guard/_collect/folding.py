@@ -2,17 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from .._store.snapshots import (
-    MAX_NAMED,
-    Changes,
-    Delta,
-    Snapshot,
-    Stashes,
-    Version,
-    as_root,
-    composed,
-    differs,
-)
+from .._store.snapshots import MAX_NAMED, Changes, Delta, Snapshot, Stashes, as_root, composed
+from .._store.versions import Version, differs
 from .._timeline.steps import with_state
 from .kept import Kept
 

@@ -6,10 +6,12 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from .._base.errors import GuardError
+from .._base.request import Caller
 from .._base.text import some
 from .._store import holdings
 from .._store.chain import Chain
-from .._store.snapshots import MAX_NAMED, Caller, Changes, Hold, Indexed, Snapshot, Version
+from .._store.snapshots import MAX_NAMED, Changes, Snapshot
+from .._store.versions import Hold, Indexed, Version
 from .._timeline.ledger import stamp
 from .._timeline.timeline import Timeline, opened
 from .._workspace import Workspace
@@ -95,13 +97,13 @@ def erase(
     """Rewrite the line and the ledger. `on_disk` is the gap that a file becomes if it is still there."""
     ledger, trees = timeline.ledger, _in_trees(timeline.chain, line, picks)
     new = [edited(_without(each, picks, paths)) for each, paths in zip(line, trees, strict=True)]
-    for path, (mode, oid, size, mtime, hold, ctime, inode) in list(ledger.everything()):
+    for path, (mode, oid, size, mtime, hold, ctime, inode, *rest) in list(ledger.everything()):
         if oid and picks(path, Version(mode, oid, size, mtime, hold)):
             # A file that was too new to vouch for its content would be read again by the next snapshot.
             with suppress(OSError):
                 info = os.lstat(os.path.join(timeline.workspace.root, path))
                 ctime = ctime or (stamp(info, 0) if (info.st_size, info.st_mtime_ns) == (size, mtime) else 0)
-            ledger.put(path, (mode, "", size, mtime, on_disk, ctime if on_disk == "dropped" else 0, inode))
+            ledger.put(path, (mode, "", size, mtime, on_disk, ctime if on_disk == "dropped" else 0, inode, *rest))
             ledger.watched.add(path)
             ledger.gaps[path] = on_disk
             ledger.dropped |= {path: oid} if on_disk == "dropped" else {}

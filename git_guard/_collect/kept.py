@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .._following import calls
 from .._store import holdings, marks
 from .._store.snapshots import Snapshot
-from .._timeline import calls, steps
+from .._timeline import steps
 from .._timeline.ledger import OID
 from .._timeline.timeline import Timeline
 

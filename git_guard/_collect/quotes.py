@@ -7,11 +7,11 @@ from contextlib import suppress
 from itertools import islice
 
 from .._base import fs
+from .._base.request import Caller
+from .._following import calls, prompts
 from .._git import Repo
 from .._store import auditlog, marks
 from .._store.objects import Damaged, Reader
-from .._store.snapshots import Caller
-from .._timeline import calls, prompts
 
 _BLANK = "********"  # shorter lines are not looked for
 _MAX_FILE, _MAX_LINES = 1 << 20, 2_000

@@ -8,7 +8,7 @@ from .._store import holdings, places
 from .._store.chain import Chain
 from .._store.objects import copied
 from .._store.pack import CHUNK, pack_path
-from .._store.snapshots import Version
+from .._store.versions import Version
 from .._timeline import gitlook
 from .._timeline.ledger import CTIME, OID, Ledger
 from .._timeline.timeline import Timeline, opened

@@ -11,7 +11,8 @@ from .._store import holdings
 from .._store.chain import REPAIR, Chain, read
 from .._store.objects import TREE, Damaged
 from .._store.pack import ids_in, new_pack, pack_path
-from .._store.snapshots import Snapshot, Version, unused_id
+from .._store.snapshots import Snapshot, unused_id
+from .._store.versions import Version
 from .._timeline import soundness
 from .._timeline.joining import bridged
 from .._timeline.ledger import Ledger

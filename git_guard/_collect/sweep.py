@@ -4,12 +4,12 @@ import os
 
 from .. import _git
 from .._base import fs
+from .._following import copies, prompts
 from .._git import Repo
 from .._store import auditlog, locks, marks, places
 from .._store.chain import every_chain
 from .._store.layout import CHECKPOINTS, HISTORY, TRANSACTIONS
 from .._store.pack import is_kept_by_us, pack_path
-from .._timeline import copies, prompts
 from .._workspace.settings import DAY
 
 # While others are writing, age is the only sign that a file is abandoned.

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from .._base import fs, fspaths
-from .._base.request import Origin
+from .._base.request import Caller
 from .._store import auditlog, holdings, usage
 from .._store.chain import Chain
 from .._store.marks import time_of
@@ -119,7 +119,7 @@ def collect(survey: Survey, going: Mapping[int, Reason]) -> list[Collected]:
     """Returns the steps that went. The caller holds the lock of collection, and frees the space afterwards."""
     is_done = (survey.whole in going and _remove_if_unused(survey)) or _fold(survey, going)
     gone = survey.steps(going) if is_done else []
-    origin = Origin(directory=fspaths.tilde(survey.workspace.root))
+    origin = Caller(host="cli", directory=fspaths.tilde(survey.workspace.root))
     for reason in dict.fromkeys(each.reason for each in gone):
         ids = [each.id for each in gone if each.reason == reason]
         auditlog.record(survey.chain.private, "purge", origin, kind="steps", reason=reason, steps=ids[-200:])

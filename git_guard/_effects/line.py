@@ -77,7 +77,7 @@ class Repos:
         if repo not in self._statuses:
             status = gitstatus.read(repo)
             for path, blob in gitstatus.overlooked(repo).items():
-                change = status.changes.get(path, gitstatus.Change(blob, {0: blob}, False, True))
+                change = status.changes.get(path, gitstatus.Uncommitted(blob, {0: blob}, False, True))
                 status.changes[path] = change._replace(unstaged=True)
             self._statuses[repo] = status
         return self._statuses[repo]

@@ -10,12 +10,14 @@ from .._base import fspaths
 from .._base.errors import GuardError
 from .._base.request import Request
 from .._base.text import one_line, shell_word, some
+from .._reach import across, neighbours
 from .._store import auditlog, marks
 from .._store.catalog import is_called
 from .._store.chain import Chain
 from .._store.objects import Damaged
-from .._store.snapshots import Changes, Snapshot, Version, is_gap, is_id, same
-from .._timeline import across, borrowing, neighbours, steps
+from .._store.snapshots import Changes, Snapshot, is_id
+from .._store.versions import Version, is_gap, same
+from .._timeline import borrowing, steps
 from .._timeline.coverage import not_covered
 from .._timeline.steps import Selection
 from .._workspace import Workspace

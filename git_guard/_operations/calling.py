@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from .._base.errors import GuardError
 from .._base.request import Request, Verdict
-from .._timeline import calls
+from .._following import calls
 from . import guarding, operation
 
 

@@ -11,14 +11,15 @@ from .._base.request import Verdict
 from .._base.text import some
 from .._collect.room import with_room
 from .._effects.model import Destroy, Watch, Write
+from .._following import calls, settle
+from .._following.calls import Pending
+from .._following.prompts import caller_of
 from .._store import marks, places
 from .._store.auditlog import origin_of
 from .._store.chain import Chain
 from .._store.loss import Discard
 from .._store.snapshots import MAX_NAMED
-from .._timeline import calls, folders, settle
-from .._timeline.calls import Pending
-from .._timeline.prompts import caller_of
+from .._timeline import folders
 from .._timeline.statindex import Search
 from .._workspace import Workspace
 from . import warning
@@ -58,7 +59,7 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
             inside = (*paths, *(watch.path for watch in watches if not _takes_a_repository(watch)))
             places_reached += filter(_git.nearest, dict.fromkeys(inside))
         if is_on and (started := folders.started_elsewhere(here)):
-            from .._timeline import neighbours
+            from .._reach import neighbours
 
             neighbours.note_visit(here, net.own.private, started, net.own.call.session)
         if net.watches or (is_on and (places_reached or here.settings.include)):
@@ -137,7 +138,8 @@ class _Net:
 
     def reach(self, paths: list[str] | None) -> None:
         """Without `paths`, no snapshots are taken."""
-        from .._timeline import copies, neighbours
+        from .._following import copies
+        from .._reach import neighbours
         from . import reaching
 
         here, private = self.here, self.own.private

@@ -9,13 +9,15 @@ from .._collect import collect, forget, histories
 from .._collect.collect import Purge
 from .._collect.forget import Holders
 from .._collect.repack import Picks
+from .._following import copies, prompts
 from .._git import GitError, Repo
 from .._store import auditlog, holdings, layout, locks, marks, places, usage
 from .._store.catalog import Catalog, Transaction, is_called
 from .._store.chain import REPAIR, Chain
 from .._store.pack import object_id
-from .._store.snapshots import Version, is_id
-from .._timeline import copies, prompts, steps
+from .._store.snapshots import is_id
+from .._store.versions import Version
+from .._timeline import steps
 from .._timeline.timeline import every_timeline, locate, opened
 from .._workspace import Workspace
 from . import finding, operation

@@ -9,11 +9,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from .._base.errors import GuardError, cause
 from .._base.request import Request
 from .._collect.room import with_room
+from .._following import settle
+from .._reach import moving
 from .._store import layout, places
 from .._store.catalog import Catalog, Transaction, find
 from .._store.chain import Chain
 from .._store.snapshots import Snapshot, is_id
-from .._timeline import folders, moving, ownsteps, settle, steps
+from .._timeline import folders, ownsteps, steps
 from .._timeline.timeline import Timeline, every_timeline, locate, opened
 from .._workspace import Workspace
 

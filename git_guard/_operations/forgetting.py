@@ -12,6 +12,7 @@ from .._base.request import Request
 from .._collect import collect, forget, histories, sweep, timelines
 from .._collect.collect import Purge
 from .._collect.expunging import Expunging
+from .._following import calls, copies, prompts
 from .._git import Repo
 from .._store import auditlog, holdings, locks, marks, places, usage
 from .._store.catalog import Catalog
@@ -19,7 +20,7 @@ from .._store.chain import Chain
 from .._store.layout import CHECKPOINTS, HISTORY, TRANSACTIONS
 from .._store.objects import update_refs
 from .._store.snapshots import Snapshot
-from .._timeline import calls, copies, prompts, soundness
+from .._timeline import soundness
 from .._timeline.timeline import Timeline, every_timeline, opened
 from .._workspace import Workspace
 from . import finding, operation

@@ -17,10 +17,12 @@ from .. import _workspace
 from .._base import deadline, fspaths
 from .._base.errors import GuardError, OverBudget
 from .._base.request import Background, Request, Verdict
+from .._following import calls
 from .._git import Repo
+from .._reach import moving
 from .._store import marks, places
 from .._store.chain import Chain
-from .._timeline import calls, folders, moving
+from .._timeline import folders
 from .._timeline.statindex import Search
 from .._workspace import Workspace
 from .._workspace.settings import Settings
@@ -145,7 +147,7 @@ def _end(path: str, call: calls.Pending, background: Background, changed: list[s
     is_other = path in call.family[1:]
     with closing(Search(call.chain.store, call.root, None if call.snapshot else "")) as search:
         from .._collect.room import with_room
-        from .._timeline import settle
+        from .._following import settle
 
         workspace, looked = with_room(
             partial(settle.after_call, path, call, search, background, () if is_other else changed)
@@ -164,7 +166,7 @@ def _end(path: str, call: calls.Pending, background: Background, changed: list[s
 @operation
 def begin_turn(request: Request, prompt: str) -> Settings:
     """Note a prompt, for the steps that follow it. Returns the settings that apply there."""
-    from .._timeline import prompts
+    from .._following import prompts
 
     workspace = folders.widened(_workspace.find(request.cwd))
     if workspace.settings.takes_snapshots:
@@ -181,7 +183,7 @@ def end_turn(request: Request, *, has_tasks: bool | None = None, all_ended: bool
     `has_tasks` is whether any command still runs in the background, if the host says. With `all_ended`, the
     stop stands in for the reports, so that those calls own their changes.
     """
-    from .._timeline import settle
+    from .._following import settle
 
     over = calls.Over(request.session, is_stop=True)
     with deadline.within(Settings().timeout):

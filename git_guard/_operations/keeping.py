@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from .._base.errors import GuardError
 from .._base.fspaths import tilde
-from .._base.request import Origin, Request
+from .._base.request import Caller, Request
 from .._collect import absence, collect, histories
 from .._collect.collect import Limits, Report
 from .._collect.repair import Repaired, repair
+from .._following import settle
 from .._store import auditlog, locks, marks, places
 from .._store.catalog import Catalog, Warn, every_catalog
 from .._store.snapshots import is_id
-from .._timeline import settle
 from .._timeline.timeline import every_timeline
 from . import finding, operation, streaming
 
@@ -77,6 +77,8 @@ def _repair(catalog: Catalog) -> list[Repaired]:
     for workspace, chain in every_timeline(catalog.workspace, catalog.privates):
         with locks.held(catalog.privates[0], "collect"):
             if done := repair(workspace, chain):
-                auditlog.record(chain.private, "repair", Origin(directory=tilde(workspace.root)), **done._asdict())
+                auditlog.record(
+                    chain.private, "repair", Caller(host="cli", directory=tilde(workspace.root)), **done._asdict()
+                )
                 repaired.append(done)
     return repaired

@@ -11,12 +11,12 @@ from .. import _git
 from .._base import fspaths
 from .._base.request import Request
 from .._base.text import shell_word
+from .._following import settle
 from .._restore.selection import held, touching
 from .._restore.undo import with_neighbours
 from .._store import auditlog, layout
 from .._store.catalog import Catalog, Part, Transaction, Warn, every_catalog
 from .._store.manifest import Entry, GitState
-from .._timeline import settle
 from . import finding, operation, streaming
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ def _plain_git(part: Part, catalog: Catalog, cwd: str) -> Iterator[str]:
     for ref in state.refs:
         short = shell_word(_git.short(ref.name))
         if ref.name in (state.branch, "HEAD"):
-            how = "--keep" if state.checks_out else "--mixed" if state.index_entries else "--soft"
+            how = "--keep" if state.checks_out else "--mixed" if state.indexed else "--soft"
             yield f"{git} reset {how} {ref.oid}"
         elif ref.tags:
             yield f"{git} tag -f {short} $({git} cat-file blob {ref.tags[0]} | {git} mktag)"
@@ -135,7 +135,7 @@ def _plain_git(part: Part, catalog: Catalog, cwd: str) -> Iterator[str]:
     yield from (f"{git} stash store -m {shell_word(stash.message)} {stash.oid}" for stash in state.stashes)
     if stash_shaped:
         yield f"{git} stash apply --index {name}"
-        indexed = {entry.path for entry in state.index_entries if entry.stages or entry.intended}
+        indexed = {path for path, entry in state.indexed.items() if entry}
         stored = [e for e in stored if e.path not in indexed and (e.fate != "deleted" or e.tracked)]
     own = [entry.path for entry in stored if layout.has_own_path(entry)]
     if tops := own if len(own) <= 5 else sorted({path.partition("/")[0] for path in own}):

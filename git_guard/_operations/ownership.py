@@ -12,13 +12,15 @@ from .._base.errors import GuardError
 from .._base.request import Request, Verdict
 from .._base.text import count, one_line, some
 from .._effects.model import TakeBack
+from .._following import settle
 from .._git import short
+from .._reach import moving
 from .._restore import plan as plans
 from .._restore import rewinding, undoing
 from .._restore.reversal import Reversal
 from .._store import restriction
 from .._store.snapshots import Snapshot
-from .._timeline import authorship, gitlook, moving, settle, steps
+from .._timeline import authorship, gitlook, steps
 from .._timeline.authorship import Blamed, Item
 from .._timeline.steps import Selection
 from .._timeline.timeline import Timeline, locate, opened

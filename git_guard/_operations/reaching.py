@@ -12,10 +12,12 @@ from .._base.errors import GuardError, OverBudget
 from .._collect.room import make_room
 from .._effects.model import Watch
 from .._effects.survey import Scratch
+from .._following import copies
 from .._git import Repo
+from .._reach import moving
 from .._store import capture, save
 from .._store.manifest import Entry
-from .._timeline import copies, folders, moving
+from .._timeline import folders
 from .._timeline.timeline import locate
 from .._workspace import Workspace, artifacts
 

@@ -14,10 +14,10 @@ from .._collect import upkeep
 from .._effects.model import Destroy
 from .._effects.own import removal
 from .._effects.tracing import Traced, Tracer
+from .._reach import moving
 from .._shell.invocations import Invocation, Word
 from .._store import capture, marks, places
 from .._store.catalog import Catalog
-from .._timeline import moving
 from .._workspace import Workspace, artifacts
 from . import enforcing, operation
 from .analysis import Analysis, judge

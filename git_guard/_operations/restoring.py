@@ -9,9 +9,10 @@ from typing import NamedTuple
 from .. import _git
 from .._base import fspaths
 from .._base.errors import GuardError
-from .._base.request import Request
+from .._base.request import Caller, Request
 from .._base.text import some
 from .._collect import upkeep
+from .._following import settle
 from .._restore import marking, unfinished
 from .._restore import plan as plans
 from .._restore.plan import Overwritable, Plan
@@ -20,8 +21,9 @@ from .._restore.undo import next_in, undoable, with_the_rest
 from .._store import auditlog, places
 from .._store.catalog import Catalog, Transaction, every_catalog
 from .._store.marks import moment_of
-from .._store.snapshots import Caller, Version, is_id
-from .._timeline import settle, steps
+from .._store.snapshots import is_id
+from .._store.versions import Version
+from .._timeline import steps
 from .._timeline.ownsteps import Doing
 from .._timeline.steps import Selection
 from .._timeline.timeline import Timeline, locate, opened
@@ -147,13 +149,9 @@ def _carry_out(request: Request, catalog: Catalog, transaction: Transaction, pla
     written: dict[str, Version] = {}
     with _as_a_step(request, catalog.workspace, transaction, plan, written):
         done = apply(catalog, transaction, plan, auditlog.origin_of(request))
-        files = (item for item in plan.items if item.entry.is_stored)
-        written |= {
-            fspaths.relative(item.path, catalog.workspace.root): Version(
-                0, item.entry.oid, item.entry.size, item.entry.mtime
-            )
-            for item in files
-        }
+        for item in plan.items:
+            if item.entry.version and item.entry.is_stored:
+                written[fspaths.relative(item.path, catalog.workspace.root)] = item.entry.version
     if done.displaced:
         upkeep.after_writing(catalog.workspace, places.private_store(catalog.workspace))
     return done

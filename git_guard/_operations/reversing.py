@@ -8,14 +8,17 @@ from typing import NamedTuple
 
 from .._base import fspaths
 from .._base.errors import GuardError, cause
-from .._base.request import Request
+from .._base.request import Caller, Request
 from .._base.text import shell_word, some
 from .._collect import upkeep
+from .._following import settle
+from .._reach import across, neighbours
 from .._restore import marking, outside, reverting, rewinding, undoing
 from .._restore.reversal import Clash, Reversal
 from .._store import auditlog
-from .._store.snapshots import Caller, Snapshot, Version
-from .._timeline import across, neighbours, ownsteps, settle, steps
+from .._store.snapshots import Snapshot
+from .._store.versions import Version
+from .._timeline import ownsteps, steps
 from .._timeline.ownsteps import Doing
 from .._timeline.steps import Selection
 from .._timeline.timeline import Timeline, own_chain

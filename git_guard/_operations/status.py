@@ -13,11 +13,12 @@ from .._base.request import Request
 from .._base.text import size, utc
 from .._collect import upkeep
 from .._git import GitError
+from .._reach import neighbours
 from .._restore.undo import next_in
 from .._store import auditlog, holdings, layout, marks, places, restriction, usage
 from .._store.catalog import Catalog, Transaction
 from .._store.marks import time_of
-from .._timeline import folders, neighbours, snapshot, steps
+from .._timeline import folders, snapshot, steps
 from .._timeline.timeline import Timeline, every_timeline, locate, own_chain, pause_of
 from .._workspace import Workspace
 from .._workspace.settings import DAY, Settings

@@ -8,10 +8,12 @@ from .. import _git
 from .._base import fspaths
 from .._git import Repo, short
 from .._store.catalog import Catalog, Part
-from .._store.gitstate import committed_entries, index_entry
+from .._store.gitstate import committed_entries, indexed_as
 from .._store.loss import in_operation
-from .._store.manifest import Entry, GitState, IndexEntry, Module, Ref, Stash
+from .._store.manifest import Entry, GitState, Module, Ref, Stash
 from .._store.outcome import Outcome
+from .._store.snapshots import NONE
+from .._store.versions import Indexed
 from .._workspace import gitstatus
 from .._workspace.gitstatus import Blob, Status
 from . import sparse, unfinished
@@ -27,7 +29,7 @@ class GitPlan(NamedTuple):
     part: Part
     root: str
     repo: Repo | None  # None if it has to be made again
-    index_entries: Sequence[IndexEntry] = ()
+    index_entries: Mapping[str, Indexed | None] = NONE
     moves: Sequence[Move] = ()
     head: str = ""  # the branch or the commit to switch to, if any
     stashes: Sequence[Stash] = ()
@@ -82,7 +84,7 @@ def make(
     )
     moved = {move.name: move.new for move in plan.moves if move.old}
     head = state.head if plan.head else moved.get(status.branch or "HEAD", status.head)
-    wanted = {entry.path: entry for entry in state.index_entries if not entry.stays}
+    wanted = state.to_stage
     if head and status.head and head != status.head and state.checks_out and catalog.reader(repo).has(head):
         plan = plan._replace(files=_following_head(repo, status, head, held, wanted))
     if head and state.head and head != state.head and catalog.reader(repo).has(state.head):
@@ -90,9 +92,9 @@ def make(
     elif state.operation and not (in_operation(repo) or part.foreign):
         plan = plan._replace(operation=state.operation)
     entries = gitstatus.index_entries(repo, list(wanted))
-    index = [entry for name, entry in wanted.items() if _differs(entry, entries.get(name, {}), status)]
-    index = [entry for entry in index if fspaths.absolute(entry.path, root) not in plan.passed_over]
-    staged = [e.path for e in index if e.path in status.changes and status.changes[e.path].staged]
+    index = {name: entry for name, entry in wanted.items() if _differs(name, entry, entries.get(name, {}), status)}
+    index = {name: entry for name, entry in index.items() if fspaths.absolute(name, root) not in plan.passed_over}
+    staged = [name for name in index if name in status.changes and status.changes[name].staged]
     since = [fspaths.absolute(name, root) for name in staged if status.changes[name].stages]
     return plan._replace(index_entries=index, displaces_staged=bool(staged), staged_since=since)
 
@@ -106,13 +108,14 @@ def is_to_be_made(repo: Repo, module: Module) -> bool:
     return not (os.path.isdir(git_dir) and _git.resolve(repo._replace(git_dir=git_dir), "HEAD"))
 
 
-def _differs(entry: IndexEntry, stages: dict[int, Blob], status: Status) -> bool:
-    intended = entry.path in status.changes and status.changes[entry.path].intended
-    return (entry.stages, entry.intended) != (() if intended else index_entry(entry.path, stages).stages, intended)
+def _differs(name: str, entry: Indexed | None, stages: dict[int, Blob], status: Status) -> bool:
+    if name in status.changes and status.changes[name].intended:
+        return not (entry and entry.is_intended)
+    return indexed_as(stages) != (entry and Indexed(entry.stages))
 
 
 def _following_head(
-    repo: Repo, status: Status, head: str, held: Container[str], wanted: dict[str, IndexEntry]
+    repo: Repo, status: Status, head: str, held: Container[str], wanted: dict[str, Indexed | None]
 ) -> list[Entry]:
     """The clean files that differ between the two commits and that no part has. Adds to `wanted`."""
     changes, files = gitstatus.differing(repo, status.head or "", head), []
@@ -120,10 +123,10 @@ def _following_head(
     for name, blob in changes.items():
         path = fspaths.absolute(name, repo.root)
         if name not in status.changes or not status.changes[name].staged:
-            wanted.setdefault(name, index_entry(name, {0: blob} if blob else {}))
+            wanted.setdefault(name, indexed_as({0: blob} if blob else {}))
         is_clean = name in indexed if os.path.lexists(path) else name not in outside
         if is_clean and path not in held and name not in status.changes:
-            files += committed_entries({name: blob}) if blob else [Entry(name, "absent", tracked=True)]
+            files += committed_entries({name: blob}) if blob else [Entry(name, None, tracked=True)]
     return files
 
 
@@ -141,10 +144,10 @@ def _beside_later_work(plan: GitPlan, state: GitState, head: str, held: Mapping[
         return plan
     committed = gitstatus.differing(repo, head, state.head)
     clean = {fspaths.absolute(name, root): blob for name, blob in committed.items()}
-    for entry in state.index_entries:
-        blob = committed.get(entry.path)
-        if entry.stages != (((0, *blob),) if blob else ()):
-            clean.pop(fspaths.absolute(entry.path, root), None)
+    for name, entry in state.indexed.items():
+        blob = committed.get(name)
+        if (entry.stages if entry else ()) != (((0, *blob),) if blob else ()):
+            clean.pop(fspaths.absolute(name, root), None)
     return plan._replace(passed_over={path for path, blob in clean.items() if _is_as(held.get(path), blob)})
 
 

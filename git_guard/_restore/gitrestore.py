@@ -10,10 +10,10 @@ from .._base.errors import GuardError
 from .._base.text import shell_word, some
 from .._git import GitError, Repo, short, terminated
 from .._store import locks
-from .._store.manifest import GitState, IndexEntry, Stash
+from .._store.manifest import GitState, Stash
 from .._store.objects import Reader, copied, lacking, missing_from, update_refs
+from .._store.versions import Indexed
 from .._workspace import gitstatus
-from .._workspace.gitstatus import GITLINK
 from . import sparse
 from .gitplan import GitPlan, Move
 
@@ -44,7 +44,7 @@ def not_here(names: Sequence[str], repo: Repo, then: str = AGAIN) -> list[str]:
 def bring_objects(state: GitState, repo: Repo, reader: Reader) -> None:
     if reader.store.common_dir != repo.common_dir:
         tips = [state.head, *state.keeps, *(ref.oid for ref in state.refs), *(stash.oid for stash in state.stashes)]
-        tips += [oid for entry in state.index_entries for _, mode, oid in entry.stages if mode != GITLINK]
+        tips += [oid for _, oid in state.staged_blobs]
         if absent := missing_from(repo, filter(None, tips)):
             with copied(reader.store, repo, lacking(reader.store, repo, absent)):
                 pass
@@ -64,9 +64,9 @@ def set_head(repo: Repo, head: str, reason: str) -> None:
         update_refs(repo, f"update HEAD {head}", reason=reason)
 
 
-def restore_index(repo: Repo, entries: Sequence[IndexEntry]) -> None:
+def restore_index(repo: Repo, entries: Mapping[str, Indexed | None]) -> None:
     """A manifest has no flags, so each entry keeps those that it has."""
-    if not (plain := {entry.path for entry in entries if entry.stages and not entry.stages[0][0]}):
+    if not (plain := {path for path, entry in entries.items() if entry and entry.stages and not entry.stages[0][0]}):
         return write_index(repo, entries)
     listed = _git.records(repo, "--literal-pathspecs", "ls-files", "-vz", "--", *gitstatus.few(list(plain)))
     tags = {line[2:]: line[0] for line in listed if line[2:] in plain}
@@ -86,12 +86,14 @@ def set_flag(repo: Repo, flag: str, names: Sequence[str]) -> None:
         _git.git(repo, "update-index", f"--{flag}", "-z", "--stdin", stdin=terminated(names), locks=True)
 
 
-def write_index(repo: Repo, entries: Sequence[IndexEntry]) -> None:
+def write_index(repo: Repo, entries: Mapping[str, Indexed | None]) -> None:
     if not entries:
         return
-    records = [f"0 {repo.no_object}\t{entry.path}" for entry in entries]
-    records += [f"{mode:o} {oid} {stage}\t{e.path}" for e in entries for stage, mode, oid in e.stages]
-    intended = [e.path for e in entries if e.intended and os.path.lexists(fspaths.absolute(e.path, repo.root))]
+    records = [f"0 {repo.no_object}\t{path}" for path in entries]
+    records += [f"{mode:o} {oid} {stage}\t{path}" for path, e in entries.items() if e for stage, mode, oid in e.stages]
+    intended = [
+        p for p, e in entries.items() if e and e.is_intended and os.path.lexists(fspaths.absolute(p, repo.root))
+    ]
     try:
         _git.git(repo, "update-index", "-z", "--index-info", stdin=terminated(records), locks=True)
     except GitError as error:

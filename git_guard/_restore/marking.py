@@ -7,11 +7,13 @@ from itertools import islice, takewhile
 
 from .._base import fspaths
 from .._base.text import some
+from .._following import calls
 from .._git import short
 from .._store import marks
 from .._store.catalog import Catalog, Transaction
-from .._store.snapshots import Snapshot, is_gap, same
-from .._timeline import calls, gitlook, steps
+from .._store.snapshots import Snapshot
+from .._store.versions import is_gap, same
+from .._timeline import gitlook, steps
 from .._timeline.timeline import Timeline
 from .gitplan import is_to_be_made
 from .plan import Plan

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from .._store.snapshots import Version, same
+from .._store.versions import Version, same
 from .reversal import Reversal
 
 if TYPE_CHECKING:

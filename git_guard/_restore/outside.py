@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from .._base import fspaths
-from .._base.request import Origin
+from .._base.request import Caller
 from .._base.text import some
 from .._store.catalog import Catalog
 from . import plan as plans
@@ -12,7 +12,7 @@ from .restore import apply
 from .reversal import Reversal
 
 
-def take_back(reversal: Reversal, paths: Sequence[str], origin: Origin, force: bool, dry_run: bool) -> None:
+def take_back(reversal: Reversal, paths: Sequence[str], origin: Caller, force: bool, dry_run: bool) -> None:
     """Newest first, since each finds the file as the next older one left it. A later edit stays, and is named."""
     timeline = reversal.timeline
     with Catalog(timeline.workspace, [timeline.private]) as catalog:

@@ -14,10 +14,11 @@ from .._base.text import some
 from .._store import capture, databases, outcome
 from .._store.catalog import Catalog, Part, Transaction
 from .._store.gitstate import committed_entries
-from .._store.manifest import Entry, is_git_name
+from .._store.manifest import Entry
 from .._store.objects import Damaged, Reader, missing_from
 from .._store.outcome import Outcome
 from .._store.snapshots import is_id
+from .._store.validity import is_git_name
 from .._workspace import gitstatus
 from . import gitplan
 from .gitplan import GitPlan
@@ -129,9 +130,11 @@ def _around_conflicts(git: GitPlan, plan: Plan, overwrite: Overwritable) -> GitP
     plan.conflicts.extend(git.staged_since if overwrite == "none" else ())
     if overwrite == "all" or not git.committed_since:
         return git
-    paths = {fspaths.absolute(entry.path, git.root): entry for entry in git.index_entries}
+    paths = {fspaths.absolute(name, git.root): name for name in git.index_entries}
     plan.conflicts.extend(path for path in paths if path in git.committed_since and path not in plan.conflicts)
-    return git._replace(index_entries=[entry for path, entry in paths.items() if path not in git.committed_since])
+    return git._replace(
+        index_entries={n: git.index_entries[n] for path, n in paths.items() if path not in git.committed_since}
+    )
 
 
 def _still_different(catalog: Catalog, checkpoint: Transaction) -> list[str]:
@@ -143,9 +146,7 @@ def _still_different(catalog: Catalog, checkpoint: Transaction) -> list[str]:
     names = [*status.untracked, *status.changes]
     if head and status.head and catalog.reader(repo).has(head):
         names += gitstatus.differing(repo, head, status.head)
-    held = {entry.path for entry in manifest.files if entry.type != "absent"} | {
-        e.path for e in manifest.git.index_entries
-    }
+    held = {entry.path for entry in manifest.files if entry.type != "absent"} | {*manifest.git.indexed}
     others = sorted(name for name in set(names) - held if not name.endswith("/"))
     way_on = "`git guard rewind` takes back everything"
     return [f"left as it is, although it has changed since: {some(others, 20)}; {way_on}"] if others else []
@@ -209,7 +210,7 @@ class _Planner:
             has_sides = not others.keys().isdisjoint(names[1:]) or databases.has_side_files(self._destination(entry)[0])
             with suppress(Damaged):
                 if has_sides and databases.starts_one(reader.chunks(entry.oid)):
-                    self._add_database([others.pop(name, Entry(name, "absent", fate=entry.fate)) for name in names])
+                    self._add_database([others.pop(name, Entry(name, None, fate=entry.fate)) for name in names])
         return list(others.values())
 
     def _add_database(self, family: list[Entry]) -> None:
@@ -244,7 +245,7 @@ class _Planner:
             if not self._stops(entry, path):
                 self.plan.items.append(Item("replace", path, entry, self.part, base))
                 self.replaced.add(path)
-        elif entry.type == "file" and entry.fate != "guess" and stat.S_IMODE(info.st_mode) != entry.mode:
+        elif entry.type == "file" and entry.fate != "guess" and entry.version and info.st_mode != entry.version.mode:
             self.plan.items.append(Item("chmod", path, entry, self.part, base))
 
     def _destination(self, entry: Entry) -> tuple[str, str]:

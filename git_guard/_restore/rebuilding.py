@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -11,11 +11,11 @@ from .._base import fs, fspaths
 from .._base.text import shell_word, some
 from .._git import Repo, short, terminated
 from .._store import lfs
-from .._store.gitstate import index_entry
-from .._store.manifest import GitState, IndexEntry, Module
+from .._store.gitstate import indexed_as
+from .._store.manifest import GitState, Module
 from .._store.objects import Reader, missing_from, shallow
+from .._store.versions import Indexed
 from .._workspace import gitstatus
-from .._workspace.gitstatus import GITLINK
 from . import gitrestore
 from .gitplan import Move
 
@@ -98,7 +98,7 @@ def fill(repo: Repo, state: GitState, source: Source, absent: Container[str] = (
     refs = (ref for ref in state.refs if ref.oid not in lost and ref.name not in there)
     gitrestore.move_refs(repo, [Move(ref.name, ref.oid, "") for ref in refs], _REASON)
     gitrestore.store_stashes(repo, [stash for stash in state.stashes if stash.oid not in lost | there])
-    left_out = [] if is_in_use else _head_and_index(repo, state, lost, [] if replaces else _staged(repo))
+    left_out = [] if is_in_use else _head_and_index(repo, state, lost, {} if replaces else _staged(repo))
     names = [short(ref.name) for ref in state.refs if ref.oid in lost]
     names += [f"the stash '{stash.message}'" for stash in state.stashes if stash.oid in lost]
     names += ["HEAD"] if state.head in lost and not state.branch else []
@@ -108,18 +108,20 @@ def fill(repo: Repo, state: GitState, source: Source, absent: Container[str] = (
     return Rebuilt(warnings, [*left_out, *([] if is_in_use else _check_out(repo, absent))])
 
 
-def _staged(repo: Repo) -> list[IndexEntry]:
+def _staged(repo: Repo) -> dict[str, Indexed | None]:
     """The whole index, where HEAD had no commit."""
     if not (names := _git.records(repo, "ls-files", "-z")):
-        return []
+        return {}
     changes = gitstatus.read(repo).changes
-    return [
-        IndexEntry(name, intended=True) if name in changes and changes[name].intended else index_entry(name, stages)
+    return {
+        name: Indexed((), "intent-to-add") if name in changes and changes[name].intended else indexed_as(stages)
         for name, stages in gitstatus.index_entries(repo, names).items()
-    ]
+    }
 
 
-def _head_and_index(repo: Repo, state: GitState, lost: Container[str], later: Sequence[IndexEntry]) -> list[str]:
+def _head_and_index(
+    repo: Repo, state: GitState, lost: Container[str], later: Mapping[str, Indexed | None]
+) -> list[str]:
     """The `later` entries win over the saved ones. Returns what is left out."""
     has_head = bool(state.head) and state.head not in lost
     if state.branch or has_head:
@@ -127,13 +129,14 @@ def _head_and_index(repo: Repo, state: GitState, lost: Container[str], later: Se
     if has_head:
         _git.git(repo, "read-tree", state.head, locks=True)
         gitrestore.hide_what_is_outside(repo, _git.records(repo, "ls-files", "-z"))
-    gone = set(missing_from(repo, [oid for entry in state.index_entries for _, _, oid in entry.stages]))
-    entries = {e.path: e for e in state.index_entries if all(m == GITLINK or oid not in gone for _, m, oid in e.stages)}
-    gitrestore.restore_index(repo, list(entries.values()))
+    gone = set(missing_from(repo, [oid for _, oid in state.staged_blobs]))
+    without_content = {path for path, oid in state.staged_blobs if oid in gone}
+    entries = {path: entry for path, entry in state.indexed.items() if path not in without_content}
+    gitrestore.restore_index(repo, entries)
     gitrestore.restore_index(repo, later)
     for flag in ("skip-worktree", "assume-unchanged"):
-        gitrestore.set_flag(repo, flag, [path for path, entry in entries.items() if entry.flag == flag])
-    unstaged = [fspaths.absolute(e.path, repo.root) for e in state.index_entries if e.path not in entries]
+        gitrestore.set_flag(repo, flag, [path for path, entry in entries.items() if entry and entry.flag == flag])
+    unstaged = [fspaths.absolute(path, repo.root) for path in state.indexed if path not in entries]
     return [f"what was staged of {some(unstaged, 10)} was not saved"] if unstaged else []
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .. import _git
 from .._base import fspaths
 from .._base.errors import GuardError, cause
-from .._base.request import Origin
+from .._base.request import Caller
 from .._base.text import count, shell_word, some
 from .._git import GitError, Repo
 from .._store import auditlog, marks, places
@@ -45,7 +45,7 @@ def displaced_by(plan: Plan) -> Loss:
         wiped = [name for name, change in gitstatus.read(other).changes.items() if change.staged] if other else []
         repo = git.repo or other
         if repo and (wiped or refs or git.head or git.displaces_staged or (paths and git.index_entries)):
-            staged = tuple(dict.fromkeys((*(entry.path for entry in git.index_entries), *wiped)))
+            staged = tuple(dict.fromkeys((*git.index_entries, *wiped)))
             follows = bool(git.part.manifest.git and git.part.manifest.git.checks_out)
             discards.append(Discard(repo, (), staged, refs, switches=bool(git.head), checks_out=follows))
     return Loss(paths, tuple(discards))
@@ -63,7 +63,7 @@ def _in_its_place(git: GitPlan) -> Repo | None:
     return git.repo if manifest.git.rebuilds and not manifest.worktree and moves_back else None
 
 
-def apply(catalog: Catalog, transaction: Transaction, plan: Plan, origin: Origin) -> Restoration:
+def apply(catalog: Catalog, transaction: Transaction, plan: Plan, origin: Caller) -> Restoration:
     workspace, txid, warnings, left_out = catalog.workspace, transaction.txid, [], []
     again = f"git -C {shell_word(fspaths.untilde(origin.directory))} {origin.command.removeprefix('git ')}"
     outside = f"if this is a sandbox, run `{again}` outside it"

@@ -13,7 +13,8 @@ from .._base.text import some
 from .._store import chain as chains
 from .._store import databases
 from .._store.objects import Damaged
-from .._store.snapshots import NEW_FOLDER, Changes, Indexed, Snapshot, Stashes, Version, is_gap, same
+from .._store.snapshots import Changes, Snapshot, Stashes
+from .._store.versions import NEW_FOLDER, Indexed, Version, is_gap, same
 from .._timeline import borrowing, gitlook
 from .._timeline.timeline import Timeline
 from .._workspace.gitstatus import GITLINK

@@ -9,16 +9,17 @@ from difflib import SequenceMatcher
 from .. import _git
 from .._base import fs, fspaths, progress
 from .._base.errors import GuardError, cause
-from .._base.request import Origin
+from .._base.request import Caller
 from .._base.text import shell_word, some
 from .._git import Repo
 from .._store import capture, lfs
 from .._store.loss import Discard, Loss
-from .._store.manifest import IndexEntry, Stash
+from .._store.manifest import Stash
 from .._store.objects import Damaged, copied, lacking, missing_from, update_refs
 from .._store.pack import new_pack
 from .._store.save import save
-from .._store.snapshots import Stashes, Version
+from .._store.snapshots import Stashes
+from .._store.versions import Version
 from .._timeline import borrowing, gitlook
 from .._workspace.gitstatus import GITLINK
 from . import gitrestore, linking, rebuilding
@@ -101,7 +102,7 @@ def _objects(reversal: Reversal) -> dict[str, str]:
     return named | {stash[0]: stash[1] for stash in reversal.stashes if stash not in reversal.stashes_now}
 
 
-def keep_commits(reversal: Reversal, origin: Origin) -> str | None:
+def keep_commits(reversal: Reversal, origin: Caller) -> str | None:
     """Where commits could not be copied, a transaction keeps those that are about to lose their ref."""
     workspace, now = reversal.timeline.workspace, reversal.refs_now
     refs = {name: new for name, new in reversal.refs.items() if not now.get(name, "refs/").startswith("refs/")}
@@ -246,8 +247,8 @@ def _bring_objects(reversal: Reversal, repo: Repo) -> None:
 def _git_state(reversal: Reversal, repo: Repo) -> None:
     reason, refs, now = "git-guard: take back", dict(reversal.refs), reversal.refs_now
     intended = {p: new.stages[0][1] for p, new in reversal.indexed.items() if new and new.flag == "intent-to-add"}
-    entries = (IndexEntry(p, new.stages if new and p not in intended else ()) for p, new in reversal.indexed.items())
-    gitrestore.write_index(repo, list(entries))
+    entries = {p: None if p in intended else new for p, new in reversal.indexed.items()}
+    gitrestore.write_index(repo, entries)
     gitrestore.intend_to_add(repo, intended)
     for flag in ("skip-worktree", "assume-unchanged"):
         gitrestore.set_flag(repo, flag, [path for path, new in reversal.indexed.items() if new and new.flag == flag])

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from .._base.text import count, some, utc
-from .._store.snapshots import Snapshot, composed, is_gap
+from .._store.snapshots import Snapshot, composed
+from .._store.versions import is_gap
 from .._timeline.timeline import Timeline
 from . import refmoves
 from .reversal import Reversal

@@ -7,8 +7,9 @@ from itertools import groupby, islice, takewhile
 
 from .._base import fspaths
 from .._base.errors import GuardError
+from .._following import settle
+from .._reach import neighbours
 from .._store.catalog import Catalog, Transaction
-from .._timeline import neighbours, settle
 from . import plan
 
 _RECENT = 3600

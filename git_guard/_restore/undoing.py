@@ -9,7 +9,8 @@ from .._base import fspaths
 from .._base.errors import GuardError
 from .._base.text import some
 from .._store import databases
-from .._store.snapshots import Changes, Delta, Indexed, Snapshot, Version, is_gap, same
+from .._store.snapshots import Changes, Delta, Snapshot
+from .._store.versions import Indexed, Version, is_gap, same
 from .._timeline.timeline import Timeline
 from .._workspace.gitstatus import GITLINK
 from . import merging, refmoves

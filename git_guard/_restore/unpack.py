@@ -32,7 +32,9 @@ class Unpacker(Placer):
         advance = progress.counter("Restoring", sum(item.entry.size for item in items))
 
         # Symlinks go last, so that nothing is written through one that the manifest itself makes.
-        ordered = sorted(items, key=lambda item: (item.action != "remove", item.entry.blob.mode == 0o120000))
+        ordered = sorted(
+            items, key=lambda item: (item.action != "remove", bool(item.entry.version and item.entry.version.is_link))
+        )
         for part, run in _by_part(ordered):
             reader = self.catalog.reader(part.store)
             checked_out = self._check_out([item for item in run if item.entry.type == "committed"], part)
@@ -115,7 +117,7 @@ class Unpacker(Placer):
             return ""
         folder = self.stack.enter_context(locks.scratch(repo))
         env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
-        records = _git.terminated(f"{item.entry.mode:o} {item.entry.oid}\t{item.entry.path}" for item in items)
+        records = _git.terminated(f"{item.entry.blob.mode:o} {item.entry.oid}\t{item.entry.path}" for item in items)
         fill = ("-c", "core.splitIndex=false", "update-index", "-z", "--index-info")
         _git.git(repo, *fill, stdin=records, env=env, locks=True)
         _git.git(repo, "checkout-index", "--all", f"--prefix={folder}/files/", env=env, ok=(0, 1, 128))
@@ -127,15 +129,17 @@ def _by_part(items: list[Item]) -> list[tuple[Part, list[Item]]]:
 
 
 def _permissions(item: Item) -> int:
-    return item.entry.mode & (0o777 if item.part.foreign else 0o7777)
+    assert item.entry.version
+    return item.entry.version.mode & (0o777 if item.part.foreign else 0o7777)
 
 
 def _set_attributes(path: str, item: Item) -> None:
-    entry = item.entry
+    entry = item.entry.version
+    assert entry
     if entry.owner and not item.part.foreign and hasattr(os, "lchown"):
         with suppress(OSError):  # only root may
             os.lchown(path, *entry.owner)
-    if entry.type != "link":
+    if not entry.is_link:
         os.chmod(path, _permissions(item))
         os.utime(path, ns=(entry.mtime, entry.mtime))
     elif os.utime in os.supports_follow_symlinks:

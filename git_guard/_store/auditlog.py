@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import _secrets
 from .._base import fs, fspaths
-from .._base.request import Origin, Request
+from .._base.request import Caller, Request
 from .._base.text import utc
 from .._git import Repo
 
@@ -26,16 +26,18 @@ def excerpt(command: str) -> str:
     return f"{text[:MAX_COMMAND]}... [{len(command):,} characters]"
 
 
-def origin_of(request: Request) -> Origin:
+def origin_of(request: Request) -> Caller:
     directory = fspaths.tilde(request.cwd)
-    return Origin(excerpt(request.summary), request.host, request.session[:200], directory, request.agent[:200])
+    return Caller(
+        request.host, request.session[:200], request.agent[:200], command=excerpt(request.summary), directory=directory
+    )
 
 
 def path(store: Repo) -> str:
     return os.path.join(store.git_dir, "audit.jsonl")
 
 
-def record(store: Repo, event: str, origin: Origin, *, sync: bool = True, **fields: object) -> None:
+def record(store: Repo, event: str, origin: Caller, *, sync: bool = True, **fields: object) -> None:
     """Append a record with one write, so that concurrent hooks cannot interleave."""
     known = {name: getattr(origin, name) for name in ("host", "session", "directory", "command")} | {"txid": None}
     line = json.dumps({"format": 1, "time": utc(time.time()), "event": event, **known, **fields}).encode()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .. import _git
 from .._base import fs, fspaths
 from .._base.errors import GuardError
-from .._base.request import Origin
+from .._base.request import Caller
 from .._git import GitError, Repo
 from .._workspace import Workspace
 from . import auditlog, layout, marks, places, usage
@@ -138,7 +138,11 @@ def take_in(workspace: Workspace, view: Repo, path: str) -> list[str]:
         imported |= wanted.keys()
     for txid in sorted(imported):
         auditlog.record(
-            private, "import", Origin(directory=fspaths.tilde(workspace.root)), txid=txid, source=fspaths.tilde(path)
+            private,
+            "import",
+            Caller(host="cli", directory=fspaths.tilde(workspace.root)),
+            txid=txid,
+            source=fspaths.tilde(path),
         )
     return sorted(imported)
 

@@ -9,25 +9,22 @@ from typing import BinaryIO
 from .._base import deadline, fs, progress
 from . import deflate
 from .loss import Fate
-from .manifest import Entry, EntryType
+from .manifest import FILE_TYPES, Entry
 from .pack import CHUNK, Pack, encode, hasher, in_parallel, object_id
+from .versions import Version, on_disk
 
 NAMING_COMMITS = ("_HEAD", "AUTOSTASH", "/autostash", "/orig-head", "/onto", "/head")
 _STREAMED = 4 * CHUNK
 _MAX_IDENTIFIED = 32 * CHUNK
 # A FIFO that has taken a file's place must not hang us, nor a symlink lead us elsewhere.
 _OPEN_FLAGS = os.O_RDONLY | fs.BINARY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-_TYPES: dict[int, EntryType] = {stat.S_IFREG: "file", stat.S_IFLNK: "link", stat.S_IFDIR: "dir"}
-_OUR_UID = os.geteuid() if hasattr(os, "geteuid") else 0
 
 
 def describe(path: str, info: os.stat_result | None, fate: Fate = "overwritten") -> Entry | None:
     """The entry for a path, still without its id. None for a FIFO, socket or device, which hold no data."""
-    if info is None or (kind := _TYPES.get(stat.S_IFMT(info.st_mode))) is None:
+    if info is None or stat.S_IFMT(info.st_mode) not in FILE_TYPES:
         return None
-    owner = () if info.st_uid == _OUR_UID else (info.st_uid, info.st_gid)
-    size = 0 if kind == "dir" else info.st_size
-    return Entry(path, kind, stat.S_IMODE(info.st_mode), info.st_mtime_ns, size, "", fate, False, owner)
+    return Entry(path, on_disk(info), fate)
 
 
 def walk(top: str, prune: Callable[[str], bool] = lambda _: False) -> Iterator[tuple[str, os.stat_result | None]]:
@@ -103,11 +100,13 @@ def current(path: str, object_format: str) -> Entry | None:
         entry = describe(path, os.lstat(path))
         if entry is None or not entry.is_stored:
             return None
-        return entry._replace(oid=identify(entry, object_format)) if entry.size <= _MAX_IDENTIFIED else entry
+        return (
+            entry.with_content(identify(entry, object_format), entry.size) if entry.size <= _MAX_IDENTIFIED else entry
+        )
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError:
-        return Entry(path, "file")
+        return Entry(path, Version(stat.S_IFREG))
 
 
 def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
@@ -134,7 +133,7 @@ def store(entries: Sequence[Entry], pack: Pack) -> Iterator[Entry]:
             except FileNotFoundError:
                 continue
             oid = object_id(pack.store.object_format, "blob", data)
-            stored = Entry(*entry[:4], len(data), oid, *entry[6:])
+            stored = entry.with_content(oid, len(data))
             results.append((stored, (b"", 0) if pack.has(oid) else encode("blob", data, codec)))
         return results
 
@@ -153,7 +152,7 @@ def store(entries: Sequence[Entry], pack: Pack) -> Iterator[Entry]:
             with _open(entry.path) as file:
                 size = os.fstat(file.fileno()).st_size
                 oid = pack.add_stream(size, _chunks(file, size, advance))
-            yield entry._replace(size=size, oid=oid)
+            yield entry.with_content(oid, size)
 
 
 def commits_named_by(entry: Entry, length: int) -> list[str]:

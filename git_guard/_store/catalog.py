@@ -11,11 +11,11 @@ from typing import Literal, NamedTuple, Self
 from .. import _git, _workspace
 from .._base import fs, fspaths
 from .._base.errors import GuardError
-from .._base.request import Origin
+from .._base.request import Caller
 from .._base.text import one_line, some
 from .._git import GitError, Repo
 from .._workspace import Workspace
-from . import layout, marks, places
+from . import format1, layout, marks, places
 from .manifest import Manifest
 from .marks import ID, time_of
 from .objects import Damaged, Reader
@@ -149,7 +149,7 @@ class Catalog:
         stores = [*self.stores, *(part.store for part in parts)]
         return Transaction(
             txid,
-            parts[0].manifest if parts else Manifest(txid, "command", time_of(txid), "DAMAGED", Origin(host="")),
+            parts[0].manifest if parts else Manifest(txid, "command", time_of(txid), "DAMAGED", Caller()),
             tuple(parts),
             "RESTORED" if any(marks.has(store, "restored", txid) for store in stores) else "RESTORABLE",
             any(marks.has(store, "pinned", txid) for store in stores),
@@ -190,7 +190,7 @@ class Catalog:
     def _tombstone(self, txid: str) -> Transaction | None:
         for store in self.privates:
             if known := marks.read(store, "purged", txid):
-                call = Origin(*(str(known.get(name, "")) for name in Origin._fields))
+                call = Caller(**{name: str(known.get(name, "")) for name in format1.CALLER_KEYS})
                 return Transaction(
                     txid, Manifest(txid, "command", time_of(txid), str(known.get("code")), call), state="PURGED"
                 )

@@ -18,11 +18,12 @@ from .._base import fs
 from .._base.text import one_line, printable
 from .._git import Repo
 from .._workspace.gitstatus import Blob
-from . import locks, places, snapshots
-from .manifest import folded_names
+from . import format2, locks, places
 from .objects import Damaged, Reader, borrow_from, write_commit, write_tree
 from .pack import Pack, ids_in, install, pack_path
-from .snapshots import Snapshot, Version, is_gap
+from .snapshots import Snapshot
+from .validity import folded_names
+from .versions import Version, is_gap
 
 REPAIR = "`git guard gc --repair` keeps all of the timeline that can still be read"
 _HEADER = "guard"
@@ -118,7 +119,7 @@ class Chain:
             tree = snapshot.tree
             if blobs or not tree:
                 tree = write_tree(pack, blobs, (self.reader, tree) if tree else None)
-            record = f"{_HEADER} {snapshots.dumps(snapshot)}"
+            record = f"{_HEADER} {format2.dumps(snapshot)}"
             message = _message(snapshot) if parent or snapshot.by else _START
             parent = write_commit(pack, tree, filter(None, [parent]), message, snapshot.time // 1000, record)
         return parent, tree
@@ -168,7 +169,7 @@ def read(reader: Reader, commit: str) -> Snapshot:
     try:
         lines = reader.read(commit).partition(b"\n\n")[0].split(b"\n")
         fields = {key.decode(errors="replace"): value for key, _, value in (line.partition(b" ") for line in lines)}
-        snapshot = snapshots.loads(fields.get(_HEADER, b""))
+        snapshot = format2.loads(fields.get(_HEADER, b""))
     except Damaged as error:
         raise Damaged(f"the timeline is damaged at commit {commit[:12]}: {error}", *error.hints or [REPAIR]) from None
     return snapshot._replace(commit=commit, parent=fields.get("parent", b"").decode(), tree=fields["tree"].decode())

@@ -1,7 +1,8 @@
 """Capturing the git state that a discard would throw away."""
 
 import os
-from collections.abc import Iterable, Mapping
+import stat
+from collections.abc import Mapping
 
 from .. import _git
 from .._base import fspaths
@@ -9,17 +10,19 @@ from .._workspace import gitstatus
 from .._workspace.gitstatus import GITLINK, Blob
 from . import capture
 from .loss import OPERATION_FILES, Discard, operation_refs
-from .manifest import Entry, GitState, IndexEntry, Ref, Stash
+from .manifest import Entry, GitState, Ref, Stash
 from .objects import Reader
 from .pack import Pack, object_id
+from .versions import Indexed, Version
 
 
-def index_entry(path: str, stages: Mapping[int, Blob], intended: bool = False, stays: bool = False) -> IndexEntry:
-    return IndexEntry(path, tuple((stage, *blob) for stage, blob in sorted(stages.items())), intended, stays)
+def indexed_as(stages: Mapping[int, Blob]) -> Indexed | None:
+    return Indexed(tuple((stage, *blob) for stage, blob in sorted(stages.items()))) if stages else None
 
 
 def committed_entries(blobs: Mapping[str, Blob]) -> list[Entry]:
-    return [Entry(name, "committed", b.mode, oid=b.oid, tracked=True) for name, b in blobs.items() if b.mode != GITLINK]
+    files = ((name, blob) for name, blob in blobs.items() if blob.mode != GITLINK)
+    return [Entry(name, Version(blob.mode, blob.oid, hold="committed"), tracked=True) for name, blob in files]
 
 
 def ref_with_tags(name: str, oid: str, after: str, reader: Reader, pack: Pack) -> tuple[Ref, str]:
@@ -51,12 +54,14 @@ def capture_state(discard: Discard, reader: Reader, pack: Pack) -> GitState:
     as_refs = operation_refs(repo) if discard.ends_operation else {}
     operation += [operation_entry(name, oid, pack) for name, oid in as_refs.items()]
     keeps += as_refs.values()
+    indexed = _index(discard)
     return GitState(
         head,
         _git.head_ref(repo) or "",
         discard.switches,
         discard.checks_out,
-        index_entries=tuple(_index(discard)),
+        indexed=indexed,
+        staying=frozenset(indexed.keys() - set(discard.staged)),
         refs=tuple(refs),
         stashes=tuple(stashes),
         operation=tuple(operation),
@@ -66,20 +71,18 @@ def capture_state(discard: Discard, reader: Reader, pack: Pack) -> GitState:
 
 def operation_entry(name: str, oid: str, pack: Pack) -> Entry:
     """One of `OPERATION_REFS`, as the file that it is in other repositories."""
-    return Entry(name, "file", 0o644, size=len(oid) + 1, oid=pack.add("blob", f"{oid}\n".encode()))
+    return Entry(name, Version(stat.S_IFREG | 0o644, pack.add("blob", f"{oid}\n".encode()), len(oid) + 1))
 
 
-def _index(discard: Discard) -> Iterable[IndexEntry]:
+def _index(discard: Discard) -> dict[str, Indexed | None]:
     paths = list(dict.fromkeys((*discard.files, *discard.staged)))
     entries, staged = gitstatus.index_entries(discard.repo, paths), set(discard.staged)
     empty = object_id(discard.repo.object_format, "blob", b"")
     intended: list[str] = []
     if any(blob.oid == empty for path in paths for blob in entries.get(path, {}).values()):
         intended = [path for path, change in gitstatus.read(discard.repo).changes.items() if change.intended]
-    for path in paths:
-        if path in entries or path in staged:
-            stages = {} if path in intended else entries.get(path, {})
-            yield index_entry(path, stages, path in intended, stays=path not in staged)
+    indexed = {path: indexed_as(entries.get(path, {})) for path in paths if path in entries or path in staged}
+    return indexed | {path: Indexed((), "intent-to-add") for path in intended if path in indexed}
 
 
 def _operation(git_dir: str, pack: Pack) -> list[Entry]:

@@ -14,7 +14,8 @@ from .._workspace.gitstatus import GITLINK
 from .chain import Chain
 from .objects import Damaged
 from .pack import ids_in, pack_path
-from .snapshots import Indexed, Snapshot, Version
+from .snapshots import Snapshot
+from .versions import Indexed, Version
 
 _RECORD = re.compile(rb'\nguard \{"format":\d+,"id":"\w+","time":(\d+)(,"by")?')
 _LABEL = re.compile(rb',"checkpoint":"([0-9a-f-]+)"')

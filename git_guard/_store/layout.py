@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 
 from .._base.text import count, one_line, printable, some
 from .._git import short
-from .._workspace.gitstatus import GITLINK, Blob
-from . import manifest as manifests
-from .manifest import Entry, GitState, IndexEntry, Manifest, folded_names
+from .._workspace.gitstatus import Blob
+from . import format1
+from .manifest import Entry, GitState, Manifest
 from .objects import TREE, Damaged, Reader, missing_from, write_commit, write_tree
 from .pack import Pack
+from .validity import folded_names
+from .versions import Indexed
 
 TRANSACTIONS = "refs/agent-guard/"
 CHECKPOINTS = "refs/checkpoints/"
@@ -56,14 +58,14 @@ def place_in_tree(entry: Entry) -> str:
 
 
 def is_stash_shaped(manifest: Manifest) -> bool:
-    return bool(manifest.kind != "checkpoint" and manifest.git and manifest.git.head and manifest.git.index_entries)
+    return bool(manifest.kind != "checkpoint" and manifest.git and manifest.git.head and manifest.git.indexed)
 
 
 def _holdings(manifest: Manifest) -> list[str]:
     """What a part holds, in a few words for each kind of thing."""
     git = manifest.git or GitState()
     files = [entry.path for entry in manifest.files if entry.is_stored]
-    staged = [entry for entry in git.index_entries if entry.stages and not entry.stays]
+    staged = [entry for entry in git.to_stage.values() if entry and entry.stages]
     things = [files[0] if len(files) == 1 else count(len(files), "file")] if files else []
     things += [count(len(staged), "index entry", "index entries")] if staged and not files else []
     if manifest.kind != "checkpoint":
@@ -96,7 +98,7 @@ def _message(manifest: Manifest) -> str:
         f"Guard-Transaction: {manifest.txid}",
         f"Guard-Code: {manifest.code}",
         f"Guard-Host: {one_line(manifest.call.host, 40)}",
-        f"Guard-Format: {manifests.FORMAT}",
+        f"Guard-Format: {format1.FORMAT}",
     ]
     return "\n".join(lines)
 
@@ -105,14 +107,14 @@ def write(pack: Pack, reader: Reader, manifest: Manifest, more: Sequence[str] = 
     """Write a part's trees and commits, once its blobs are written. Returns the commit for its ref."""
     manifest = manifest._replace(more=len(more))
     git = manifest.git or GitState()
-    files = {MANIFEST: Blob(0o100644, pack.add("blob", manifests.dumps(manifest)))}
+    files = {MANIFEST: Blob(0o100644, pack.add("blob", format1.dumps(manifest)))}
     for entry in manifest.files:
         if entry.is_stored:
             place = place_in_tree(entry)
             files[place] = entry.blob if place == entry.path else Blob(0o100644, entry.oid)
     held = [entry.oid for entry in git.operation if entry.is_stored]
     held += [oid for state in git.with_modules for ref in state.refs for oid in ref.tags]
-    held += [oid for state in git.with_modules for e in state.index_entries for _, m, oid in e.stages if m != GITLINK]
+    held += [oid for state in git.with_modules for _, oid in state.staged_blobs]
     absent = set(missing_from(pack.store, set(held) - pack.known))
     files |= {f"{OURS}/held/{oid}": Blob(0o100644, oid) for oid in held if oid not in absent}
 
@@ -141,7 +143,7 @@ def _reached(git: GitState, reader: Reader) -> Iterable[str]:
     named = []
     for state in git.with_modules:
         named += [*state.keeps, *(stash.oid for stash in state.stashes), *(r.oid for r in state.refs if not r.tags)]
-    if git.head and (git.switches or git.index_entries):
+    if git.head and (git.switches or git.indexed):
         named.append(git.head)
     return [oid for oid in dict.fromkeys(named) if reader.has(oid)]
 
@@ -157,14 +159,14 @@ def _stash(pack: Pack, reader: Reader, manifest: Manifest, git: GitState) -> tup
     def commit(of: str, parents: list[str], what: str) -> str:
         return write_commit(pack, of, parents, f"git-guard: {what} of {manifest.txid}", manifest.time)
 
-    index = {entry.path: _ours(entry) for entry in git.index_entries}
+    index = {path: _ours(entry) for path, entry in git.indexed.items()}
     worked = dict(index)
-    for entry in git.index_entries:
-        file = on_disk.get(entry.path)
-        if file and file.type != "dir" and (entry.stages or entry.intended) and has_own_path(file):
-            worked[entry.path] = None if file.type == "absent" else file.blob
+    for path, entry in git.indexed.items():
+        file = on_disk.get(path)
+        if entry and file and file.type != "dir" and has_own_path(file):
+            worked[path] = None if file.type == "absent" else file.blob
     # Where staged changes stay, the stash is based on them, or applying it would conflict with them.
-    staying = tree({entry.path: index[entry.path] for entry in git.index_entries if entry.stays})
+    staying = tree({path: index[path] for path in git.staying})
     base = git.head if staying == head_tree else commit(staying, [git.head], "remaining index")
     untracked: dict[str, Blob | None] = {
         file.path: file.blob
@@ -175,9 +177,10 @@ def _stash(pack: Pack, reader: Reader, manifest: Manifest, git: GitState) -> tup
     return tree(worked), parents
 
 
-def _ours(entry: IndexEntry) -> Blob | None:
+def _ours(entry: Indexed | None) -> Blob | None:
     """The entry's blob; in a conflict, our side's."""
-    return next((Blob(mode, oid) for stage, mode, oid in entry.stages if stage in (0, 2)), None)
+    stages = entry.stages if entry else ()
+    return next((Blob(mode, oid) for stage, mode, oid in stages if stage in (0, 2)), None)
 
 
 def read(reader: Reader, oid: str) -> tuple[Manifest, str, list[str]]:
@@ -188,5 +191,5 @@ def read(reader: Reader, oid: str) -> tuple[Manifest, str, list[str]]:
     name = f"{files_commit}:{MANIFEST}"
     if not reader.has(name) or reader.info(name)[1] > _MAX_MANIFEST:
         raise Damaged("its manifest is missing")
-    manifest = manifests.loads(reader.read(name))
+    manifest = format1.loads(reader.read(name))
     return manifest, files_commit, commit.parents[-manifest.more :] if manifest.more else []

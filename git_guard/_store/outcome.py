@@ -57,7 +57,8 @@ def fingerprint(path: str, saved: Entry, saved_at: int, object_format: str) -> s
         info = os.lstat(path)
     except OSError:
         return None
-    if saved.oid and info.st_ctime < saved_at - 1 and (info.st_size, info.st_mtime_ns) == (saved.size, saved.mtime):
-        return saved.oid
+    was = saved.version
+    if was and was.oid and info.st_ctime < saved_at - 1 and (info.st_size, info.st_mtime_ns) == (was.size, was.mtime):
+        return was.oid
     now = capture.current(path, object_format)
-    return "folder" if now is None else now.oid or (f"{now.size}-{now.mtime}" if now.size else "unreadable")
+    return "folder" if now is None else now.oid or (f"{now.size}-{info.st_mtime_ns}" if now.size else "unreadable")

@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 from .._base import deadline, fspaths
 from .._base.errors import OverBudget
-from .._base.request import Origin
+from .._base.request import Caller
 from .._base.text import size, some
 from .._git import Repo
 from .._workspace import Workspace, artifacts, gitstatus
 from . import capture, databases, layout, marks, places, privacy, reuse, usage
 from .loss import Discard, Fate, Leaves, Loss
-from .manifest import Entry, Kind, Manifest, is_git_name
+from .manifest import Entry, Kind, Manifest
 from .objects import missing_from
+from .validity import is_git_name
 from .writer import Draft, Writer
 
 # Time to write down what was captured, once the time for capturing has run out.
@@ -43,7 +44,7 @@ class Saved(NamedTuple):
 def save(
     workspace: Workspace,
     loss: Loss,
-    origin: Origin,
+    origin: Caller,
     code: str,
     *,
     kind: Kind = "command",
@@ -149,7 +150,7 @@ def _entries(
             elif os.path.lexists(path):
                 tops[path] = "overwritten"
             else:
-                absent.append(Entry(path, "absent"))
+                absent.append(Entry(path, None))
                 if above != discard.repo.root and not os.listdir(above):
                     tops[above] = "overwritten"  # so that removing the file again leaves this folder
     # Guesses go last, so that a path that is also a sure target keeps that fate.

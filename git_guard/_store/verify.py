@@ -4,7 +4,6 @@ from collections.abc import Container, Iterator, Sequence
 
 from .. import _git
 from .._git import GitError, Repo
-from .._workspace.gitstatus import GITLINK
 from .catalog import Catalog, Part, Transaction
 from .layout import HISTORY
 from .manifest import GitState
@@ -29,8 +28,7 @@ class Verifier:
         manifest, git = part.manifest, part.manifest.git or GitState()
         named = {entry.oid: entry.path for entry in (*manifest.files, *git.operation) if entry.is_stored}
         if manifest.kind != "checkpoint":  # a checkpoint may leave staged content that is large to the repository
-            staged = ((e.path, oid) for e in git.index_entries for _, mode, oid in e.stages if mode != GITLINK)
-            named = {oid: f"{path} (staged)" for path, oid in staged if not part.store.is_partial} | named
+            named = {oid: f"{path} (staged)" for path, oid in git.staged_blobs if not part.store.is_partial} | named
             named |= {oid: ref.name for ref in git.refs for oid in ref.tags or [ref.oid] if not git.rebuilds}
             named |= {stash.oid: f"stash {stash.message}" for stash in git.stashes if not git.rebuilds}
         for oid, name in named.items():

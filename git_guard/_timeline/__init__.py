@@ -1,1 +1,1 @@
-"""Recording uncommitted work before a call, and finding what the call destroyed."""
+"""The snapshots of one workspace, and the steps between them."""

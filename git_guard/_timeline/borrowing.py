@@ -12,7 +12,7 @@ from .._store import capture, lfs
 from .._store.chain import Chain
 from .._store.objects import Damaged, alternates
 from .._store.pack import CHUNK, object_id
-from .._store.snapshots import Hold, Version
+from .._store.versions import Hold, Version
 from .._workspace import gitstatus
 from .coverage import MAX_FILE
 

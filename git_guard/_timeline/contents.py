@@ -15,7 +15,8 @@ from .._store.chain import Chain
 from .._store.manifest import Entry
 from .._store.objects import Damaged, copied
 from .._store.pack import Pack, ids_in, pack_path
-from .._store.snapshots import BORROWED, Delta, Version, is_gap
+from .._store.snapshots import Delta
+from .._store.versions import BORROWED, Version, is_gap
 from .._workspace import gitstatus
 from .._workspace.gitstatus import GITLINK
 from . import gitlook, large
@@ -163,7 +164,7 @@ def saved_files(timeline: Timeline, txid: str, unread: Collection[str] = ()) -> 
         if len(paths) >= _ADOPTED and not part.manifest.git and all(path in unread for path in paths):
             with suppress(OSError, Damaged):  # it may be on another file system
                 _adopt(timeline, part.store, part.commit)
-    return {e.path: Version(0, e.oid, e.size, e.mtime) for part in parts for e in part.manifest.files if e.is_stored}
+    return {e.path: e.version for part in parts for e in part.manifest.files if e.version and e.is_stored}
 
 
 def _adopt(timeline: Timeline, store: Repo, commit: str) -> None:

@@ -9,7 +9,7 @@ from functools import cached_property
 from .. import _git
 from .._base import fspaths
 from .._git import GitError, Repo
-from .._store.snapshots import TOLD, Hold, Version
+from .._store.versions import TOLD, Hold, Version
 from .._workspace import Workspace, artifacts, gitstatus
 from . import gitlook
 from .ledger import CTIME, HOLD, Ledger

@@ -3,23 +3,13 @@
 from collections.abc import Iterable, Mapping
 
 from .._base import fspaths
+from .._base.request import Caller
 from .._store import holdings, usage
 from .._store.chain import fits_a_tree
 from .._store.pack import Pack
-from .._store.snapshots import (
-    BORROWED,
-    MAX_NAMED,
-    NEW_FOLDER,
-    TOLD,
-    Caller,
-    Delta,
-    Snapshot,
-    Version,
-    differs,
-    is_gap,
-    same,
-)
-from . import contents, unsaved
+from .._store.snapshots import MAX_NAMED, Delta, Snapshot
+from .._store.versions import BORROWED, NEW_FOLDER, TOLD, Version, differs, is_gap, same
+from . import contents, gaps
 from .coverage import gaps_of, name_of
 from .scan import Scan
 from .timeline import Timeline
@@ -79,7 +69,7 @@ def record(
         made[0] = made[0]._replace(checkpoint=ledger.checkpoint, checkpoint_for=ledger.checkpoint_for)
         ledger.checkpoint, ledger.checkpoint_for = "", Caller()
     clean = {path: old.oid for path, old in replaced.items() if old.hold in BORROWED}
-    return made, (clean, unseen, unsaved.among(pairs, ledger) if missed else ())
+    return made, (clean, unseen, gaps.ruined(pairs, ledger) if missed else ())
 
 
 def _differing(pairs: Pairs, copies: Mapping[Version, Version]) -> Pairs:

@@ -17,7 +17,8 @@ from .._base import fs
 from .._store.chain import Chain, fits_a_tree
 from .._store.objects import Damaged, alternates
 from .._store.pack import object_id
-from .._store.snapshots import Changes, Version, is_gap, same
+from .._store.snapshots import Changes
+from .._store.versions import Version, is_gap, same
 from . import borrowing
 
 MAX_DIFFED = 64 << 20

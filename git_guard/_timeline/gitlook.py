@@ -11,9 +11,10 @@ from .._base import fs, fspaths
 from .._git import Repo
 from .._store import capture, places
 from .._store.loss import OPERATION_FILES, operation_refs
-from .._store.manifest import GitState, IndexEntry, Module, Ref, Stash
+from .._store.manifest import GitState, Module, Ref, Stash
 from .._store.pack import object_id
-from .._store.snapshots import Delta, Indexed, Stashes, Version, same
+from .._store.snapshots import Delta, Stashes
+from .._store.versions import Indexed, Version, same
 from .._workspace import gitstatus
 from .ledger import GitLook, Ledger, Stamp, all_unchanged, stamp_of, unchanged
 from .setup import with_setup
@@ -174,8 +175,8 @@ def as_state(look: GitLook) -> GitState:
 
 
 def _with_index(look: GitLook) -> GitState:
-    entries = (IndexEntry(path, ((0, mode, oid),) if mode else ()) for path, (_, _, mode, oid) in look.staged.items())
-    return as_state(look)._replace(index_entries=tuple(entries))
+    entries = {path: Indexed(((0, mode, oid),)) if mode else None for path, (_, _, mode, oid) in look.staged.items()}
+    return as_state(look)._replace(indexed=entries)
 
 
 def changes(old: Mapping[str, _T], new: Mapping[str, _T]) -> dict[str, tuple[_T | None, _T | None]]:

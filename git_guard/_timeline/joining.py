@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from .._base import fspaths
+from .._base.request import Caller
 from .._git import Repo
 from .._store import holdings
-from .._store.snapshots import NEW_FOLDER, Caller, Delta, Snapshot, Version, composed, is_gap
+from .._store.snapshots import Delta, Snapshot, composed
+from .._store.versions import NEW_FOLDER, Version, is_gap
 
 
 def bridged(store: Repo, older: Sequence[Snapshot], newer: Sequence[Snapshot], was: Snapshot) -> Snapshot:

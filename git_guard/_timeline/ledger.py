@@ -13,13 +13,15 @@ from itertools import accumulate, pairwise
 from typing import Any, Final, NamedTuple
 
 from .._base import fs
+from .._base.request import Caller
 from .._git import Repo
 from .._store import places
-from .._store.snapshots import Caller, Hold, Stashes, Version
+from .._store.snapshots import Stashes
+from .._store.versions import Hold, Version
 
-# A version's fields, then the ctime and the inode, as a plain tuple for marshal. The ctime is 0 where it cannot
-# vouch for the content.
-Known = tuple[int, str, int, int, Hold, int, int]
+# A version's fields, as a plain tuple for marshal, with the ctime and the inode after its hold. The ctime is 0 where
+# it cannot vouch for the content. The owner and the links may be missing from the end.
+Known = tuple[int, str, int, int, Hold, int, int, *tuple[tuple[int, ...], ...]]
 MODE: Final = 0
 OID: Final = 1
 SIZE: Final = 2
@@ -27,6 +29,7 @@ MTIME: Final = 3
 HOLD: Final = 4
 CTIME: Final = 5
 INODE: Final = 6
+OWNER: Final = 7
 Stamp = tuple[int, ...]
 
 _LAYOUT = 3
@@ -120,7 +123,7 @@ def all_unchanged(old: tuple[Stamp, ...], new: tuple[Stamp, ...]) -> bool:
 
 
 def version_of(known: Known | None) -> Version | None:
-    return Version(*known[:CTIME]) if known else None
+    return Version(*known[:CTIME], *known[OWNER:]) if known else None
 
 
 def path_of(store: Repo, name: str) -> str:

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from .._base import fs
 from .._base.errors import GuardError
+from .._base.request import Caller
 from .._store import places
 from .._store.chain import Chain
-from .._store.snapshots import NONE, Caller, Delta, Snapshot, Version
+from .._store.snapshots import NONE, Delta, Snapshot
+from .._store.versions import Version
 from .._workspace import Workspace
-from . import claims, snapshot
+from . import snapshot, splitting
 from .timeline import UNFINISHED, Timeline, opened
 
 _DIGITS = 8
@@ -97,7 +99,7 @@ def finish_interrupted(timeline: Timeline) -> None:
         return step._replace(by="guard", caller=note.doing.caller, interrupted=True)
 
     def pieces(line: list[Snapshot]) -> list[Snapshot]:
-        split = (claims.split(step, _planned(step.delta, note.doing), own, timeline, was_at) for step in line)
+        split = (splitting.split(step, _planned(step.delta, note.doing), own, timeline, was_at) for step in line)
         return [piece for each in split for piece in each]
 
     made += _take(timeline, NONE, pieces)

@@ -3,16 +3,16 @@
 In the shape of a manifest it is a checkpoint, which `log`, `show` and `restore` treat like a transaction.
 """
 
-import stat
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from .._base import fspaths
-from .._base.request import Origin
+from .._base.request import Caller
 from .._store import marks
 from .._store.catalog import Part, Transaction, is_called
-from .._store.manifest import Entry, IndexEntry, Manifest
+from .._store.manifest import Entry, Manifest
 from .._store.marks import time_of
-from .._store.snapshots import NONE, Caller, Indexed, Snapshot, Version, is_gap
+from .._store.snapshots import NONE, Snapshot
+from .._store.versions import Flag, Indexed, Version, is_gap
 from .._workspace import gitstatus
 from .._workspace.gitstatus import Blob
 from . import gitlook
@@ -22,13 +22,9 @@ from .timeline import Timeline
 
 def entry_of(path: str, version: Version, tracked: bool = False) -> Entry:
     if version.hold in ("crlf", "lfs"):
-        return Entry(path, "committed", version.git_mode, oid=version.oid, tracked=True)
-    # A disk can hold dates that a manifest cannot.
-    permissions, mtime = stat.S_IMODE(version.mode), version.mtime if abs(version.mtime) < 1 << 63 else 0
-    if version.is_folder:
-        return Entry(path, "dir", permissions)
-    kind = "link" if stat.S_ISLNK(version.mode) else "file"
-    return Entry(path, kind, permissions, mtime, version.size, version.oid, tracked=tracked)  # type: ignore[arg-type]
+        return Entry(path, Version(version.git_mode, version.oid, hold="committed"), tracked=True)
+    mtime = version.mtime if abs(version.mtime) < 1 << 63 else 0  # a disk can hold dates that a manifest cannot
+    return Entry(path, version._replace(mtime=mtime, hold=""), tracked=tracked)
 
 
 class Past:
@@ -90,18 +86,19 @@ class Past:
     ) -> Manifest:
         """What git could not give back, and the files in `also`. `clean` has the blobs of files that were copied."""
         committed, also = self._committed_files(), set(also)
-        files, index, skipped, differing = [], [], [], set()
+        files, skipped, differing = [], [], set()
+        index: dict[str, Indexed | None] = {}
         for path in sorted(self._candidates | also):
             version, blob, indexed = self.version(path), committed.get(path), self._indexed(path)
-            stages, flag = indexed or ((), "")
+            stages, flag = indexed or Indexed(())
             intended = flag == "intent-to-add"
-            kept_flag = flag if self.rebuilds and version and not intended else ""
+            kept_flag: Flag = flag if self.rebuilds and version and not intended else ""
             if kept_flag or stages != (((0, *blob),) if blob else ()):
-                index.append(IndexEntry(path, () if intended else stages, intended, flag=kept_flag))
+                index[path] = Indexed((), flag) if intended else indexed and Indexed(stages, kept_flag)
                 differing.add(path)
             if version is None:
                 if (blob or indexed) and flag != "skip-worktree":
-                    files.append(Entry(path, "absent"))
+                    files.append(Entry(path, None))
                     differing.add(path)
             elif is_gap(version):
                 skipped += [explain(path, version.hold)] if version.hold not in ("regenerable", "special") else []
@@ -114,10 +111,9 @@ class Past:
                     files.append(entry_of(path, version, bool(blob or indexed)))
         self._candidates = differing if self.paths is None else self._candidates
         look = self.ledger.git._replace(head=self.head, branch=self.branch, refs=self.refs, stashes=self.stashes)
-        git = gitlook.as_state(look._replace(inner={}))._replace(index_entries=tuple(index))
-        origin = Origin(caller.command, caller.host, caller.session, caller.directory, caller.agent)
+        git = gitlook.as_state(look._replace(inner={}))._replace(indexed=index)
         where = fspaths.tilde(self.timeline.workspace.root), self.timeline.chain.worktree
-        manifest = Manifest(name, "checkpoint", 0, "CHECKPOINT", origin, *where)
+        manifest = Manifest(name, "checkpoint", 0, "CHECKPOINT", caller, *where)
         return manifest._replace(files=tuple(files), git=git, skipped=tuple(skipped[:200]))
 
     def _is_nested(self, path: str) -> bool:

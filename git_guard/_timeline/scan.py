@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from itertools import islice
 
 from .._base import deadline, fspaths
-from .._store.manifest import is_git_name
-from .._store.snapshots import GAPS, Hold, Version
+from .._store.validity import is_git_name
+from .._store.versions import GAPS, Hold, Version
 from .._workspace import Workspace
 from .coverage import MAX_IGNORED_FILE, Coverage, Found
-from .ledger import CTIME, HOLD, INODE, MODE, OID, SIZE, Known, Ledger, stamp, stamp_of, version_of
+from .ledger import CTIME, HOLD, INODE, MODE, OID, OWNER, SIZE, Known, Ledger, stamp, stamp_of, version_of
 
 _KINDS = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
 # Files that are left out for these reasons are looked at each time, since they may come to be covered.
@@ -74,14 +74,20 @@ class Scan:
         """Enter what is at a path."""
         is_folder, size = stat.S_ISDIR(info.st_mode), info.st_size if size is None else size
         ctime = 0 if hold == "postponed" or size != info.st_size else stamp(info, self.now)
-        known = (info.st_mode, oid, size, info.st_mtime_ns, hold, ctime, info.st_ino)
-        self._put(path, (info.st_mode, "", 0, 0, hold, 0, 0) if is_folder else known)
+        owner = (info.st_uid, info.st_gid)
+        if is_folder:
+            self._put(path, (info.st_mode, "", 0, 0, hold, 0, 0, owner, ()))
+        else:
+            links = (info.st_ino, info.st_nlink) if info.st_nlink > 1 else ()
+            self._put(path, (info.st_mode, oid, size, info.st_mtime_ns, hold, ctime, info.st_ino, owner, links))
         if not is_folder and (oid or hold in _WATCHED):
             self.ledger.watched.add(path)
 
     def _put(self, path: str, known: Known | None) -> None:
         was = self.ledger.get(path)
         if was != known:
+            if was and known and not was[OWNER:] and was[INODE] == known[INODE]:  # it is still the same file
+                was = (*was[:OWNER], *known[OWNER:])
             if path not in self.old:
                 hidden = self._revealed.get(path[: path.rfind("/") + 1])
                 self.old[path] = Version(known[MODE], hold=hidden) if hidden and known and not was else version_of(was)

@@ -10,7 +10,8 @@ from .._base.errors import GuardError
 from .._git import Repo
 from .._store.chain import Chain
 from .._store.objects import add_shallow, shallow
-from .._store.snapshots import NONE, Delta, Snapshot, Version
+from .._store.snapshots import NONE, Delta, Snapshot
+from .._store.versions import Version
 from .._workspace import Workspace
 from . import gitlook, nested, statindex
 from .coverage import Coverage, gaps_of, not_covered

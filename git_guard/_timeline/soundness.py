@@ -8,8 +8,9 @@ from .._git import GitError
 from .._store import holdings
 from .._store.chain import Chain
 from .._store.objects import Damaged, missing_from
-from .._store.snapshots import Snapshot, Version
+from .._store.snapshots import Snapshot
 from .._store.verify import problem_with
+from .._store.versions import Version
 from . import borrowing
 from .ledger import Ledger, version_of
 

@@ -12,7 +12,7 @@ from .. import _git
 from .._base import deadline, fs
 from .._git import Repo
 from .._store.pack import checksum
-from .._store.snapshots import Version
+from .._store.versions import Version
 from .ledger import CTIME, MTIME, OID, Ledger, path_of, stamp
 
 # Checking this many files ourselves costs about as much as starting git.
@@ -57,7 +57,7 @@ def renew(ledger: Ledger, root: str, now: int) -> None:
     if len(ledger.watched) <= MAX_WATCHED or sum(map(can_be_listed, ledger.watched)) <= MAX_WATCHED:
         return
     entries, watched = [], {path for path in ledger.watched if (known := ledger.get(path)) and not known[OID]}
-    for path, (mode, oid, _, mtime, _, ctime, _) in ledger.everything():
+    for path, (mode, oid, _, mtime, _, ctime, *_) in ledger.everything():
         if not oid:
             continue
         try:

@@ -9,16 +9,17 @@ from typing import TypeVar
 
 from .. import _git
 from .._base.errors import GuardError
+from .._base.request import Caller
 from .._base.text import some
 from .._git import Repo
 from .._store import holdings, usage
 from .._store.bundle import TIMELINE, refusing
 from .._store.chain import Chain, fits_a_tree
 from .._store.chain import read as read_snapshot
-from .._store.manifest import check_path, is_git_name
 from .._store.objects import Damaged, Reader, copied, missing_from, update_refs, write_commit, write_tree
 from .._store.pack import new_pack
-from .._store.snapshots import Caller, Delta, Snapshot, as_root, unused_id
+from .._store.snapshots import Delta, Snapshot, as_root, unused_id
+from .._store.validity import check_path, is_git_name
 from .._workspace.gitstatus import Blob
 from . import steps, unpushed
 from .joining import bridged

@@ -7,7 +7,8 @@ import pytest
 from collect.stores import ids, private_objects, state, steps
 
 from git_guard import _workspace
-from git_guard._store.snapshots import Delta, Version
+from git_guard._store.snapshots import Delta
+from git_guard._store.versions import Version
 from git_guard._timeline.timeline import locate, opened
 
 from support import Project, make_project

@@ -10,9 +10,9 @@ from collect.stores import blob, chain, ids, private, private_objects, state, st
 from git_guard import _workspace
 from git_guard._collect import collect, repack, timelines
 from git_guard._collect.collect import Limits
+from git_guard._following import settle
 from git_guard._operations import guarding
 from git_guard._store.catalog import Catalog
-from git_guard._timeline import settle
 
 from support import Project, guard, run
 

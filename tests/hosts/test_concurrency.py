@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from git_guard._following import calls
 from git_guard._hosts import load, payloads
-from git_guard._timeline import calls
 
 LEAVE_A_JOB = (
     "make &",

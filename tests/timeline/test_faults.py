@@ -9,9 +9,9 @@ import pytest
 
 from git_guard._base import progress
 from git_guard._base.errors import GuardError
+from git_guard._following import settle
 from git_guard._operations import guarding
 from git_guard._store import locks, places
-from git_guard._timeline import settle
 
 from stepping import in_child, killed_at, warnings
 from support import run, sized

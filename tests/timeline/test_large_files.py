@@ -17,8 +17,8 @@ SIZE = 1_200_000
 
 @pytest.fixture(autouse=True)
 def small_limit(monkeypatch):
-    for module in ("coverage", "scan", "suspicion"):
-        monkeypatch.setattr(f"git_guard._timeline.{module}.MAX_IGNORED_FILE", 1 << 20)
+    for module in ("_timeline.coverage", "_timeline.scan", "_losses.suspicion"):
+        monkeypatch.setattr(f"git_guard.{module}.MAX_IGNORED_FILE", 1 << 20)
 
 
 def weights(seed):

@@ -8,8 +8,9 @@ import time
 import pytest
 
 from git_guard._base.request import FileWrite
+from git_guard._following import settle
 from git_guard._operations import guarding
-from git_guard._timeline import coverage, settle
+from git_guard._timeline import coverage
 
 from support import Project, guard, stored_bytes
 

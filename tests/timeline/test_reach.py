@@ -6,8 +6,8 @@ import pytest
 
 from git_guard._base.errors import GuardError
 from git_guard._base.request import FileWrite
+from git_guard._following import settle
 from git_guard._operations import guarding
-from git_guard._timeline import settle
 
 from stepping import Work, lines, warnings
 from support import tree

@@ -13,7 +13,8 @@ from .. import NAMES
 _MODULES = (
     *(f".._hosts.{name}" for name in (*NAMES, "jobs", "patches")),
     *(f".._effects.{name}" for name in ("git.discards", "git.refs", "copies", "find", "xargs", "further.scripts")),
-    *(f".._timeline.{name}" for name in ("borrowing", "compare", "copies", "history", "neighbours", "recover")),
+    *(".._timeline.borrowing", ".._timeline.unpushed", ".._following.copies", ".._reach.neighbours"),
+    *(".._losses.compare", ".._losses.recover"),
     *(".._store.gitstate", ".._store.outcome", ".._operations.reaching"),
 )
 

@@ -45,7 +45,7 @@ def _is_main(test: ast.expr) -> bool:
 def _is_plain(context: ast.expr) -> bool:
     """Any other context manager may change what its block does, as `mock.patch` would."""
     match context:
-        case ast.FunctionCall(ast.Name(name) | ast.Attribute(attr=name)):
+        case ast.Call(ast.Name(name) | ast.Attribute(attr=name)):
             return name in _PLAIN_CONTEXTS
     return False
 
@@ -179,7 +179,7 @@ class _Python(Machine[ast.AST]):
                 return self._attribute(self.evaluate(owner), name)
             case ast.Subscript(owner, key):
                 return self._subscript(self.evaluate(owner), key)
-            case ast.FunctionCall():
+            case ast.Call():
                 return self._call(node)
             case ast.List(elements) | ast.Tuple(elements) | ast.Set(elements):
                 return self.each(elements)
@@ -240,7 +240,7 @@ class _Python(Machine[ast.AST]):
                 return container[start:]
         return item(container, self.evaluate(key))
 
-    def _call(self, node: ast.FunctionCall) -> Value:
+    def _call(self, node: ast.Call) -> Value:
         owner = self.evaluate(node.func.value) if isinstance(node.func, ast.Attribute) else None
         name = node.func.attr if isinstance(node.func, ast.Attribute) else ""
         function = self._attribute(owner, name) if name else self.evaluate(node.func)

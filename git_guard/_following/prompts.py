@@ -4,11 +4,10 @@ import os
 import time
 
 from .._base import fs, fspaths
-from .._base.request import Origin, Request
-from .._store.snapshots import Caller
+from .._base.request import Caller, Request
+from .._timeline.timeline import Timeline
 from .._workspace.settings import Settings
 from .calls import digest
-from .timeline import Timeline
 
 MAX_PROMPT = 400
 
@@ -31,7 +30,7 @@ def begin_turn(request: Request, text: str, settings: Settings) -> None:
     )
 
 
-def caller_of(request: Request, origin: Origin, settings: Settings) -> Caller:
+def caller_of(request: Request, origin: Caller, settings: Settings) -> Caller:
     newest = fs.read_json(os.path.join(folder(), digest(request.session))) if request.session else {}
     turn = request.turn[:200] or str(newest.get("turn", ""))
     prompt = str(newest.get("prompt", "")) if settings.prompts and turn == newest.get("turn") else ""

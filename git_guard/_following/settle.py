@@ -14,16 +14,18 @@ from .._base.request import Background
 from .._base.text import some
 from .._effects.model import Watch
 from .._git import Repo
+from .._losses import unsaved
 from .._store import marks
 from .._store.chain import Chain
 from .._store.snapshots import Snapshot
+from .._timeline import nested, snapshot
+from .._timeline.coverage import not_covered
+from .._timeline.snapshot import Taken
+from .._timeline.statindex import Search
+from .._timeline.timeline import UNFINISHED, Pause, Timeline, opened, pause_of
 from .._workspace import Workspace
-from . import calls, nested, resuming, snapshot, unsaved
+from . import calls, resuming
 from .calls import Over, Pending, Recovered
-from .coverage import not_covered
-from .snapshot import Taken
-from .statindex import Search
-from .timeline import UNFINISHED, Pause, Timeline, opened, pause_of
 
 SECONDS = 4
 _FIRST_PAUSE, _LONGEST_PAUSE = 60, 3600
@@ -197,7 +199,7 @@ def look(
     root, path = timeline.workspace.root, ending[0] if ending else ""
     others = {p: call for p, call in calls.waiting(timeline.private) if call.root == root and p != path}
     if os.path.exists(timeline.note_path(UNFINISHED)):
-        from .ownsteps import finish_interrupted
+        from .._timeline.ownsteps import finish_interrupted
 
         finish_interrupted(timeline)
     newest = timeline.ledger.id
@@ -257,7 +259,7 @@ def _losses(
         steps = [Snapshot("", 0)] if any(nested.changed(taken.before, timeline.ledger.git)) else []
     if not (older or (steps and (ending or others))):
         return losses
-    from . import suspicion
+    from .._losses import suspicion
 
     for path, call in older.items():
         losses[path] = suspicion.since_checkpoint(timeline, call)

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 from .._base import fspaths
 from .._base.text import count
+from .._following.calls import CODE, Pending, Recovered
 from .._git import Repo, short
 from .._store import auditlog, locks, marks, privacy
 from .._store.catalog import Catalog, Transaction
@@ -13,13 +14,12 @@ from .._store.gitstate import operation_entry, ref_with_tags
 from .._store.loss import OPERATION_REFS
 from .._store.manifest import Entry, GitState, Manifest
 from .._store.objects import Reader, copied, lacking, missing_from
+from .._store.versions import Indexed
 from .._store.writer import Draft, Writer, sync_refs
+from .._timeline.coverage import MAX_FILE
 from .._workspace import Workspace
-from .._workspace.gitstatus import GITLINK
 from . import compare
-from .calls import CODE, Pending, Recovered
 from .compare import Destroyed
-from .coverage import MAX_FILE
 from .present import Aftermath, Present
 
 
@@ -72,12 +72,16 @@ def _names(destroyed: Destroyed, workspace: Workspace) -> list[str]:
     if git.operation:
         return ["the merge or rebase in progress", *names]
     named = set(names)
-    names += [f"staged changes to {e.path}" for e in git.index_entries if not e.stays and e.path not in named][:50]
+    names += [f"staged changes to {path}" for path in git.to_stage if path not in named][:50]
     places = [("", git), *((f" in {fspaths.relative(r.root, workspace.root)}", s) for r, s in destroyed.inner.items())]
     for place, state in places:
         names += [f"commits of {short(ref.name)}{place}" for ref in state.refs]
         names += [count(len(state.stashes), "stash", "stashes") + place] if state.stashes else []
     return names
+
+
+def _staged_as(path: str, entry: Indexed | None) -> object:
+    return path, entry.stages if entry and not entry.is_intended else ()
 
 
 def _not_yet_saved(destroyed: Destroyed, pending: Pending, catalog: Catalog) -> Destroyed:
@@ -87,7 +91,7 @@ def _not_yet_saved(destroyed: Destroyed, pending: Pending, catalog: Catalog) -> 
         for part in transaction.parts:
             git = part.manifest.git or GitState()
             saved.update((fspaths.absolute(e.path, part.root or ""), e.oid) for e in part.manifest.files)
-            saved.update((entry.path, entry.stages) for entry in git.index_entries if not entry.stays)
+            saved.update(_staged_as(*item) for item in git.to_stage.items())
             saved.update((*(ref.oid for ref in git.refs), *(stash.oid for stash in git.stashes)))
             saved.update(("module", module.path) for module in git.modules)
             saved.update([git.head] * git.switches, ["rebuilds"] * git.rebuilds, ["operation"] * bool(git.operation))
@@ -99,9 +103,12 @@ def _not_yet_saved(destroyed: Destroyed, pending: Pending, catalog: Catalog) -> 
         return git._replace(
             rebuilds=False,
             checks_out=git.checks_out and bool(refs or git.operation),
-            index_entries=tuple(
-                e for e in git.index_entries if (e.path in kept if e.stays else (e.path, e.stages) not in saved)
-            ),
+            indexed={
+                path: entry
+                for path, entry in git.indexed.items()
+                if (path in kept if path in git.staying else _staged_as(path, entry) not in saved)
+            },
+            staying=git.staying & kept,
             refs=refs,
             stashes=tuple(stash for stash in git.stashes if stash.oid not in saved),
             modules=tuple(module for module in git.modules if ("module", module.path) not in saved),
@@ -144,7 +151,7 @@ def _write(destroyed: Destroyed, call: Aftermath, pending: Pending, earlier: Tra
             writer.expect(writer.draft(store), share)
             _add_files(writer.draft(store), share, held)
         commits = [*(ref.oid for ref in git.refs), *(stash.oid for stash in git.stashes)]
-        if git.rebuilds or git.index_entries or git.operation or git.modules or git.info or commits:
+        if git.rebuilds or git.indexed or git.operation or git.modules or git.info or commits:
             draft = writer.draft(repo if repo and not (git.modules or missing_from(repo, commits)) else pending.private)
             as_refs = (each for each in call.before.refs.items() if git.operation and each[0] in OPERATION_REFS)
             for name, oid in as_refs:
@@ -171,27 +178,25 @@ def _add_files(draft: Draft, entries: list[Entry], held: Reader) -> None:
 
 
 def _add_state(draft: Draft, git: GitState, held: Reader) -> None:
-    index = []
-    for entry in git.index_entries:
-        oids = [oid for _, mode, oid in entry.stages if mode != GITLINK]
-        for oid in oids:
-            if held.has(oid):
-                draft.pack.add("blob", held.read(oid))
-        if all(oid in draft.pack.known or draft.reader.has(oid) for oid in oids):
-            index.append(entry)
-    for oid in (oid for module in git.modules for e in module.git.index_entries for _, _, oid in e.stages):
+    missing = set()
+    for path, oid in git.staged_blobs:
+        if held.has(oid):
+            draft.pack.add("blob", held.read(oid))
+        elif not (oid in draft.pack.known or draft.reader.has(oid)):
+            missing.add(path)
+    index = {path: entry for path, entry in git.indexed.items() if path not in missing}
+    for oid in (oid for module in git.modules for _, oid in module.git.staged_blobs):
         if held.has(oid) and held.info(oid)[0] == "blob":
             draft.pack.add("blob", held.read(oid))
     for file in (file for file in git.operation if file.is_stored and file.oid not in draft.pack.known):
         draft.pack.add("blob", held.read(file.oid))
-    git = _with_tags(git._replace(index_entries=tuple(index)), draft, is_whole=git.rebuilds)
+    git = _with_tags(git._replace(indexed=index, staying=git.staying - missing), draft, is_whole=git.rebuilds)
     if first := draft.manifest.git:
-        paths = {entry.path for entry in index if not entry.stays}
-        kept = tuple(entry for entry in first.index_entries if entry.path not in paths)
-        paths = {entry.path for entry in kept}
+        indexed = {**git.indexed, **first.indexed, **git.to_stage}
         git = first._replace(
             checks_out=first.checks_out or git.checks_out,
-            index_entries=(*kept, *(entry for entry in index if entry.path not in paths)),
+            indexed=indexed,
+            staying=frozenset(indexed.keys() - first.to_stage.keys() - git.to_stage.keys()),
             refs=first.refs + git.refs,
             stashes=first.stashes + git.stashes,
             keeps=first.keeps + git.keeps,

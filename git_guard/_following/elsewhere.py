@@ -5,9 +5,10 @@ import time
 from collections.abc import Sequence
 
 from .._base import fspaths
-from .._store.snapshots import MAX_NAMED, Caller, Snapshot
+from .._base.request import Caller
+from .._store.snapshots import MAX_NAMED, Snapshot
+from .._timeline.timeline import Timeline
 from .calls import Pending
-from .timeline import Timeline
 
 
 def note(timeline: Timeline, call: Pending, changed: Sequence[str], unsaved: Sequence[str]) -> None:

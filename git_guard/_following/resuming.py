@@ -10,10 +10,10 @@ from typing import Any
 from .._base import fs
 from .._store import places
 from .._store.chain import Chain
+from .._timeline.ledger import GitLook
+from .._timeline.snapshot import Taken
+from .._timeline.timeline import Timeline
 from .calls import Pending
-from .ledger import GitLook
-from .snapshot import Taken
-from .timeline import Timeline
 
 
 def _path(chain: Chain) -> str:

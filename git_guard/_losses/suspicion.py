@@ -5,16 +5,17 @@ from collections.abc import Collection
 from itertools import islice
 
 from .._base import fspaths
+from .._following.calls import Pending, Recovered
 from .._store import databases
 from .._store.pack import object_id
-from .._store.snapshots import Snapshot, Version, is_gap, same
+from .._store.snapshots import Snapshot
+from .._store.versions import Version, is_gap, same
+from .._timeline import contents, gitlook, nested
+from .._timeline.coverage import MAX_FILE, MAX_IGNORED_FILE
+from .._timeline.snapshot import Taken
+from .._timeline.timeline import Timeline
 from .._workspace import artifacts
-from . import contents, gitlook, nested
-from .calls import Pending, Recovered
-from .coverage import MAX_FILE, MAX_IGNORED_FILE
 from .likeness import SAMPLE, has_shrunk, mostly_kept, shares_a_line
-from .snapshot import Taken
-from .timeline import Timeline
 
 _LOOK_BACK = 200
 
@@ -47,8 +48,8 @@ def in_step(
     if not (doubtful or with_git):
         return None
 
+    from .._timeline.past import Past
     from . import recover
-    from .past import Past
     from .present import Aftermath
 
     mains = databases.possible((path, old.size) for path, (old, _) in changes.items())

@@ -8,12 +8,11 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .._base import fs, fspaths
-from .._base.request import Background, Origin, Request
+from .._base.request import Background, Caller, Request
 from .._base.text import some
 from .._git import Repo
 from .._store import marks, places
 from .._store.chain import Chain
-from .._store.snapshots import Caller
 from .._workspace.settings import Settings
 
 # After this long with no event from the host, a call is taken to be over.
@@ -26,7 +25,7 @@ CODE = "RECOVERED_FROM_CHECKPOINT"
 
 
 class Pending(NamedTuple):
-    call: Origin
+    call: Caller
     started: str  # an id, for comparing with those of transactions
     root: str
     repo: Repo | None
@@ -167,7 +166,7 @@ def read(path: str) -> Pending | None:
         repo = Repo(*pending.repo) if pending.repo else None
         values: list[Any] = [tuple(each) if isinstance(each, list) else each for each in fields.get("settings", ())]
         settings = Settings(*values)
-        pending = pending._replace(call=Origin(*pending.call), repo=repo, private=Repo(*pending.private))
+        pending = pending._replace(call=Caller(*pending.call), repo=repo, private=Repo(*pending.private))
         return pending._replace(caller=Caller(*pending.caller), paths=tuple(pending.paths), settings=settings)
     return None
 

@@ -6,12 +6,13 @@ from contextlib import suppress
 
 from .. import _workspace
 from .._base import fs, fspaths
+from .._following import calls
 from .._git import Repo
 from .._store import locks, places
 from .._store.chain import every_chain
 from .._store.objects import alternates, write_alternates
+from .._timeline import folders
 from .._workspace import Ahead, Workspace
-from . import calls, folders
 
 Translate = Callable[[str], str]
 

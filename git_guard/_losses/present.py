@@ -12,15 +12,16 @@ from .._store import capture
 from .._store.catalog import Catalog
 from .._store.manifest import Entry, GitState, Manifest
 from .._store.objects import Damaged, missing_from
-from .._store.snapshots import NONE, Changes, Version
+from .._store.snapshots import NONE, Changes
+from .._store.versions import Version
+from .._timeline import gitlook
+from .._timeline.coverage import MAX_FILE
+from .._timeline.ledger import GitLook, Inner
+from .._timeline.past import entry_of
+from .._timeline.timeline import Timeline
 from .._workspace import gitstatus
 from .._workspace.gitstatus import Blob
-from . import gitlook
-from .coverage import MAX_FILE
-from .ledger import GitLook, Inner
 from .likeness import SAMPLE
-from .past import entry_of
-from .timeline import Timeline
 
 _OBJECTS = ("rev-list", "--objects", "--missing=allow-any", "--stdin")
 

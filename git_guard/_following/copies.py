@@ -12,6 +12,7 @@ from itertools import islice
 
 from .._base import fs, fspaths
 from .._git import Repo
+from .._losses.likeness import SAMPLE, has_shrunk, mostly_kept
 from .._store import auditlog, capture, databases, locks, marks, outcome, places, save
 from .._store.catalog import Catalog, Transaction
 from .._store.loss import Fate
@@ -19,12 +20,12 @@ from .._store.manifest import Entry, Manifest
 from .._store.objects import Reader
 from .._store.pack import new_pack
 from .._store.snapshots import MAX_NAMED
+from .._store.versions import Version
 from .._store.writer import Writer
+from .._timeline.ledger import stamp_of, unchanged
 from .._workspace import Workspace
 from . import calls
 from .calls import CODE, Pending, Recovered
-from .ledger import stamp_of, unchanged
-from .likeness import SAMPLE, has_shrunk, mostly_kept
 
 # A set of this weight is worth keeping for later calls: at most so many, for so many seconds.
 _HEAVY, _MAX_KEPT, KEPT_FOR = 1 << 20, 4, 3600
@@ -48,7 +49,7 @@ def make(private: Repo, entries: Sequence[Entry]) -> Iterator[str]:
                 with new_pack(store) as pack:
                     stored = [(stamps[entry.path], entry) for entry in capture.store(group, pack)]
                     with pack.installed():
-                        fs.write_json(_listing(store), {"files": stored}, sync=True)
+                        fs.write_json(_listing(store), {"entries": stored}, sync=True)
             os.utime(store.git_dir)
         yield name
 
@@ -59,7 +60,7 @@ def _store(private: Repo, name: str) -> Repo:
 
 
 def _listing(store: Repo) -> str:
-    return os.path.join(store.git_dir, "files.json")
+    return os.path.join(store.git_dir, "entries.json")
 
 
 def release(call: Pending) -> None:
@@ -110,9 +111,10 @@ def settle(call: Pending, workspace: Workspace, final: bool) -> tuple[list[Recov
 def _files(store: Repo) -> Iterator[tuple[Entry, bool]]:
     """Each with whether it is plainly untouched."""
     now = time.time_ns()
-    for stamp, fields in fs.read_json(_listing(store)).get("files", ()):
-        entry = Entry(*fields)
-        yield entry._replace(owner=tuple(entry.owner)), unchanged(tuple(stamp), stamp_of(entry.path, now))
+    for stamp, (path, version, fate, tracked) in fs.read_json(_listing(store)).get("entries", ()):
+        mode, oid, size, mtime, hold, owner, links = version
+        entry = Entry(path, Version(mode, oid, size, mtime, hold, tuple(owner), tuple(links)), fate, tracked)
+        yield entry, unchanged(tuple(stamp), stamp_of(path, now))
 
 
 def _fate(entry: Entry, reader: Reader) -> str:

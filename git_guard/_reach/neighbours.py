@@ -8,12 +8,12 @@ from contextlib import suppress
 from .. import _git, _workspace
 from .._base import fs, fspaths
 from .._base.errors import GuardError
-from .._base.request import Origin
+from .._base.request import Caller
 from .._git import Repo
 from .._store import places
-from .._store.snapshots import Caller
+from .._timeline import folders
 from .._workspace import Workspace
-from . import folders, moving
+from . import moving
 
 _MOST, _MAX_VISITS = 20, 200
 
@@ -84,12 +84,12 @@ def _spans(here: Workspace) -> bool:
     return here.repo is None and not fspaths.too_wide(here.root)
 
 
-def concerning(here: Workspace, there: Workspace) -> Callable[[Origin | Caller, Iterable[str]], bool]:
+def concerning(here: Workspace, there: Workspace) -> Callable[[Caller, Iterable[str]], bool]:
     """The test of a call that is recorded `there`: was it made from here, or is any of the paths it changed here?"""
     visits = [fs.read_json(places.own(private, "visits")) for private in places.private_stores(there)]
     is_below, is_above = _spans(here) and fspaths.within(there.root, here.root), fspaths.within(here.root, there.root)
 
-    def concerns(call: Origin | Caller, paths: Iterable[str]) -> bool:
+    def concerns(call: Caller, paths: Iterable[str]) -> bool:
         if is_below or any(each.get(call.session) == here.root for each in visits):
             return True
         touched = (fspaths.untilde(call.directory), *(fspaths.absolute(path, there.root) for path in paths))

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from .._base import fspaths
 from .._base.errors import GuardError
+from .._following import settle
 from .._store import places
 from .._store.chain import Chain
 from .._store.snapshots import Snapshot
+from .._timeline import steps
+from .._timeline.steps import Selection
+from .._timeline.timeline import Timeline, own_chain
 from .._workspace import Workspace
-from . import neighbours, settle, steps
-from .steps import Selection
-from .timeline import Timeline, own_chain
+from . import neighbours
 
 _LOOK_BACK = 1_000
 _Line = list[tuple[Snapshot, bool]]

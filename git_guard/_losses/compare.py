@@ -11,14 +11,16 @@ from .. import _git
 from .._base import fspaths
 from .._git import Repo
 from .._store import capture, databases
-from .._store.gitstate import committed_entries, index_entry
-from .._store.manifest import Entry, GitState, IndexEntry, Manifest, Module
+from .._store.gitstate import committed_entries, indexed_as
+from .._store.manifest import Entry, GitState, Manifest, Module
+from .._store.versions import NEW_FOLDER, Indexed
+from .._timeline import gitlook, nested
+from .._timeline.ledger import GitLook
+from .._timeline.past import entry_of
 from .._workspace import gitstatus
 from .._workspace.gitstatus import Blob
-from . import gitlook, lostrefs, nested
-from .ledger import GitLook
+from . import lostrefs
 from .likeness import SAMPLE, has_shrunk, lines_of, mostly_kept, shares_a_line
-from .past import entry_of
 from .present import Aftermath, Present, text_of
 
 _MAX_RENAME_CANDIDATES = 50
@@ -53,8 +55,7 @@ def destroyed(present: Present, moves: Mapping[str, str], spared: Callable[[Coll
     """`moves` are those that the command line shows, which may lead out of the workspace."""
     was, aborted = present.was, _was_aborted(present)
     changed = [e for name, e in present.stored.items() if (now := present.file(name)) is None or now.oid != e.oid]
-    staged = {entry.path: entry for entry in was.index_entries}
-    names = [*(entry.path for entry in changed), *staged]
+    names = [*(entry.path for entry in changed), *was.indexed]
     committed = present.committed(names)
     lost = _lost_files([entry for entry in changed if not _was_moved(entry, present, moves)], committed, present)
     for name in spared(lost):
@@ -63,15 +64,18 @@ def destroyed(present: Present, moves: Mapping[str, str], spared: Callable[[Coll
         returned = (entry for entry in present.old.files if entry.type == "absent" and present.file(entry.path))
         lost |= {entry.path: entry for entry in (*changed, *returned) if entry.tracked or not entry.is_stored}
         lost |= {entry.path: entry for entry in _under_autostash(present)}
-    index, entries = gitstatus.index_entries(present.repo, names), {}
-    for name, indexed in staged.items():
+    index, entries = gitstatus.index_entries(present.repo, names), dict[str, Indexed | None]()
+    for name, indexed in was.indexed.items():
         stages = index.get(name, {})
-        differs = not stages if indexed.intended else index_entry(name, stages).stages != indexed.stages
-        if differs and (aborted or name in lost or _is_unstaged(indexed, committed.get(name), stages, present)):
+        if indexed and indexed.is_intended:
+            differs = not stages
+        else:
+            differs = indexed_as(stages) != (indexed and Indexed(indexed.stages))
+        if differs and (aborted or name in lost or _is_unstaged(name, indexed, committed.get(name), stages, present)):
             entries[name] = indexed
-    for name in lost.keys() & committed.keys():  # so that `git stash apply` knows them for tracked
-        entries.setdefault(name, index_entry(name, {0: committed[name]}, stays=True))
-    git = _lost_refs(present)._replace(index_entries=tuple(entries.values()), modules=_lost_modules(present))
+    staying = frozenset((lost.keys() & committed.keys()) - entries.keys())  # `git stash apply` knows them for tracked
+    entries |= {name: indexed_as({0: committed[name]}) for name in sorted(staying)}
+    git = _lost_refs(present)._replace(indexed=entries, staying=staying, modules=_lost_modules(present))
     git = git._replace(info=_worktree_links(present))
     if aborted:
         switches = (was.branch or was.head) != (present.branch or present.head)
@@ -132,7 +136,7 @@ def _lost_modules(present: Present) -> tuple[Module, ...]:
 
 def _lost_files(changed: list[Entry], committed: Mapping[str, Blob], present: Present) -> dict[str, Entry]:
     """Each is judged by the repository that it is in."""
-    staged, lost = {entry.path: entry for entry in present.was.index_entries}, {}
+    staged, lost = present.was.indexed, {}
     shares: dict[str, list[Entry]] = {}
     for entry in changed:
         shares.setdefault("" if "/.git/" in entry.path else nested.owner(present.inner, entry.path), []).append(entry)
@@ -193,7 +197,7 @@ def with_side_files(files: list[Entry], old: Manifest) -> list[Entry]:
 def _nested_git_folders(files: list[Entry]) -> list[Entry]:
     """A manifest of uncommitted files has no empty folders, but a repository is none without these two."""
     heads = (entry for entry in files if entry.path.endswith("/.git/HEAD"))
-    return [Entry(head.path[:-4] + name, "dir", 0o755, head.mtime) for head in heads for name in ("objects", "refs")]
+    return [Entry(head.path[:-4] + name, NEW_FOLDER) for head in heads for name in ("objects", "refs")]
 
 
 def _was_moved(entry: Entry, present: Present, moves: Mapping[str, str]) -> bool:
@@ -204,7 +208,7 @@ def _was_moved(entry: Entry, present: Present, moves: Mapping[str, str]) -> bool
     return any(os.path.lexists(moves[place] + path[len(place) :]) for place in places)
 
 
-def _is_lost(entry: Entry, committed: Blob | None, staged: IndexEntry | None, present: Present) -> bool:
+def _is_lost(entry: Entry, committed: Blob | None, staged: Indexed | None, present: Present) -> bool:
     name, now = entry.path, present.file(entry.path)
     if "/.git/" in name:  # a nested repository's own files come and go
         return not present.is_repository(name.partition("/.git/")[0])
@@ -260,12 +264,14 @@ def _renamed_and_edited(deleted: list[Entry], present: Present) -> set[str]:
     return {olds[0] for olds in namesakes if len(olds) == 1}
 
 
-def _is_unstaged(entry: IndexEntry, committed: Blob | None, stages: dict[int, Blob], present: Present) -> bool:
+def _is_unstaged(
+    name: str, entry: Indexed | None, committed: Blob | None, stages: dict[int, Blob], present: Present
+) -> bool:
     """Did the index entry go back to HEAD's, taking the only copy of something with it?"""
-    if stages.get(0) not in (committed, None) or len(entry.stages) != 1:
+    if stages.get(0) not in (committed, None) or entry is None or entry.is_intended or len(entry.stages) != 1:
         return False
-    oid, now, file = entry.stages[0][2], present.file(entry.path), present.stored.get(entry.path)
+    oid, now, file = entry.stages[0][2], present.file(name), present.stored.get(name)
     # The file is not lost, so neither is what it was staged as, or a draft of what was then committed.
-    if file and (file.oid == oid or present.new_versions(entry.path, {oid})):
+    if file and (file.oid == oid or present.new_versions(name, {oid})):
         return False
     return not ((now and now.oid == oid) or oid in present.in_git or oid in present.arrivals)

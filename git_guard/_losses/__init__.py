@@ -1,0 +1,1 @@
+"""Noticing that a step destroyed work, and saving that work as a transaction."""

@@ -1,0 +1,1 @@
+"""Beyond one workspace: finding it after a move, its neighbours, and the steps that span several."""

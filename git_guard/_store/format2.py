@@ -1,0 +1,98 @@
+"""Format 2: a snapshot's record, as a commit of the timeline has it. docs/formats.md describes it."""
+
+import json
+import re
+import stat
+from collections.abc import Iterable
+from typing import Any
+
+from .._base.errors import Damaged
+from .._base.request import Caller
+from .loss import OPERATION_FILES
+from .snapshots import Changes, Delta, Snapshot, is_id
+from .validity import check_oids, check_owners, check_paths, check_ref, require
+from .versions import BORROWED, GAPS, Indexed, Version
+
+FORMAT = 2
+_RECORDED = Snapshot._fields[: Snapshot._fields.index("commit")]
+
+
+def _plain(record: Any, names: Iterable[str]) -> dict[str, Any]:
+    defaults = record._field_defaults
+    return {name: value for name in names if (value := getattr(record, name)) != defaults.get(name)}
+
+
+def dumps(snapshot: Snapshot) -> str:
+    fields = _plain(snapshot, _RECORDED)
+    for name in fields.keys() & {"caller", "checkpoint_for", "delta"}:
+        fields[name] = _plain(fields[name], fields[name]._fields)
+    return json.dumps({"format": FORMAT, **fields}, separators=(",", ":"))
+
+
+def loads(text: bytes) -> Snapshot:
+    """Read a record, which may be damaged or from a stranger, and check all that a rewind relies on."""
+    try:
+        fields = json.loads(text)
+        if fields["format"] != FORMAT:
+            raise Damaged(f"its format is {fields['format']!r}, and this release reads {FORMAT}", "upgrade git-guard")
+        values = {name: fields[name] for name in _RECORDED if name in fields}
+        for name in values.keys() & {"caller", "checkpoint_for"}:
+            values[name] = Caller(**{key: str(text) for key, text in values[name].items() if key in Caller._fields})
+        for name in values.keys() & {"undoes", "not_covered", "harmless", "elsewhere", "announced", "ours"}:
+            values[name] = tuple(map(str, values[name]))
+        values["moves"] = tuple((str(source), str(target)) for source, target in values.get("moves", ()))
+        snapshot = Snapshot(**{**values, "delta": _delta(values.get("delta", {}))})
+        require(is_id(snapshot.id) and 0 <= snapshot.time < 1 << 45 and snapshot.imported >= 0, "bad id or time")
+        require(snapshot.by in (None, "agent", "outside", "guard"), "unknown author")
+        require(re.fullmatch("[0-9a-f-]*", snapshot.txid + snapshot.checkpoint + snapshot.head), "bad id")
+        check_ref(snapshot.branch or "HEAD")
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+        raise Damaged(f"its record is not valid: {error}") from None
+    return snapshot
+
+
+def _version(fields: list[Any] | None) -> Version | None:
+    """The owner and the links are optional."""
+    if fields is None:
+        return None
+    owner, links, *_ = (*fields[5:], (), ())
+    mode, oid, size, mtime, hold = fields[:5]
+    return Version(mode, oid, size, mtime, hold, tuple(owner), tuple(links))
+
+
+def _versions(fields: dict[str, Any]) -> Changes[Version]:
+    """They are checked together, since a step may have thousands."""
+    changes = {path: (_version(old), _version(new)) for path, (old, new) in fields.items()}
+    sides = [side for pair in changes.values() for side in pair if side is not None]
+    if sides:
+        modes, _, sizes, mtimes, holds, owners, _ = zip(*sides, strict=True)
+        require(min(*modes, *sizes) >= 0 and max(modes) < 1 << 16 and {*map(type, mtimes)} == {int}, "bad number")
+        require({*holds} <= {"", *BORROWED, *GAPS}, "unknown hold")
+        check_owners(owners)
+        check_oids([oid for mode, oid, _, _, hold, _, _ in sides if hold not in GAPS and not stat.S_ISDIR(mode)])
+    check_paths(changes)
+    return changes
+
+
+def _indexed(fields: list[Any] | None) -> Indexed | None:
+    if fields is None:
+        return None
+    entry = Indexed(tuple((int(stage), int(mode), oid) for stage, mode, oid in fields[0]), fields[1])
+    require(entry.flag in ("", "intent-to-add", "skip-worktree", "assume-unchanged"), "unknown flag")
+    check_oids([oid for _, _, oid in entry.stages])
+    return entry
+
+
+def _delta(fields: dict[str, Any]) -> Delta:
+    indexed = {path: (_indexed(old), _indexed(new)) for path, (old, new) in fields.get("indexed", {}).items()}
+    check_paths(indexed)
+    refs = {name: (old, new) for name, (old, new) in fields.get("refs", {}).items()}
+    for name, pair in refs.items():
+        check_ref("HEAD" if name in OPERATION_FILES else name)
+        for value in filter(None, pair):
+            check_ref(value) if name == "HEAD" and value.startswith("refs/") else check_oids([value])
+    old, new = (tuple((oid, str(text)) for oid, text in listed) for listed in fields.get("stashes", ((), ())))
+    check_oids([oid for oid, _ in old + new])
+    files, inner, operation = (_versions(fields.get(name, {})) for name in ("files", "inner", "operation"))
+    require(all(path.partition("/")[0] in OPERATION_FILES for path in operation), "unsafe path")
+    return Delta(files, inner, indexed, refs, operation, (old, new))

@@ -1,0 +1,34 @@
+"""What a snapshot can tell of the paths that it does not cover."""
+
+from .._store.snapshots import MAX_NAMED
+from .._store.versions import Version
+from .ledger import Ledger
+
+_Pair = tuple[Version | None, Version | None]
+OVER_BUDGET = ("large", "crowded", "unreadable", "postponed")
+
+
+def ruined(pairs: dict[str, _Pair], ledger: Ledger) -> tuple[str, ...]:
+    """Those that went or shrank to under half. One that only changed may have been edited, so it is named once."""
+    arrived = {(new.size, new.mtime) for old, new in pairs.values() if new and new != old and not new.is_folder}
+    moved_folders = {path.rpartition("/")[2] for path, (old, new) in pairs.items() if new and not old and new.is_folder}
+    lost = []
+    for path, (old, new) in pairs.items():
+        if not old or old.hold not in OVER_BUDGET or "/.git/" in path:
+            continue
+        if old.is_folder:
+            lost += [path + "/"] if not new and path.rpartition("/")[2] not in moved_folders else []
+        elif new is None or new.size < old.size // 2:
+            lost += [path] if old.size and (old.size, old.mtime) not in arrived else []
+        elif old.mtime and new.mtime != old.mtime:
+            how = "grew" if new.size > old.size else "changed"
+            is_doubtful = how == "changed" or (old.hold == "large" and not path.endswith(".log"))
+            lost += [path] if is_doubtful and not _is_said(f"{how}: {path}", ledger) else []
+    return tuple(lost[:MAX_NAMED])
+
+
+def _is_said(key: str, ledger: Ledger) -> bool:
+    if key in ledger.said:
+        return True
+    ledger.said = [*ledger.said, key]
+    return False
