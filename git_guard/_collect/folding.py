@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from .._store.snapshots import MAX_NAMED, Changes, Delta, Snapshot, Stashes, as_root, composed
+from .._store.snapshots import MAX_NAMED, Changes, Delta, Snapshot, Stashes, as_root, composed, left_uncovered
 from .._store.versions import Version, differs
 from .._timeline.steps import with_state
 from .kept import Kept
@@ -58,10 +58,13 @@ def _as_one(run: Sequence[Snapshot]) -> Snapshot:
         _differing(composed(each.operation for each in deltas)),
         _stashes(run),
     )
+    not_covered = left_uncovered(run)
     theirs = {name for each in run for name in each.delta.refs if not each.moved_by_us(name)}
     return Snapshot(last.id, last.time, delta=delta, head=last.head, branch=last.branch, tree=last.tree)._replace(
         ours=tuple(name for name in refs if name not in theirs),
-        not_covered=tuple(dict.fromkeys(path for each in run for path in each.not_covered))[:MAX_NAMED],
+        not_covered=tuple(not_covered)[:MAX_NAMED],
+        harmless=tuple(path for path, is_harmless in not_covered.items() if is_harmless)[:MAX_NAMED],
+        moves=tuple(move for each in run for move in each.moves),
         imported=last.imported,
         seam=last.seam,
         rough=any(each.rough for each in run),

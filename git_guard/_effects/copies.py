@@ -53,8 +53,21 @@ def _backup(options: Options, place: Target, line: Line) -> Iterator[Effect]:
         yield from targets.overwrite_target(place._replace(path=place.path + ending), line, follow=False)
 
 
+def _fed_by_unknown(options: Options, inv: Invocation, line: Line) -> list[str]:
+    """The destinations of a move, if any of its sources is only known at run time."""
+    sources, last = list(options.operands), options.value("target-directory")
+    if sources and not last:
+        last = sources.pop()
+    if not last or all(word.known for word in sources):
+        return []
+    return [
+        targets.resolve(place.path.rstrip("/") or "/", line) for place in targets.expand_if_quick(last, inv, line) or ()
+    ]
+
+
 def mv(inv: Invocation, line: Line) -> Iterator[Effect]:
     options = parse(inv.args, _COMMON)
+    line.past.moved_from_unknown += _fed_by_unknown(options, inv, line)
     for source, place in _placements(options, inv, line):
         moved = targets.resolve(source.path.rstrip("/") or "/", line) if source else None
         destination = targets.resolve(place.path, line)

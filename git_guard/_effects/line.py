@@ -34,6 +34,7 @@ class Past:
         self.aliases: dict[str, str] = {}
         self.branches: dict[Repo, str] = {}  # switched to by an earlier invocation
         self.moved_by_scripts: list[Write] = []  # these only ever add saves
+        self.moved_from_unknown: list[str] = []  # the places to which something is moved that only running would show
 
     def copy(self) -> "Past":
         other = Past()

@@ -14,6 +14,7 @@ from .._git import Repo
 from .._store import marks, places
 from .._store.chain import Chain
 from .._workspace.settings import Settings
+from .moves import Expected
 
 # After this long with no event from the host, a call is taken to be over.
 PATIENCE = 600
@@ -49,6 +50,7 @@ class Pending(NamedTuple):
     saved: tuple[str, ...] = ()  # paths that another workspace's transaction has, with all below them
     copies: tuple[str, ...] = ()  # see `copies`
     uncopied: tuple[tuple[str, int, int], ...] = ()  # paths that were too much to copy; see `copies.measure`
+    may_move: tuple[Expected, ...] = ()
     changed: tuple[str, ...] = ()  # the files that its transaction has, and no timeline
 
     @property

@@ -8,10 +8,13 @@ from .._base import fspaths
 from .._base.request import Caller
 from .._store.snapshots import MAX_NAMED, Snapshot
 from .._timeline.timeline import Timeline
+from . import moves
 from .calls import Pending
 
 
-def note(timeline: Timeline, call: Pending, changed: Sequence[str], unsaved: Sequence[str]) -> None:
+def note(
+    timeline: Timeline, call: Pending, changed: Sequence[str], unsaved: Sequence[str], moved: Sequence[tuple[str, str]]
+) -> None:
     """A call that changed nothing that this timeline covers gets a step for these alone."""
     ledger, old = timeline.ledger, timeline.since(call.snapshot)
     new, outside = list(old), [name for name in changed if os.path.isabs(fspaths.untilde(name))]
@@ -25,7 +28,7 @@ def note(timeline: Timeline, call: Pending, changed: Sequence[str], unsaved: Seq
         step = step._replace(tree=ledger.tree, checkpoint=ledger.checkpoint, checkpoint_for=ledger.checkpoint_for)
         ledger.checkpoint, ledger.checkpoint_for = "", Caller()
         new.append(step._replace(named=bool(call.paths)))
-    new[at] = new[at]._replace(
+    new[at] = moves.added_to(new[at], moved)._replace(
         txid=new[at].txid or call.txid or (call.shared if call.changed else ""),
         elsewhere=tuple(dict.fromkeys((*new[at].elsewhere, *outside)))[:MAX_NAMED],
         not_covered=tuple(dict.fromkeys((*new[at].not_covered, *unsaved)))[:MAX_NAMED],

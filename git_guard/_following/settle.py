@@ -24,7 +24,7 @@ from .._timeline.snapshot import Taken
 from .._timeline.statindex import Search
 from .._timeline.timeline import UNFINISHED, Pause, Timeline, opened, pause_of
 from .._workspace import Workspace
-from . import calls, resuming
+from . import calls, moves, resuming
 from .calls import Over, Pending, Recovered
 
 SECONDS = 4
@@ -103,10 +103,15 @@ def after_call(
             call = calls.read(path) or call  # whoever held the lock may have added to it
             losses = look(timeline, 2 * SECONDS, call.paths, ending=(path, call), search=search)
             every = (*(Recovered(*each) for each in call.losses), *losses)
-            if (missed := [name for loss in every if not loss.txid for name in loss.names]) or others or call.changed:
+            missed = [name for loss in every if not loss.txid for name in loss.names]
+            moved = [move for move in moves.happened(call.may_move, call.root) if move[0]]
+            if moved:
+                shown = {move for each in timeline.since(call.snapshot) for move in each.moves}
+                moved = [move for move in moved if move not in shown]
+            if missed or others or call.changed or moved:
                 from . import elsewhere
 
-                elsewhere.note(timeline, call, (*call.changed, *others), missed)
+                elsewhere.note(timeline, call, (*call.changed, *others), missed, moved)
             looked = Looked(losses, [], wrote=timeline.chain.tip() != tip, surplus=timeline.ledger.surplus)
             since = timeline.since(call.snapshot) if call.family else ()
             looked = looked._replace(has_step=any(each.caller.call == call.caller.call for each in since))
@@ -205,6 +210,12 @@ def look(
     newest = timeline.ledger.id
 
     def attribute(line: list[Snapshot]) -> list[Snapshot]:
+        moved = [
+            move
+            for call in (*others.values(), *(ending[1:] if ending else ()))
+            for move in moves.happened(call.may_move, root)
+        ]
+        line = [each if each.commit else moves.shown_by(each, moved) for each in line]
         if not (ending and ending[1].snapshot and line):
             return line
         from .claims import claimed

@@ -42,6 +42,7 @@ class Analysis(NamedTuple):
     request: Request
     workspace: Workspace
     is_careful_only: bool = False  # it is stopped, and would not be under `unattended`
+    may_move: tuple[tuple[str, str], ...] = ()  # from and to, in scripts too; from is empty if it is not known
 
     @property
     def effects(self) -> list[Effect]:
@@ -109,12 +110,20 @@ def judge(traces: list[Traced], request: Request, line: Line) -> Analysis:
     restricted = bool(findings or hazards or discards) and restriction.is_restricted(workspace, request.session)
     verdict, loss = _policy.decide(findings, discards, hazards, workspace, restricted)
     notes = tuple(filter(None, [workspace.settings.gitguard_problem]))
-    analysis = Analysis(verdict._replace(notes=notes), loss, traces, request, workspace)
+    analysis = Analysis(
+        verdict._replace(notes=notes), loss, traces, request, workspace, may_move=_may_move(effects, line)
+    )
     if verdict.code in _policy.CAREFUL_ONLY:
         lenient = workspace._replace(settings=workspace.settings._replace(profile="unattended"))
         decision = _policy.decide(findings, discards, hazards, lenient, restricted)[0].decision
         return analysis._replace(is_careful_only=decision not in ("ASK", "BLOCK"))
     return analysis
+
+
+def _may_move(effects: list[Effect], line: Line) -> tuple[tuple[str, str], ...]:
+    writes = (effect for effect in (*effects, *line.past.moved_by_scripts) if isinstance(effect, Write))
+    known = ((write.moved_from, write.path) for write in writes if write.moved_from)
+    return (*known, *(("", place) for place in line.past.moved_from_unknown))
 
 
 def unconfigured(request: Request, error: GuardError) -> Verdict:

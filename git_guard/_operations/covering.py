@@ -11,7 +11,7 @@ from .._base.request import Verdict
 from .._base.text import some
 from .._collect.room import with_room
 from .._effects.model import Destroy, Watch, Write
-from .._following import calls, settle
+from .._following import calls, moves, settle
 from .._following.calls import Pending
 from .._following.prompts import caller_of
 from .._store import marks, places
@@ -99,6 +99,7 @@ class _Net:
             announcement=verdict.explanation if verdict.txid and request.announces_after else "",
             caller=caller_of(request, origin, here.settings),
             uses_guard=analysis.uses_guard,
+            may_move=moves.expected(analysis.may_move),
             only_deletes=analysis.leaves == "absent",
             changed=tuple(islice(_beyond(analysis), MAX_NAMED)) if verdict.txid else (),
             background="" if analysis.foreseen else request.background,

@@ -58,7 +58,7 @@ class Snapshot(NamedTuple):
     undoes: tuple[str, ...] = ()
     not_covered: tuple[str, ...] = ()  # paths that changed too
     harmless: tuple[str, ...] = ()  # those of them that had held nothing before, as far as is known
-    moves: tuple[tuple[str, str], ...] = ()  # from and to, like `elsewhere` if outside; from is empty if unknown
+    moves: tuple[tuple[str, str], ...] = ()  # from and to, absolute if outside; from is empty if it is not known
     elsewhere: tuple[str, ...] = ()  # outside files, and with a `/` other workspaces, that its call changed
     announced: tuple[str, ...] = ()  # files that were reported as overwritten
     named: bool = False  # a file tool made it, which named its paths
@@ -97,6 +97,15 @@ def composed(parts: Iterable[Changes[_T]]) -> dict[str, tuple[_T | None, _T | No
         for name, (old, new) in changes.items():
             whole[name] = (whole[name][0] if name in whole else old), new
     return whole
+
+
+def left_uncovered(line: Iterable[Snapshot]) -> dict[str, bool]:
+    """The `not_covered` of snapshots, oldest first, each with whether it had held nothing before the first."""
+    found: dict[str, bool] = {}
+    for snapshot in line:
+        for path in snapshot.not_covered:
+            found.setdefault(path, path in snapshot.harmless)
+    return found
 
 
 def is_id(text: str) -> bool:

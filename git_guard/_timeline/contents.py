@@ -19,7 +19,7 @@ from .._store.snapshots import Delta
 from .._store.versions import BORROWED, Version, is_gap
 from .._workspace import gitstatus
 from .._workspace.gitstatus import GITLINK
-from . import gitlook, large
+from . import gitlook, large, stillness
 from .coverage import MAX_FILE
 from .scan import Scan
 from .timeline import NoRoom, Timeline
@@ -90,6 +90,7 @@ def read_files(
         else:
             scan.forget(path)
     large.read(scan, waiting, timeline, budget.seconds * 3)
+    stillness.check(scan)
 
 
 def _ask_for_room(scan: Scan, timeline: Timeline) -> None:

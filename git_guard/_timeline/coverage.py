@@ -31,7 +31,7 @@ def explain(path: str, hold: Hold) -> str:
         "large": "a large log" if path.endswith(".log") else "over guard.maxFile, or too many are large",
         "crowded": "too many files",
         "unreadable": "not readable",
-        "postponed": "too much for one snapshot, or for the room in the store",
+        "postponed": "too much for one snapshot or for the store, or a server was writing beside it",
         "dropped": "dropped, until it changes",
     }
     return f"{path}: {reasons.get(hold, hold)}"

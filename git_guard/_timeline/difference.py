@@ -1,16 +1,16 @@
 """From what a scan found to the snapshots that record it, with both sides of each change in their pack."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from .._base import fspaths
 from .._base.request import Caller
 from .._store import holdings, usage
 from .._store.chain import fits_a_tree
 from .._store.pack import Pack
-from .._store.snapshots import MAX_NAMED, Delta, Snapshot
+from .._store.snapshots import Delta, Snapshot
 from .._store.versions import BORROWED, NEW_FOLDER, TOLD, Version, differs, is_gap, same
 from . import contents, gaps
-from .coverage import gaps_of, name_of
+from .coverage import gaps_of
 from .scan import Scan
 from .timeline import Timeline
 
@@ -57,12 +57,16 @@ def record(
     aside = {path: new for path, (old, new) in delta.files.items() if is_gap(old) or is_gap(new)}
     aside |= {p: copies[old] for p, (old, _) in pairs.items() if old in copies and old and copies[old].oid != old.oid}
     aside |= {path: None for path, (_, new) in delta.files.items() if is_gap(new)}
-    missed = _missed((pairs | {path: pair for path, pair in inner.items() if not path.startswith(others)}).items())
+    own = pairs | {path: pair for path, pair in inner.items() if not path.startswith(others)}
+    missed, harmless = gaps.changed(own)
+    moves = gaps.renamed(pairs) if missed else ()
 
     made = [blank._replace(id=timeline.new_id(), amends=aside, head=was_at[0], branch=was_at[1])] if aside else []
     if delta.is_step or delta.files or delta.inner or missed or last or was_at != ledger.checked_out:
         amends = aside | {path: new for path, (_, new) in delta.files.items()}
-        step = blank._replace(id=timeline.new_id(), by="outside" if delta.is_step else None, delta=delta, amends=amends)
+        step = blank._replace(id=timeline.new_id(), delta=delta, amends=amends, harmless=harmless, moves=moves)
+        if delta.is_step or moves:
+            step = step._replace(by="outside")
         is_seam = bool(last) and was_at != ledger.checked_out
         made.append(step._replace(not_covered=missed, seam=is_seam, rough=bool(last)))
     if made:
@@ -80,11 +84,6 @@ def _differing(pairs: Pairs, copies: Mapping[Version, Version]) -> Pairs:
         if ((old and not is_gap(old)) or (new and not is_gap(new))) and differs(old, new):
             found[path] = old, new
     return found
-
-
-def _missed(pairs: Iterable[tuple[str, tuple[Version | None, Version | None]]]) -> tuple[str, ...]:
-    sides = ((path, side) for path, pair in pairs if pair[0] != pair[1] for side in pair)
-    return tuple(dict.fromkeys(name_of(path, side) for path, side in sides if side and side.hold in TOLD))[:MAX_NAMED]
 
 
 def _since_commit(recorded: dict[str, Version], found: Pairs) -> Pairs:

@@ -19,6 +19,8 @@ from .ledger import Ledger
 
 # How far back a call's steps are looked for.
 _LONGEST_CALL = 1_000
+# How many seconds a command waits for a timeline that another has locked.
+PATIENCE = 20
 # The note of an undo or a rewind that is under way.
 UNFINISHED = "unfinished"
 
@@ -110,10 +112,12 @@ def opened(
     """Hooks wait for this lock, so it must not be held while a person is waited for."""
     with ExitStack() as stack, chain:
         try:
-            with deadline.until(patience and time.monotonic() + patience):
+            with deadline.within(patience or PATIENCE):
                 stack.enter_context(locks.held(chain.private, chain.lock))
         except OverBudget:
-            raise OverBudget("another `git guard` command has the timeline locked") from None
+            raise OverBudget(
+                "another `git guard` command has the timeline locked", "try again when it has ended"
+            ) from None
         if not os.path.isdir(chain.store.git_dir):
             chain.create(workspace.root)
         chain.packs_changed()

@@ -69,7 +69,8 @@ def read(view: Repo) -> tuple[list[Snapshot], dict[str, str]]:
             raise Damaged(f"its names are not valid: {error}") from None
     if len({each.id for each in line if each.by}) < sum(1 for each in line if each.by):
         raise Damaged("two of its steps have the same id")
-    return [each._replace(delta=_harmless(each.delta), time=int(each.time), imported=now) for each in line[::-1]], names
+    safe = (each._replace(delta=_harmless(each.delta), moves=(), time=int(each.time), imported=now) for each in line)
+    return list(safe)[::-1], names
 
 
 def _harmless(delta: Delta) -> Delta:

@@ -110,7 +110,8 @@ def test_the_loss_of_one_that_was_over_budget_is_reported_as_not_saved(work, scr
     work.step("true")
     assert "does not cover data/best.pt" in work.said[0]
     work.step(script)
-    assert ("data/best.pt" in work.snapshots()[0].not_covered and work.snapshots()[0].by == "agent") == is_said
+    newest = work.snapshots()[0]
+    assert ("data/best.pt" in newest.not_covered and newest.by == "agent" and not newest.moves) == is_said
     assert ["data/best.pt" in note and "NOT saved" in note for note in work.said] == [True] * is_said
 
 
