@@ -8,7 +8,6 @@ from contextlib import ExitStack, contextmanager
 from typing import Literal, NamedTuple
 
 from .._base import fs, progress
-from .._following import calls
 from .._git import GitError, Repo
 from .._store import auditlog, locks, marks, places, reuse, usage
 from .._store.catalog import Catalog, Transaction
@@ -82,7 +81,6 @@ Timelines = Sequence[tuple[Workspace, Chain]]
 def choose(catalog: Catalog, surveys: Sequence[Survey], limits: Limits) -> list[Going]:
     """Checkpoints and steps go first, then the oldest transactions; never what is pinned, in use or an only copy."""
     spared = {txid for store in catalog.stores for txid in marks.marked(store, "pinned")}
-    spared.update(call.checkpoint or "" for store in catalog.privates for _, call in calls.waiting(store))
     imported = {
         txid: fs.age(marks.path(s, "imported", txid)) for s in catalog.stores for txid in marks.marked(s, "imported")
     }

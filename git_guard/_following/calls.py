@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -31,7 +32,6 @@ class Pending(NamedTuple):
     root: str
     repo: Repo | None
     private: Repo
-    checkpoint: str | None  # of format 1, if the call began under a release that took those
     txid: str | None
     moves: dict[str, str]  # what the command line moves, and where to
     announcement: str = ""
@@ -186,12 +186,23 @@ def waiting(private: Repo | None) -> Iterator[tuple[str, Pending]]:
 
 
 def every(private: Repo | None, but: tuple[str, ...] = (".tmp",)) -> Iterator[tuple[str, Pending]]:
+    """A record that cannot be read, such as another release's, is passed over, and removed once its call is over."""
     folder = _folder(private)
     for name in fs.listing(folder):
-        if not name.endswith(but):
-            pending = read(os.path.join(folder, name))
-            if pending and private in (None, pending.private):
-                yield os.path.join(folder, name), pending
+        if name.endswith(but):
+            continue
+        path = os.path.join(folder, name)
+        pending = read(path)
+        if pending is None:
+            _remove_if_stale(path)
+        elif private in (None, pending.private):
+            yield path, pending
+
+
+def _remove_if_stale(path: str) -> None:
+    with suppress(OSError):
+        if time.time() - os.lstat(path).st_mtime > PATIENCE:
+            os.unlink(path)
 
 
 def stores_of(session: str) -> list[Repo]:

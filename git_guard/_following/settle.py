@@ -97,7 +97,7 @@ def after_call(
     looked = Looked([], [])
     call = _settle_copies(path, call, workspace, final=not background)
     # If this fails the record stays, and the next look goes over the call again for what it destroyed.
-    if call.snapshot or call.checkpoint:
+    if call.snapshot:
         with opened(workspace, call.chain, 2 * SECONDS, asks_for_room) as timeline:
             tip = timeline.chain.tip()
             call = calls.read(path) or call  # whoever held the lock may have added to it
@@ -164,7 +164,7 @@ def unreported(privates: list[Repo], over: Over | None = None, but: str | None =
         is_due = over is None or over.covers(call) or fs.age(path) > calls.PATIENCE
         with suppress(GuardError, OSError):
             call = _settle_copies(path, call, None, final=False) if is_due else call
-            if not (call.snapshot or call.checkpoint):
+            if not call.snapshot:
                 if call.losses and over and over.hears_of(call):
                     losses += calls.untold(call)
                     calls.remember(path, call := call._replace(losses=()))
@@ -264,16 +264,13 @@ def _losses(
 ) -> dict[str, list[Recovered]]:
     """By the path of each call's record. An `outside` step is laid to an open call, if there is one."""
     losses: dict[str, list[Recovered]] = {}
-    older = {path: call for path, call in (ending | others).items() if call.checkpoint}
     steps = taken.new
     if not any(step.by or step.delta.inner for step in steps):  # a submodule's refs move without any
         steps = [Snapshot("", 0)] if any(nested.changed(taken.before, timeline.ledger.git)) else []
-    if not (older or (steps and (ending or others))):
+    if not (steps and (ending or others)):
         return losses
     from .._losses import suspicion
 
-    for path, call in older.items():
-        losses[path] = suspicion.since_checkpoint(timeline, call)
     suspects = sorted(others.items(), key=lambda item: (bool(item[1].paths), bool(item[1].background), item[1].started))
     marked: dict[str, Snapshot] = {}
     for step in steps:

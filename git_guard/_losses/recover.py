@@ -29,7 +29,7 @@ def recover(
     """Make a transaction of what the call destroyed, if anything. `spared` picks files that are no loss."""
     workspace, private = call.timeline.workspace, call.timeline.private
     is_replaced = call.timeline.ledger.git.replaces(call.before)
-    is_gone = workspace.repo is None and (call.before.has_repository or bool(pending.checkpoint))
+    is_gone = workspace.repo is None and call.before.has_repository
     with Catalog(workspace, [private]) as catalog:
         present = None if is_gone or is_replaced else Present(call, catalog)
         destroyed = compare.destroyed(present, pending.moves, spared) if present else compare.without_repository(call)

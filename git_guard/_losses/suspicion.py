@@ -79,19 +79,6 @@ def in_step(
     return found and (found, tuple(path for path in doubtful.intersection(found.names) if changes[path][1]))
 
 
-def since_checkpoint(timeline: Timeline, call: Pending) -> list[Recovered]:
-    """For a call that began under a release that took checkpoints of format 1."""
-    from .._store.catalog import Catalog
-    from .._store.layout import CHECKPOINTS
-    from . import recover
-    from .present import Aftermath
-
-    with Catalog(timeline.workspace, [call.private]) as catalog:
-        checkpoint = catalog.load(call.checkpoint or "", CHECKPOINTS)
-    found = recover.recover(Aftermath(timeline, checkpoint.manifest), call) if checkpoint and checkpoint.parts else None
-    return [found] if found else []
-
-
 def _has_gone(path: str, timeline: Timeline) -> bool:
     """Has the nested repository or the worktree that a file belonged to gone with it?"""
     link = path if path.endswith("/.git") else path.partition("/.git/")[0] + "/.git"

@@ -93,7 +93,7 @@ class _Net:
         self.analysis, self.notes, self.watches = analysis, notes, watches  # those that nothing covers so far
         self.request, self.here = request, here = analysis.request, analysis.workspace
         origin, began = origin_of(request), min(began, verdict.txid or began)  # another hook may have saved for it
-        self.own = Pending(origin, began, here.root, None, places.private_store(here), None, None, analysis.moves)
+        self.own = Pending(origin, began, here.root, None, places.private_store(here), None, analysis.moves)
         self.own = self._record(here)._replace(
             txid=verdict.txid,
             announcement=verdict.explanation if verdict.txid and request.announces_after else "",
