@@ -19,7 +19,7 @@ from .._store.objects import Damaged, update_refs
 from .._timeline.timeline import every_timeline
 from .._workspace import Workspace
 from .._workspace.settings import Settings
-from . import histories, large, superseded, sweep, timelines, upkeep
+from . import large, superseded, sweep, timelines, unpushed_copies, upkeep
 from .repack import repack
 from .rollup import roll_up
 from .timelines import YOUNG, Collected, Reason, Survey
@@ -194,8 +194,10 @@ def collect(catalog: Catalog, limits: Limits, dry_run: bool = False) -> Report:
             upkeep.pack_refs(store)
             if places.is_private(store):
                 sweep.old_marks(store)
-            if places.is_private(store) and (histories.trim(workspace, store, every) or purges or _has_doubles(store)):
-                histories.reclaim(store)
+            if places.is_private(store) and (
+                unpushed_copies.trim(workspace, store, every) or purges or _has_doubles(store)
+            ):
+                unpushed_copies.reclaim(store)
             else:
                 roll_up(store)
         size, reclaimed = size_without(catalog), max(before - _on_disk(catalog), 0) * any((purges, steps, versions))

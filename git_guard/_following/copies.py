@@ -12,7 +12,7 @@ from itertools import islice
 
 from .._base import fs, fspaths
 from .._git import Repo
-from .._losses.likeness import SAMPLE, has_shrunk, mostly_kept
+from .._losses.edits import SAMPLE, has_shrunk, mostly_kept
 from .._store import auditlog, capture, databases, locks, marks, outcome, places, save
 from .._store.catalog import Catalog, Transaction
 from .._store.loss import Fate

@@ -269,7 +269,7 @@ def _losses(
         steps = [Snapshot("", 0)] if any(nested.changed(taken.before, timeline.ledger.git)) else []
     if not (steps and (ending or others)):
         return losses
-    from .._losses import suspicion
+    from .._losses import noticing
 
     suspects = sorted(others.items(), key=lambda item: (bool(item[1].paths), bool(item[1].background), item[1].started))
     marked: dict[str, Snapshot] = {}
@@ -277,7 +277,7 @@ def _losses(
         is_own = step.by == "agent" or not (step.by or suspects)
         for path, call in list(ending.items() if is_own else (item for item in suspects if item[1].snapshot))[:1]:
             outputs = _outputs(timeline, step, call) if call.background and not is_own else ()
-            if found := suspicion.in_step(timeline, step, taken, call._replace(saved=(*call.saved, *outputs))):
+            if found := noticing.in_step(timeline, step, taken, call._replace(saved=(*call.saved, *outputs))):
                 losses.setdefault(path, []).append(found[0])
                 marked[step.id] = step._replace(txid=found[0].txid, announced=found[1])
     if marked:

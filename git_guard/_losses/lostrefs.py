@@ -8,7 +8,7 @@ from .. import _git
 from .._git import Repo
 from .._store.manifest import Ref, Stash
 from .._workspace import gitstatus
-from .likeness import mostly_kept
+from .edits import mostly_kept
 from .present import Present, text_of
 
 _MAX_STASHED_FILES = 50

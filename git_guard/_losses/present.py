@@ -21,7 +21,7 @@ from .._timeline.past import entry_of
 from .._timeline.timeline import Timeline
 from .._workspace import gitstatus
 from .._workspace.gitstatus import Blob
-from .likeness import SAMPLE
+from .edits import SAMPLE
 
 _OBJECTS = ("rev-list", "--objects", "--missing=allow-any", "--stdin")
 

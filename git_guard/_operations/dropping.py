@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .._base.errors import Damaged, GuardError
 from .._base.request import Request
-from .._collect import collect, forget, histories
+from .._collect import collect, forget, unpushed_copies
 from .._collect.collect import Purge
 from .._collect.forget import Holders
 from .._collect.repack import Picks
@@ -86,10 +86,10 @@ def drop(request: Request, text: str, everywhere: bool = False) -> Dropped:
 
         in_commits = False
         for store in filter(places.is_private, {*catalog.privates, *target.stores}):
-            in_commits |= everywhere and histories.forget(workspace, store, target.blobs)
+            in_commits |= everywhere and unpushed_copies.forget(workspace, store, target.blobs)
             copies.sweep(store, age=0)
-            histories.trim(workspace, store, timelines)
-            histories.reclaim(store)
+            unpushed_copies.trim(workspace, store, timelines)
+            unpushed_copies.reclaim(store)
         is_still_held = not everywhere and bool(older or any(each.anything for each in found))
         if not (is_still_held or in_commits):
             marks.clear(private, "dropped", target.id)

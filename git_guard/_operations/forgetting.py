@@ -9,7 +9,7 @@ from .. import _git
 from .._base import fs, fspaths
 from .._base.errors import GuardError
 from .._base.request import Request
-from .._collect import collect, forget, histories, sweep, timelines
+from .._collect import collect, forget, sweep, timelines, unpushed_copies
 from .._collect.collect import Purge
 from .._collect.expunging import Expunging
 from .._following import calls, copies, prompts
@@ -156,6 +156,6 @@ def _finish(request: Request, catalog: Catalog, private: Repo, kind: str) -> Non
     for store in catalog.privates:
         sweep.abandoned_timelines(store)
         copies.sweep(store, age=0)
-        histories.reclaim(store)
+        unpushed_copies.reclaim(store)
     usage.record(private, collect.size_without(catalog))
     auditlog.record(private, "purge", auditlog.origin_of(request), kind=kind, reason="drop")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .._base.errors import GuardError
 from .._base.fspaths import tilde
 from .._base.request import Caller, Request
-from .._collect import absence, collect, histories
+from .._collect import absence, collect, unpushed_copies
 from .._collect.collect import Limits, Report
 from .._collect.repair import Repaired, repair
 from .._following import settle
@@ -63,7 +63,7 @@ def gc(
                 repaired = _repair(catalog) if mend else []
                 for private in () if dry_run else catalog.privates:
                     settle.unreported([private])
-                    histories.finish(catalog.workspace, private)
+                    unpushed_copies.finish(catalog.workspace, private)
                 report = collect.collect(catalog, limits, dry_run)
             yield Collected(catalog.workspace.root, max_store, report, repaired)
         except (GuardError, OSError) as error:

@@ -15,7 +15,7 @@ from .._timeline.coverage import MAX_FILE, MAX_IGNORED_FILE
 from .._timeline.snapshot import Taken
 from .._timeline.timeline import Timeline
 from .._workspace import artifacts
-from .likeness import SAMPLE, has_shrunk, mostly_kept, shares_a_line
+from .edits import SAMPLE, has_shrunk, mostly_kept, shares_a_line
 
 _LOOK_BACK = 200
 
@@ -49,7 +49,7 @@ def in_step(
         return None
 
     from .._timeline.past import Past
-    from . import recover
+    from . import saving
     from .present import Aftermath
 
     mains = databases.possible((path, old.size) for path, (old, _) in changes.items())
@@ -75,7 +75,7 @@ def in_step(
         return {*lost} - doubtful | _no_news(timeline, step, call, doubtful.intersection(lost))
 
     aftermath = Aftermath(timeline, old_state, before, {**delta.files, **inner}, taken.unseen, taken.is_resumed)
-    found = recover.recover(aftermath, call, spared)
+    found = saving.recover(aftermath, call, spared)
     return found and (found, tuple(path for path in doubtful.intersection(found.names) if changes[path][1]))
 
 

@@ -20,7 +20,7 @@ from .._timeline.past import entry_of
 from .._workspace import gitstatus
 from .._workspace.gitstatus import Blob
 from . import lostrefs
-from .likeness import SAMPLE, has_shrunk, lines_of, mostly_kept, shares_a_line
+from .edits import SAMPLE, has_shrunk, lines_of, mostly_kept, shares_a_line
 from .present import Aftermath, Present, text_of
 
 _MAX_RENAME_CANDIDATES = 50

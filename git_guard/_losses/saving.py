@@ -18,8 +18,8 @@ from .._store.versions import Indexed
 from .._store.writer import Draft, Writer, sync_refs
 from .._timeline.coverage import MAX_FILE
 from .._workspace import Workspace
-from . import compare
-from .compare import Destroyed
+from . import comparison
+from .comparison import Destroyed
 from .present import Aftermath, Present
 
 
@@ -32,7 +32,9 @@ def recover(
     is_gone = workspace.repo is None and call.before.has_repository
     with Catalog(workspace, [private]) as catalog:
         present = None if is_gone or is_replaced else Present(call, catalog)
-        destroyed = compare.destroyed(present, pending.moves, spared) if present else compare.without_repository(call)
+        destroyed = (
+            comparison.destroyed(present, pending.moves, spared) if present else comparison.without_repository(call)
+        )
         if not (all_names := _names(destroyed, workspace)):
             return None
         with locks.held(private, "recover", lent=True):  # two agents may have seen the same loss
@@ -40,8 +42,8 @@ def recover(
             if not (names := _names(destroyed, workspace)):
                 return _made_already(pending, catalog, all_names) if call.is_resumed else None
             if present:
-                destroyed = _not_yet_saved(compare.with_companions(destroyed, present), pending, catalog)
-            destroyed = destroyed._replace(files=compare.with_side_files(destroyed.files, call.old))
+                destroyed = _not_yet_saved(comparison.with_companions(destroyed, present), pending, catalog)
+            destroyed = destroyed._replace(files=comparison.with_side_files(destroyed.files, call.old))
             earlier = pending.txid or pending.shared
             txid = _write(destroyed, call, pending, catalog.load(earlier) if earlier else None)
     return _recorded(pending, txid, names)
