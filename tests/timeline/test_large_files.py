@@ -17,7 +17,7 @@ SIZE = 1_200_000
 
 @pytest.fixture(autouse=True)
 def small_limit(monkeypatch):
-    for module in ("_timeline.coverage", "_timeline.scan", "_losses.suspicion"):
+    for module in ("_timeline.coverage", "_timeline.scan", "_losses.noticing"):
         monkeypatch.setattr(f"git_guard.{module}.MAX_IGNORED_FILE", 1 << 20)
 
 
