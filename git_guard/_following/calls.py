@@ -22,8 +22,6 @@ PATIENCE = 600
 # And after this long with no word of it, so is a command that runs in the background.
 BACKGROUND_PATIENCE = 3600
 _KEPT_SETTLED = 32
-# Of the transaction that is made of what a call is found to have destroyed.
-CODE = "RECOVERED_FROM_CHECKPOINT"
 
 
 class Pending(NamedTuple):

@@ -12,7 +12,8 @@ from itertools import islice
 
 from .._base import fs, fspaths
 from .._git import Repo
-from .._losses.edits import SAMPLE, has_shrunk, mostly_kept
+from .._losses.edits import SAMPLE, is_edit
+from .._losses.suspect import CODE
 from .._store import auditlog, capture, databases, locks, marks, outcome, places, save
 from .._store.catalog import Catalog, Transaction
 from .._store.loss import Fate
@@ -25,7 +26,7 @@ from .._store.writer import Writer
 from .._timeline.ledger import stamp_of, unchanged
 from .._workspace import Workspace
 from . import calls
-from .calls import CODE, Pending, Recovered
+from .calls import Pending, Recovered
 
 # A set of this weight is worth keeping for later calls: at most so many, for so many seconds.
 _HEAVY, _MAX_KEPT, KEPT_FOR = 1 << 20, 4, 3600
@@ -122,13 +123,14 @@ def _fate(entry: Entry, reader: Reader) -> str:
     if not entry.is_stored:
         return "" if os.path.isdir(entry.path) else "lost"
     now = capture.current(entry.path, reader.store.object_format)
-    if now is None or now.type != entry.type or has_shrunk(entry.size, now.size):
+    if now is None or now.type != entry.type:
         return "lost"
     with suppress(OSError):
         if now.oid == entry.oid or (now.type == "file" and now.size >= entry.size and _starts_as(entry, reader.store)):
             return "grown" if now.size > entry.size else ""
-        if now.type == "file" and mostly_kept(reader.start(entry.oid, SAMPLE), capture.start(now, SAMPLE)):
-            return "edited"
+        if now.type == "file":
+            old, new = reader.start(entry.oid, SAMPLE), capture.start(now, SAMPLE)
+            return "edited" if is_edit(old, new, (entry.size, now.size)) else "lost"
     return "lost"
 
 

@@ -15,6 +15,7 @@ from .._base.text import some
 from .._effects.model import Watch
 from .._git import Repo
 from .._losses import unsaved
+from .._losses.suspect import Suspect
 from .._store import marks
 from .._store.chain import Chain
 from .._store.snapshots import Snapshot
@@ -237,7 +238,9 @@ def look(
     newest = since if taken.is_resumed else newest
     losses = _losses(timeline, taken, dict([ending]) if ending else {}, others, newest)
     if taken.unsaved and (culprits := [path] if ending else [p for p, c in others.items() if c.snapshot]):
-        names = unsaved.without_saved(taken.unsaved, timeline, ending[1] if ending else others[culprits[0]])
+        culprit = ending[1] if ending else others[culprits[0]]
+        known = [name for _, its, *_ in culprit.losses for name in its]
+        names = unsaved.without_saved(taken.unsaved, timeline, _suspect(culprit), known)
         losses.setdefault(culprits[0], []).extend([Recovered("", names)] if names else [])
     told = losses.pop(path, [])
     for each, call in others.items():
@@ -277,9 +280,9 @@ def _losses(
         is_own = step.by == "agent" or not (step.by or suspects)
         for path, call in list(ending.items() if is_own else (item for item in suspects if item[1].snapshot))[:1]:
             outputs = _outputs(timeline, step, call) if call.background and not is_own else ()
-            if found := noticing.in_step(timeline, step, taken, call._replace(saved=(*call.saved, *outputs))):
-                losses.setdefault(path, []).append(found[0])
-                marked[step.id] = step._replace(txid=found[0].txid, announced=found[1])
+            if found := noticing.in_step(timeline, step, taken, _suspect(call, outputs)):
+                losses.setdefault(path, []).append(Recovered(found.txid, found.names))
+                marked[step.id] = step._replace(txid=found.txid, announced=found.overwritten)
     if marked:
         old = timeline.since(newest)
         new = [
@@ -287,6 +290,11 @@ def _losses(
         ]
         timeline.replace(old, new)
     return losses
+
+
+def _suspect(call: Pending, outputs: Sequence[str] = ()) -> Suspect:
+    exempt = (*call.saved, *outputs)
+    return Suspect(call.call, call.started, call.txid or "", call.shared, bool(call.paths), call.moves, exempt)
 
 
 def _outputs(timeline: Timeline, step: Snapshot, call: Pending) -> list[str]:

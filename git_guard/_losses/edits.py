@@ -13,6 +13,21 @@ SAMPLE = 1 << 20
 _PROBES, _PROBE = 64, 24
 
 
+def is_edit(old: bytes, new: bytes, sizes: tuple[int, int], *, may_be_copy: bool = False) -> bool:
+    """Was a file edited, and not replaced? The texts may be only its start, so `sizes` has the old and the new size.
+
+    Another file that was copied over it is no edit, however alike their wording, unless they have a line in common.
+    """
+    old_size, new_size = sizes
+    if old_size > SAMPLE and new_size < old_size // 2:
+        return False
+    if new.startswith(old):
+        return True
+    if may_be_copy and not _shares_a_line(old, new):
+        return False
+    return mostly_kept(old, new)
+
+
 def _words(data: bytes) -> Counter[bytes]:
     data = data[:SAMPLE]
     words = re.findall(rb"[A-Za-z]+|[\x80-\xff]{1,6}", data)
@@ -41,7 +56,7 @@ def mostly_kept(old: bytes, new: bytes, base: bytes = b"") -> bool:
     common = _words(base)
     ours, theirs = _words(old) - common, _words(new) - common
     # With no line left, a much longer text may have the same words by chance.
-    return _share(theirs, ours) >= 0.5 and (shares_a_line(old, new) or _share(ours, theirs) >= 0.25)
+    return _share(theirs, ours) >= 0.5 and (_shares_a_line(old, new) or _share(ours, theirs) >= 0.25)
 
 
 def _shares_stretches(old: bytes, new: bytes) -> bool:
@@ -50,14 +65,9 @@ def _shares_stretches(old: bytes, new: bytes) -> bool:
     return 2 * sum(old[start : start + _PROBE] in new for start in starts) >= len(starts)
 
 
-def has_shrunk(old: int, new: int) -> bool:
-    """By their sizes, for a file of which the sample is only the start."""
-    return old > SAMPLE and new < old // 2
-
-
 def lines_of(data: bytes) -> set[bytes]:
     return {line.strip() for line in data[:SAMPLE].splitlines()} - {b""}
 
 
-def shares_a_line(old: bytes, new: bytes) -> bool:
+def _shares_a_line(old: bytes, new: bytes) -> bool:
     return not lines_of(old).isdisjoint(lines_of(new))

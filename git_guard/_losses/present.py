@@ -4,24 +4,21 @@ import os
 from collections.abc import Container, Iterable
 from contextlib import suppress
 from functools import cache, cached_property
-from typing import NamedTuple
 
 from .. import _git
 from .._base import fspaths
 from .._store import capture
 from .._store.catalog import Catalog
-from .._store.manifest import Entry, GitState, Manifest
+from .._store.manifest import Entry
 from .._store.objects import Damaged, missing_from
-from .._store.snapshots import NONE, Changes
-from .._store.versions import Version
 from .._timeline import gitlook
 from .._timeline.coverage import MAX_FILE
-from .._timeline.ledger import GitLook, Inner
-from .._timeline.past import entry_of
-from .._timeline.timeline import Timeline
+from .._timeline.ledger import Inner
+from .._timeline.uncommitted import entry_of
 from .._workspace import gitstatus
 from .._workspace.gitstatus import Blob
 from .edits import SAMPLE
+from .step import Step
 
 _OBJECTS = ("rev-list", "--objects", "--missing=allow-any", "--stdin")
 
@@ -32,37 +29,26 @@ def text_of(entry: Entry) -> bytes:
     return b""
 
 
-class Aftermath(NamedTuple):
-    """What a call has left behind."""
-
-    timeline: Timeline
-    old: Manifest
-    before: GitLook = GitLook()
-    changes: Changes[Version] = NONE
-    unseen: Container[str] = ()  # content that the timeline had never held
-    is_resumed: bool = False
-
-
 class Present:
     """One repository's view, with all paths from the workspace's top. Each answer is worked out when first needed."""
 
-    def __init__(self, call: Aftermath, catalog: Catalog, prefix: str = "") -> None:
-        timeline, self.old, self.before, self.changes, self.unseen, _ = call
-        self.call, self.catalog, self.prefix, self.root = call, catalog, prefix, timeline.workspace.root
+    def __init__(self, step: Step, catalog: Catalog, prefix: str = "") -> None:
+        timeline, self.before, self.changes = step.timeline, step.before, step.changes
+        self.step, self.catalog, self.prefix, self.root = step, catalog, prefix, timeline.workspace.root
         self.ledger, self.held, repo = timeline.ledger, timeline.chain.reader, timeline.workspace.repo
-        self.was, self.now = self.old.git or GitState(), self.ledger.git
+        self.was, self.now = step.git, self.ledger.git
         if prefix:
             inner = self.now.repositories[prefix]
             repo, self.now = inner.repo(self.root, prefix), inner.git
             self.was = gitlook.as_state(self.before.repositories.get(prefix, Inner()).git)
         repo = repo or timeline.private  # for a plain folder, it stands in as a repository that has nothing
         self.repo, self.reader, self.head, self.branch = repo, catalog.reader(repo), self.now.head, self.now.branch
-        self.stored = {entry.path: entry for entry in self.old.files if entry.is_stored}
+        self.stored = {path: entry for path, entry in step.files.items() if entry.is_stored}
         self.stashes = [oid for oid, _ in self.now.stashes]
         old_tips = list(dict.fromkeys(filter(None, (self.was.head, *(ref.oid for ref in self.was.refs)))))
         self.pruned = set(missing_from(self.repo, [*old_tips, *(stash.oid for stash in self.was.stashes)]))
         self._not_old = [f"^{oid}" for oid in old_tips if oid not in self.pruned]
-        self.within = cache(lambda prefix: Present(call, catalog, prefix) if prefix else self)
+        self.within = cache(lambda prefix: Present(step, catalog, prefix) if prefix else self)
 
     @cached_property
     def inner(self) -> list[str]:

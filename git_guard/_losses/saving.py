@@ -1,4 +1,4 @@
-"""After a call: turning destroyed work into a transaction."""
+"""Turning destroyed work into a transaction."""
 
 import time
 from collections.abc import Callable, Collection
@@ -6,7 +6,6 @@ from contextlib import ExitStack
 
 from .._base import fspaths
 from .._base.text import count
-from .._following.calls import CODE, Pending, Recovered
 from .._git import Repo, short
 from .._store import auditlog, locks, marks, privacy
 from .._store.catalog import Catalog, Transaction
@@ -20,47 +19,47 @@ from .._timeline.coverage import MAX_FILE
 from .._workspace import Workspace
 from . import comparison
 from .comparison import Destroyed
-from .present import Aftermath, Present
+from .present import Present
+from .step import Step
+from .suspect import CODE, Suspect
 
 
-def recover(
-    call: Aftermath, pending: Pending, spared: Callable[[Collection[str]], set[str]] = lambda _: set()
-) -> Recovered | None:
-    """Make a transaction of what the call destroyed, if anything. `spared` picks files that are no loss."""
-    workspace, private = call.timeline.workspace, call.timeline.private
-    is_replaced = call.timeline.ledger.git.replaces(call.before)
-    is_gone = workspace.repo is None and call.before.has_repository
+def save_losses(step: Step, suspect: Suspect, spared: Callable[[Collection[str]], set[str]]) -> tuple[str, list[str]]:
+    """Returns the transaction's id and the names of what was destroyed, or neither. `spared` picks what is no loss."""
+    workspace, private = step.timeline.workspace, step.timeline.private
     with Catalog(workspace, [private]) as catalog:
-        present = None if is_gone or is_replaced else Present(call, catalog)
-        destroyed = (
-            comparison.destroyed(present, pending.moves, spared) if present else comparison.without_repository(call)
-        )
-        if not (all_names := _names(destroyed, workspace)):
-            return None
+        if step.removed_repository:
+            present, destroyed = None, comparison.without_repository(step)
+        else:
+            present = Present(step, catalog)
+            destroyed = comparison.destroyed(present, suspect.moves, spared)
+        all_names = _names(destroyed, workspace)
+        if not all_names:
+            return "", []
         with locks.held(private, "recover", lent=True):  # two agents may have seen the same loss
-            destroyed = _not_yet_saved(destroyed, pending, catalog)
-            if not (names := _names(destroyed, workspace)):
-                return _made_already(pending, catalog, all_names) if call.is_resumed else None
-            if present:
-                destroyed = _not_yet_saved(comparison.with_companions(destroyed, present), pending, catalog)
-            destroyed = destroyed._replace(files=comparison.with_side_files(destroyed.files, call.old))
-            earlier = pending.txid or pending.shared
-            txid = _write(destroyed, call, pending, catalog.load(earlier) if earlier else None)
-    return _recorded(pending, txid, names)
+            destroyed = _not_yet_saved(destroyed, suspect, catalog)
+            names = _names(destroyed, workspace)
+            if names:
+                if present:
+                    destroyed = _not_yet_saved(comparison.with_companions(destroyed, present), suspect, catalog)
+                destroyed = destroyed._replace(files=comparison.with_side_files(destroyed.files, step))
+                earlier = suspect.txid or suspect.shared_txid
+                txid = _write(destroyed, step, suspect, catalog.load(earlier) if earlier else None)
+            elif step.taken.is_resumed and (made := _made_already(suspect, catalog)):
+                sync_refs(made.stores)
+                txid, names = made.txid, all_names
+            else:
+                return "", []
+    auditlog.record(private, "recover", suspect.origin, code=CODE, txid=txid, paths=names[:50])
+    return txid, names
 
 
-def _made_already(pending: Pending, catalog: Catalog, names: list[str]) -> Recovered | None:
-    since = catalog.since(pending.started)
-    ours = (each for each in since if (each.manifest.kind, each.manifest.call) == ("recovered", pending.call))
-    if (made := next(ours, None)) is None:
-        return None
-    sync_refs(made.stores)
-    return _recorded(pending, made.txid, names)
-
-
-def _recorded(pending: Pending, txid: str, names: list[str]) -> Recovered:
-    auditlog.record(pending.private, "recover", pending.call, code=CODE, txid=txid, paths=names[:50])
-    return Recovered(txid, names)
+def _made_already(suspect: Suspect, catalog: Catalog) -> Transaction | None:
+    """By a hook that was killed before it could say so."""
+    for each in catalog.since(suspect.started):
+        if (each.manifest.kind, each.manifest.call) == ("recovered", suspect.origin):
+            return each
+    return None
 
 
 def _names(destroyed: Destroyed, workspace: Workspace) -> list[str]:
@@ -78,7 +77,8 @@ def _names(destroyed: Destroyed, workspace: Workspace) -> list[str]:
     places = [("", git), *((f" in {fspaths.relative(r.root, workspace.root)}", s) for r, s in destroyed.inner.items())]
     for place, state in places:
         names += [f"commits of {short(ref.name)}{place}" for ref in state.refs]
-        names += [count(len(state.stashes), "stash", "stashes") + place] if state.stashes else []
+        if state.stashes:
+            names.append(count(len(state.stashes), "stash", "stashes") + place)
     return names
 
 
@@ -86,17 +86,22 @@ def _staged_as(path: str, entry: Indexed | None) -> object:
     return path, entry.stages if entry and not entry.is_intended else ()
 
 
-def _not_yet_saved(destroyed: Destroyed, pending: Pending, catalog: Catalog) -> Destroyed:
+def _not_yet_saved(destroyed: Destroyed, suspect: Suspect, catalog: Catalog) -> Destroyed:
     """Leave out what a transaction has saved since the call began: its own, or another agent's."""
     saved: set[object] = set()
-    for transaction in catalog.since(pending.started):
+    for transaction in catalog.since(suspect.started):
         for part in transaction.parts:
             git = part.manifest.git or GitState()
             saved.update((fspaths.absolute(e.path, part.root or ""), e.oid) for e in part.manifest.files)
             saved.update(_staged_as(*item) for item in git.to_stage.items())
             saved.update((*(ref.oid for ref in git.refs), *(stash.oid for stash in git.stashes)))
             saved.update(("module", module.path) for module in git.modules)
-            saved.update([git.head] * git.switches, ["rebuilds"] * git.rebuilds, ["operation"] * bool(git.operation))
+            if git.switches:
+                saved.add(git.head)
+            if git.rebuilds:
+                saved.add("rebuilds")
+            if git.operation:
+                saved.add("operation")
 
     def unsaved(git: GitState) -> GitState:
         refs = tuple(ref for ref in git.refs if ref.oid not in saved)
@@ -116,9 +121,10 @@ def _not_yet_saved(destroyed: Destroyed, pending: Pending, catalog: Catalog) -> 
             modules=tuple(module for module in git.modules if ("module", module.path) not in saved),
         )
 
-    files = [e for e in destroyed.files if (fspaths.absolute(e.path, pending.root), e.oid) not in saved]
-    if elsewhere := set(pending.saved):
-        paths = ((entry, fspaths.absolute(entry.path, pending.root)) for entry in files)
+    root, elsewhere = catalog.workspace.root, set(suspect.exempt)
+    files = [e for e in destroyed.files if (fspaths.absolute(e.path, root), e.oid) not in saved]
+    if elsewhere:
+        paths = ((entry, fspaths.absolute(entry.path, root)) for entry in files)
         files = [entry for entry, path in paths if elsewhere.isdisjoint((path, *fspaths.parents(path)))]
     if destroyed.git.rebuilds and "rebuilds" not in saved:
         return Destroyed(files, destroyed.git)
@@ -127,20 +133,21 @@ def _not_yet_saved(destroyed: Destroyed, pending: Pending, catalog: Catalog) -> 
     return Destroyed(files, unsaved(destroyed.git), {repo: git for repo, git in inner if git.refs or git.stashes})
 
 
-def _write(destroyed: Destroyed, call: Aftermath, pending: Pending, earlier: Transaction | None) -> str:
+def _write(destroyed: Destroyed, step: Step, suspect: Suspect, earlier: Transaction | None) -> str:
     """One call makes one transaction, so if the call has one already, this adds to it."""
-    workspace, held, old = call.timeline.workspace, call.timeline.chain.reader, call.old
+    workspace, private, held = step.timeline.workspace, step.timeline.private, step.timeline.chain.reader
     git, repo = destroyed.git, None if destroyed.git.rebuilds else workspace.repo
-    with marks.new_id(pending.private, workspace.repo) as fresh, ExitStack() as stack:
+    with marks.new_id(private, workspace.repo) as fresh, ExitStack() as stack:
         amended = earlier if earlier and earlier.parts else None
-        txid = amended.txid if amended else pending.shared or fresh
+        txid = amended.txid if amended else suspect.shared_txid or fresh
         targets = tuple(entry.path for entry in destroyed.files if entry.is_stored)[:200]
-        template = Manifest(txid, "recovered", int(time.time()), CODE, pending.call, old.root, old.worktree, targets)
-        writer = Writer(workspace, pending.private, template, stack)
+        where = fspaths.tilde(workspace.root), step.timeline.chain.worktree
+        template = Manifest(txid, "recovered", int(time.time()), CODE, suspect.origin, *where, targets)
+        writer = Writer(workspace, private, template, stack)
         if amended:
             writer.amend(amended, targets, destroyed.inner)
         stored = {entry.path: entry for entry in destroyed.files if entry.is_stored}
-        changed = {*call.changes, *stored}
+        changed = {*step.changes, *stored}
         secret = (
             privacy.private_among(stored, repo, workspace.settings, lambda e: held.start(e.oid, MAX_FILE), changed)
             if repo
@@ -148,14 +155,14 @@ def _write(destroyed: Destroyed, call: Aftermath, pending: Pending, earlier: Tra
         )
         shares: dict[Repo, list[Entry]] = {}
         for entry in destroyed.files:
-            shares.setdefault(repo if repo and entry.path not in secret else pending.private, []).append(entry)
+            shares.setdefault(repo if repo and entry.path not in secret else private, []).append(entry)
         for store, share in shares.items():
             writer.expect(writer.draft(store), share)
             _add_files(writer.draft(store), share, held)
         commits = [*(ref.oid for ref in git.refs), *(stash.oid for stash in git.stashes)]
         if git.rebuilds or git.indexed or git.operation or git.modules or git.info or commits:
-            draft = writer.draft(repo if repo and not (git.modules or missing_from(repo, commits)) else pending.private)
-            as_refs = (each for each in call.before.refs.items() if git.operation and each[0] in OPERATION_REFS)
+            draft = writer.draft(repo if repo and not (git.modules or missing_from(repo, commits)) else private)
+            as_refs = (each for each in step.before.refs.items() if git.operation and each[0] in OPERATION_REFS)
             for name, oid in as_refs:
                 git = git._replace(
                     operation=(*git.operation, operation_entry(name, oid, draft.pack)), keeps=(*git.keeps, oid)
@@ -164,11 +171,12 @@ def _write(destroyed: Destroyed, call: Aftermath, pending: Pending, earlier: Tra
         for inner, state in destroyed.inner.items():
             pruned = missing_from(inner, [*(ref.oid for ref in state.refs), *(stash.oid for stash in state.stashes)])
             if pruned:
-                stack.enter_context(copied(pending.private, inner, lacking(pending.private, inner, pruned)))
+                stack.enter_context(copied(private, inner, lacking(private, inner, pruned)))
             _add_state(writer.draft(inner), state, held)
         writer.commit()
-    for store in amended.stores if amended else ():
-        marks.clear(store, "restored", txid)
+    if amended:
+        for store in amended.stores:
+            marks.clear(store, "restored", txid)
     return txid
 
 
@@ -213,10 +221,8 @@ def _add_state(draft: Draft, git: GitState, held: Reader) -> None:
 def _with_tags(git: GitState, draft: Draft, is_whole: bool) -> GitState:
     """`is_whole` is for a repository that has to be made again."""
     peeled = [ref_with_tags(ref.name, ref.oid, ref.after, draft.reader, draft.pack) for ref in git.refs]
-    keeps = [
-        *git.keeps,
-        *(target for ref, target in peeled if ref.tags),
-        *([git.head] if is_whole and git.head else []),
-    ]
+    keeps = [*git.keeps, *(target for ref, target in peeled if ref.tags)]
+    if is_whole and git.head:
+        keeps.append(git.head)
     modules = tuple(module._replace(git=_with_tags(module.git, draft, is_whole=True)) for module in git.modules)
     return git._replace(refs=tuple(ref for ref, _ in peeled), keeps=tuple(keeps), modules=modules)
