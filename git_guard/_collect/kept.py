@@ -27,7 +27,7 @@ def kept_of(timeline: Timeline, line: Sequence[Snapshot]) -> Kept:
     labels = labels_of(timeline, line)
     pins |= {number: label for number, label in enumerate(labels) if label in pinned}
     # When a call ends, it claims all that was recorded since it began.
-    begun = {call.snapshot for _, call in calls.waiting(timeline.private)}
+    begun = {call.snapshot for call in calls.waiting(timeline.private)}
     start = next((number for number, each in enumerate(line) if each.id in begun), len(line))
     states = {*pins, *(number for number, each in enumerate(line) if each.id in saved), *range(start, len(line))}
     return Kept(own | set(range(start + 1, len(line))), states, pins, pinned.intersection(labels))

@@ -51,7 +51,7 @@ class Quotes:
         for path, key in notes:
             if self.are_in(text := str((note := fs.read_json(path)).get(key, ""))):
                 fs.write_json(path, {**note, key: self.blanked(text)})
-        for path, call in calls.every(private):
-            if (caller := self.caller(call.caller)) != call.caller or self.are_in(call.call.command):
-                origin = call.call._replace(command=self.blanked(call.call.command))
-                fs.write_json(path, call._replace(call=origin, caller=caller)._asdict())
+        for call in calls.every(private):
+            caller = self.caller(call.caller)
+            if caller != call.caller:
+                calls.write(call._replace(caller=caller))

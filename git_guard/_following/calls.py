@@ -1,112 +1,27 @@
-"""Calls that have been let through, and whose effects are still to be looked at."""
+"""The records of open calls: a file for each, which the bridge finds by its name."""
 
 import os
 import re
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._base import fs, fspaths
-from .._base.request import Background, Caller, Request
-from .._base.text import some
+from .._base.request import Caller, Request
 from .._git import Repo
-from .._store import marks, places
-from .._store.chain import Chain
+from .._store import places
+from .._workspace import Workspace
 from .._workspace.settings import Settings
 from .moves import Expected
+from .pending import Intent, Outside, Pending, Recovered, Saves
 
 # After this long with no event from the host, a call is taken to be over.
 PATIENCE = 600
 # And after this long with no word of it, so is a command that runs in the background.
 BACKGROUND_PATIENCE = 3600
 _KEPT_SETTLED = 32
-
-
-class Pending(NamedTuple):
-    call: Caller
-    started: str  # an id, for comparing with those of transactions
-    root: str
-    repo: Repo | None
-    private: Repo
-    txid: str | None
-    moves: dict[str, str]  # what the command line moves, and where to
-    announcement: str = ""
-    snapshot: str = ""  # the id of the one before the call
-    caller: Caller = Caller()
-    paths: tuple[str, ...] = ()  # that a file tool names
-    uses_guard: bool = False
-    settings: Settings = Settings()
-    identity: tuple[int, ...] = ()  # of the repository, by which it is known to be still the same
-    losses: tuple[tuple[Any, ...], ...] = ()  # each a `Recovered` that the call has not yet been told of
-    only_deletes: bool = False  # so how it leaves what was saved for it needs no looking into
-    background: Background = ""  # it may still be running, whatever its session goes on to do
-    # The rest is for a call that reaches beyond one snapshot.
-    shared: str = ""  # the id of its transaction, which is the same in every workspace
-    family: tuple[str, ...] = ()  # its record for each workspace, first that of the one it was made in
-    saved: tuple[str, ...] = ()  # paths that another workspace's transaction has, with all below them
-    copies: tuple[str, ...] = ()  # see `copies`
-    uncopied: tuple[tuple[str, int, int], ...] = ()  # paths that were too much to copy; see `copies.measure`
-    may_move: tuple[Expected, ...] = ()
-    changed: tuple[str, ...] = ()  # the files that its transaction has, and no timeline
-
-    @property
-    def chain(self) -> Chain:
-        return Chain(self.private, self.repo.worktree if self.repo else "")
-
-
-class Over:
-    """Whose calls are taken to be over, because that agent makes another or has stopped."""
-
-    def __init__(self, session: str, agent: str = "", *, is_stop: bool = False) -> None:
-        self.session, self.agent, self.is_stop = session, agent, is_stop
-
-    def covers(self, call: Pending) -> bool:
-        return call.call.is_of(self.session, self.agent)
-
-    def hears_of(self, call: Pending) -> bool:
-        """At a stop, nobody can be told anything."""
-        return self.covers(call) and not self.is_stop
-
-
-class Recovered(NamedTuple):
-    """Work that a call destroyed, and the transaction that now has it."""
-
-    txid: str  # empty if it could not be saved
-    names: list[str]
-    where: str = ""  # the workspace, if that is not the one that the call was made in
-    doubtful: bool = False  # it happened between calls, while a command may have been running in the background
-
-
-def news(culprit: str, losses: Iterable[Recovered]) -> list[str]:
-    """A note for each transaction."""
-    grouped: dict[str, list[str]] = {}
-    doubted = set()
-    for txid, names, where, doubtful in losses:
-        doubted.update([txid] * doubtful)
-        grouped.setdefault(txid, []).extend(_located(name, where) for name in names)
-    notes = []
-    for txid, names in grouped.items():
-        what = some(names, 5)
-        who = "a background command, or else the user," if txid in doubted else culprit
-        notes.append(
-            f"{who} destroyed {what}. That is saved as {txid}; `git guard undo {txid}` brings it back."
-            if txid
-            else f"{who} changed or destroyed {what}. That was over a limit and is NOT saved: tell the user."
-        )
-    return notes
-
-
-def untold(call: Pending) -> list[Recovered]:
-    """The losses that a call has yet to hear of. One that has been undone meanwhile is no news."""
-    losses = (Recovered(*each) for each in call.losses)
-    return [loss for loss in losses if not (loss.txid and marks.has(call.private, "restored", loss.txid))]
-
-
-def _located(name: str, where: str) -> str:
-    """A name with a blank may be no path, as "commits of main" is none."""
-    return name if not where else f"{name} in {where}" if " " in name else f"{where}/{name}"
 
 
 def _folder(private: Repo | None) -> str:
@@ -127,8 +42,8 @@ def identity_of(repo: Repo | None) -> tuple[int, ...]:
 
 
 def digest(value: object) -> str:
-    data = ascii(value).encode()
-    return f"{len(data):x}-{zlib.crc32(data):x}-{zlib.adler32(data):x}"
+    """It has only a few dozen others to differ from, and hashlib would cost every hook the loading of OpenSSL."""
+    return f"{zlib.crc32(ascii(value).encode()):08x}"
 
 
 def _digest(request: Request) -> str:
@@ -155,35 +70,65 @@ def records_of(request: Request, private: Repo | None = None) -> list[str]:
     return [os.path.join(folder, name) for name in sorted(names, key=lambda name: not name.startswith(here))]
 
 
-def remember(path: str, pending: Pending) -> None:
-    fs.write_json(path, pending._asdict())
-    fs.remove(path + ".settled")
+def write(call: Pending) -> None:
+    fields = call._asdict()
+    del fields["name"]
+    fs.write_json(call.path, fields)
+
+
+def remember(call: Pending) -> None:
+    """Write its record, in place of that of an earlier call that was just the same."""
+    write(call)
+    if call.state != "settled":
+        fs.remove(call.name + ".settled")
 
 
 def read(path: str) -> Pending | None:
-    with suppress(TypeError):
-        pending = Pending(**(fields := fs.read_json(path)))
-        repo = Repo(*pending.repo) if pending.repo else None
-        values: list[Any] = [tuple(each) if isinstance(each, list) else each for each in fields.get("settings", ())]
-        settings = Settings(*values)
-        pending = pending._replace(call=Caller(*pending.call), repo=repo, private=Repo(*pending.private))
-        return pending._replace(caller=Caller(*pending.caller), paths=tuple(pending.paths), settings=settings)
-    return None
+    """None if there is no record, or it is damaged or another release's."""
+    fields = {key: _with_tuples(value) for key, value in fs.read_json(path).items()}
+    try:
+        root, repo, settings, _ = fields["workspace"]
+        intent = Intent(*fields["intent"])
+        return Pending(
+            name=path.removesuffix(".settled"),
+            state="settled" if path.endswith(".settled") else fields["state"],
+            caller=Caller(*fields["caller"]),
+            workspace=Workspace(root, Repo(*repo) if repo else None, Settings(*settings)),
+            identity=fields["identity"],
+            private=Repo(*fields["private"]),
+            intent=intent._replace(may_move=tuple(Expected(*each) for each in intent.may_move)),
+            saves=Saves(*fields["saves"]),
+            snapshot=fields["snapshot"],
+            outside=Outside(*fields["outside"]),
+            family=fields["family"],
+            announcement=fields["announcement"],
+            losses=tuple(Recovered(txid, list(names), *rest) for txid, names, *rest in fields["losses"]),
+        )
+    except (KeyError, TypeError, ValueError):
+        return None
 
 
-def unsaid(path: str, txid: str | None) -> list[str]:
-    """What another hook has kept for the end of this same call, less any word of a save that `txid` replaces."""
-    if (call := read(path) or read(path + ".settled")) is None:
+def _with_tuples(value: Any) -> Any:
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value
+
+
+def unsaid(call: Pending) -> list[str]:
+    """What another hook has kept for the end of this same call, less any word of a save that has been replaced."""
+    earlier = read(call.name) or read(call.name + ".settled")
+    if earlier is None:
         return []
-    return [line for line in call.announcement.splitlines() if call.txid in (None, txid) or str(call.txid) not in line]
+    lines, txid = earlier.announcement.splitlines(), earlier.saves.txid
+    if txid and txid != call.saves.txid:
+        return [line for line in lines if txid not in line]
+    return lines
 
 
-def waiting(private: Repo | None) -> Iterator[tuple[str, Pending]]:
-    """A store's calls that have had no event after the tool. Those already looked at are left out."""
+def waiting(private: Repo | None) -> Iterator[Pending]:
+    """A store's calls that are not settled."""
     return every(private, but=(".settled", ".tmp"))
 
 
-def every(private: Repo | None, but: tuple[str, ...] = (".tmp",)) -> Iterator[tuple[str, Pending]]:
+def every(private: Repo | None, but: tuple[str, ...] = (".tmp",)) -> Iterator[Pending]:
     """A record that cannot be read, such as another release's, is passed over, and removed once its call is over."""
     folder = _folder(private)
     for name in fs.listing(folder):
@@ -194,7 +139,7 @@ def every(private: Repo | None, but: tuple[str, ...] = (".tmp",)) -> Iterator[tu
         if pending is None:
             _remove_if_stale(path)
         elif private in (None, pending.private):
-            yield path, pending
+            yield pending
 
 
 def _remove_if_stale(path: str) -> None:
@@ -204,26 +149,26 @@ def _remove_if_stale(path: str) -> None:
 
 
 def stores_of(session: str) -> list[Repo]:
-    return list({pending.private for _, pending in waiting(None) if pending.call.session == session})
+    return list({call.private for call in waiting(None) if call.caller.session == session})
 
 
 def note_tasks(session: str, are_running: bool) -> None:
     """The host says whether the session has tasks in the background. News of one that has ended is kept."""
-    for path, call in waiting(None):
-        if call.background == "task" and call.call.session == session:
+    for call in waiting(None):
+        if call.state == "task" and call.caller.session == session:
             if are_running:
-                remember(path, call)
+                remember(call)
             elif call.losses:
-                remember(path, call._replace(snapshot="", copies=(), uncopied=()))
+                remember(call._replace(snapshot="", outside=Outside(changed=call.outside.changed)))
             else:
-                set_aside(path)
+                mark_settled(call)
 
 
-def set_aside(path: str) -> None:
+def mark_settled(call: Pending) -> None:
     """Keep a call that has been looked at, because it may still be running and its event may yet come."""
     with suppress(OSError):
-        os.replace(path, path + ".settled")
-    folder = os.path.dirname(path)
+        os.replace(call.name, call.name + ".settled")
+    folder = os.path.dirname(call.name)
     settled = [os.path.join(folder, name) for name in fs.listing(folder) if name.endswith((".settled", ".tmp"))]
     for old in sorted(settled, key=fs.age)[_KEPT_SETTLED:]:
         fs.remove(old)

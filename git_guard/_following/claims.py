@@ -6,7 +6,7 @@ from .._base import fspaths
 from .._store.snapshots import Delta, Snapshot
 from .._timeline.splitting import split
 from .._timeline.timeline import Timeline
-from .calls import Pending
+from .pending import Pending
 
 
 def claimed(line: list[Snapshot], call: Pending, timeline: Timeline, overlaps: bool) -> list[Snapshot]:
@@ -14,23 +14,29 @@ def claimed(line: list[Snapshot], call: Pending, timeline: Timeline, overlaps: b
     overlaps = overlaps or any(each.by == "agent" for each in line)
 
     def own(step: Snapshot) -> Snapshot:
-        txid = call.txid or (step.txid if step.by == "outside" else "")
-        return step._replace(by="agent", caller=call.caller, txid=txid, named=bool(call.paths), overlapped=overlaps)
+        txid = call.saves.txid or (step.txid if step.by == "outside" else "")
+        return step._replace(
+            by="agent", caller=call.caller, txid=txid, named=bool(call.intent.paths), overlapped=overlaps
+        )
 
     def each_piece() -> Iterator[Snapshot]:
         for step in line:
-            if step.by == "guard" and call.uses_guard and not step.caller.session:
+            if step.by == "guard" and call.intent.uses_guard and not step.caller.session:
                 its = {"tool": step.caller.tool, "command": step.caller.command, "call": step.caller.call}
                 yield step._replace(caller=call.caller._replace(**{key: text for key, text in its.items() if text}))
-            elif step.by == "agent" and step.caller.host == "run" and call.uses_guard and not step.caller.session:
-                yield own(step)._replace(txid=step.txid or call.txid or "", overlapped=False)  # its `git guard run`
+            elif (
+                step.by == "agent" and step.caller.host == "run" and call.intent.uses_guard and not step.caller.session
+            ):
+                yield own(step)._replace(txid=step.txid or call.saves.txid, overlapped=False)  # its `git guard run`
             elif step.by is None or step.by == "guard":
                 yield step
-            elif not call.paths:
+            elif not call.intent.paths:
                 yield own(step) if step.by == "outside" else step._replace(overlapped=True)
             else:
                 step = step._replace(overlapped=step.by == "agent")
-                yield from split(step, _named(step.delta, call.paths), own, timeline) if not step.named else [step]
+                yield from (
+                    split(step, _named(step.delta, call.intent.paths), own, timeline) if not step.named else [step]
+                )
 
     return list(each_piece())
 

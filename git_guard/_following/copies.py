@@ -19,14 +19,14 @@ from .._store.catalog import Catalog, Transaction
 from .._store.loss import Fate
 from .._store.manifest import Entry, Manifest
 from .._store.objects import Reader
-from .._store.pack import new_pack
+from .._store.pack import checksum, new_pack
 from .._store.snapshots import MAX_NAMED
 from .._store.versions import Version
 from .._store.writer import Writer
 from .._timeline.ledger import stamp_of, unchanged
 from .._workspace import Workspace
 from . import calls
-from .calls import Pending, Recovered
+from .pending import Pending, Recovered
 
 # A set of this weight is worth keeping for later calls: at most so many, for so many seconds.
 _HEAVY, _MAX_KEPT, KEPT_FOR = 1 << 20, 4, 3600
@@ -40,7 +40,7 @@ def make(private: Repo, entries: Sequence[Entry]) -> Iterator[str]:
         now = time.time_ns()
         stamps = {entry.path: stamp_of(entry.path, now) for entry in group}
         is_lasting = sum(entry.size + 4096 for entry in group) >= _HEAVY and all(each[0] for each in stamps.values())
-        name = calls.digest(stamps) if is_lasting else _ONCE + os.urandom(8).hex()
+        name = checksum("sha1", ascii(stamps).encode()).hex() if is_lasting else _ONCE + os.urandom(8).hex()
         store = _store(private, name)
         with locks.held(private, "copies") if is_lasting else ExitStack():
             if not os.path.exists(_listing(store)):
@@ -65,7 +65,7 @@ def _listing(store: Repo) -> str:
 
 
 def release(call: Pending) -> None:
-    for name in call.copies:
+    for name in call.outside.copies:
         if name.startswith(_ONCE):
             fs.remove_tree(_store(call.private, name).git_dir)
 
@@ -73,7 +73,7 @@ def release(call: Pending) -> None:
 def sweep(private: Repo, age: float = KEPT_FOR, most: int | None = None) -> None:
     """Remove the sets that no open call needs, if they are older than `age` or not among the newest `most`."""
     if names := fs.listing(places.own(private, "copies")):
-        needed = {name for _, call in calls.waiting(private) for name in call.copies}
+        needed = {name for call in calls.waiting(private) for name in call.outside.copies}
         folders = sorted((_store(private, name).git_dir for name in names if name not in needed), key=fs.age)
         for number, folder in enumerate(folders):
             if fs.age(folder) >= age or (most is not None and number >= most and fs.age(folder) > 60):
@@ -82,18 +82,19 @@ def sweep(private: Repo, age: float = KEPT_FOR, most: int | None = None) -> None
 
 def settle(call: Pending, workspace: Workspace, final: bool) -> tuple[list[Recovered], list[str]]:
     """Save the files that have changed. Returns those that were destroyed and not just edited, and all of them."""
+    txid = call.saves.shared_txid
     with ExitStack() as stack:
         catalog = stack.enter_context(Catalog(workspace, [call.private]))
-        readers = [stack.enter_context(Reader(_store(call.private, name))) for name in call.copies]
+        readers = [stack.enter_context(Reader(_store(call.private, name))) for name in call.outside.copies]
         held = {entry.path: (entry, reader, same) for reader in readers for entry, same in _files(reader.store)}
         fates = {path: _fate(entry, reader) for path, (entry, reader, same) in held.items() if not same}
         # What a file tool appends is an edit that a person may want back; what a program appends is a log.
-        changed = [path for path, fate in fates.items() if fate and (fate != "grown" or call.paths)]
+        changed = [path for path, fate in fates.items() if fate and (fate != "grown" or call.intent.paths)]
         lost = [path for path in changed if fates[path] == "lost" and not _is_sqlites_doing(path, held)]
         paths: set[str] = set()
         if changed:
             stack.enter_context(locks.held(call.private, "recover"))
-            earlier = catalog.load(call.shared)
+            earlier = catalog.load(txid)
             parts = earlier.parts if earlier else ()
             saved = {fspaths.absolute(e.path, part.root or "") for part in parts for e in part.manifest.files}
             mains = databases.possible((path, held[path][0].size) for path in changed)
@@ -101,11 +102,11 @@ def settle(call: Pending, workspace: Workspace, final: bool) -> tuple[list[Recov
             lost = [path for path in lost if path in paths and held[path][0].is_stored]
             if any(held[path][0].is_stored for path in paths):
                 _write(call, workspace, earlier, [held[path][:2] for path in sorted(paths)])
-                auditlog.record(call.private, "recover", call.call, code=CODE, txid=call.shared, paths=changed[:50])
-            outcome.note(call.shared, call.private, workspace, final)
-    gone = [path for path, *was in call.uncopied if final and _is_ruined(was, measure(path))]
+                auditlog.record(call.private, "recover", call.origin, code=CODE, txid=txid, paths=changed[:50])
+            outcome.note(txid, call.private, workspace, final)
+    gone = [path for path, *was in call.outside.uncopied if final and _is_ruined(was, measure(path))]
     files = (path for path in sorted(paths) if held[path][0].is_stored)
-    found = (Recovered("", _shown(gone, workspace)), Recovered(call.shared, _shown(lost, workspace)))
+    found = (Recovered("", _shown(gone, workspace)), Recovered(txid, _shown(lost, workspace)))
     return [each for each in found if each.names], _shown(files, workspace)[:MAX_NAMED]
 
 
@@ -164,9 +165,10 @@ def _shown(paths: Iterable[str], workspace: Workspace) -> list[str]:
 
 def _write(call: Pending, workspace: Workspace, earlier: Transaction | None, files: list[tuple[Entry, Reader]]) -> None:
     """One call makes one transaction, so if the call has one already, this adds to it."""
+    txid = call.saves.shared_txid
     targets = tuple(_shown((entry.path for entry, _ in files if entry.is_stored), workspace)[:200])
     where = fspaths.tilde(workspace.root), workspace.worktree
-    template = Manifest(call.shared, "recovered", int(time.time()), CODE, call.call, *where, targets)
+    template = Manifest(txid, "recovered", int(time.time()), CODE, call.origin, *where, targets)
     with locks.writing(call.private), ExitStack() as stack:
         writer = Writer(workspace, call.private, template, stack)
         if earlier:
@@ -179,5 +181,6 @@ def _write(call: Pending, workspace: Workspace, earlier: Transaction | None, fil
             fate: Fate = "overwritten" if os.path.lexists(entry.path) else "deleted"
             draft.files.append(entry._replace(path=save.name_of(entry.path, workspace), fate=fate))
         writer.commit()
-    for store in earlier.stores if earlier else ():
-        marks.clear(store, "restored", call.shared)
+    if earlier:
+        for store in earlier.stores:
+            marks.clear(store, "restored", txid)

@@ -9,7 +9,7 @@ from .._base.request import Caller
 from .._store.snapshots import MAX_NAMED, Snapshot
 from .._timeline.timeline import Timeline
 from . import moves
-from .calls import Pending
+from .pending import Pending
 
 
 def note(
@@ -27,9 +27,9 @@ def note(
         step = Snapshot(timeline.new_id(), time.time_ns() // 10**6, "agent", call.caller, head=head, branch=branch)
         step = step._replace(tree=ledger.tree, checkpoint=ledger.checkpoint, checkpoint_for=ledger.checkpoint_for)
         ledger.checkpoint, ledger.checkpoint_for = "", Caller()
-        new.append(step._replace(named=bool(call.paths)))
+        new.append(step._replace(named=bool(call.intent.paths)))
     new[at] = moves.added_to(new[at], moved)._replace(
-        txid=new[at].txid or call.txid or (call.shared if call.changed else ""),
+        txid=new[at].txid or call.saves.txid or (call.saves.shared_txid if call.outside.changed else ""),
         elsewhere=tuple(dict.fromkeys((*new[at].elsewhere, *outside)))[:MAX_NAMED],
         not_covered=tuple(dict.fromkeys((*new[at].not_covered, *unsaved)))[:MAX_NAMED],
     )

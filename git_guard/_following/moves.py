@@ -3,10 +3,13 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._base import fspaths
 from .._store.snapshots import Snapshot
+
+if TYPE_CHECKING:
+    from .._timeline.timeline import Timeline
 
 
 class Expected(NamedTuple):
@@ -47,6 +50,21 @@ def happened(moves: Sequence[Expected], root: str) -> list[tuple[str, str]]:
     return found
 
 
+def noted_in(line: Sequence[Snapshot], moves: Sequence[Expected], root: str) -> list[Snapshot]:
+    """Give each step that is yet to be recorded the moves that explain it."""
+    done = happened(moves, root)
+    return [each if each.commit else _shown_by(each, done) for each in line]
+
+
+def missing_from(timeline: "Timeline", since: str, moves: Sequence[Expected]) -> list[tuple[str, str]]:
+    """The moves from a known place that have happened, and that no step after the snapshot `since` has."""
+    done = [move for move in happened(moves, timeline.workspace.root) if move[0]]
+    if not done:
+        return []
+    shown = {move for each in timeline.since(since) for move in each.moves}
+    return [move for move in done if move not in shown]
+
+
 def added_to(step: Snapshot, moves: Sequence[tuple[str, str]]) -> Snapshot:
     """They replace the renames that the snapshot itself noticed inside what they moved."""
     targets = {target for source, target in moves if source}
@@ -54,7 +72,7 @@ def added_to(step: Snapshot, moves: Sequence[tuple[str, str]]) -> Snapshot:
     return step._replace(moves=tuple(dict.fromkeys((*noticed, *moves))))
 
 
-def shown_by(step: Snapshot, moves: Sequence[tuple[str, str]]) -> Snapshot:
+def _shown_by(step: Snapshot, moves: Sequence[tuple[str, str]]) -> Snapshot:
     """The step, with those of the moves that explain some of its changes."""
     if not (step.by and moves):
         return step

@@ -13,7 +13,7 @@ from .._store.chain import Chain
 from .._timeline.ledger import GitLook
 from .._timeline.snapshot import Taken
 from .._timeline.timeline import Timeline
-from .calls import Pending
+from .pending import Pending
 
 
 def _path(chain: Chain) -> str:

@@ -1,156 +1,138 @@
-"""Looking at the present: around a call, at the end of a turn, and before a person's command."""
+"""Looking at the present, and bringing the records of open calls up to date with what is found."""
 
 import os
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from .. import _git, _workspace
-from .._base import fs, fspaths
-from .._base.errors import GuardError, OverBudget
-from .._base.request import Background
-from .._base.text import some
-from .._effects.model import Watch
+from .._base import fs
+from .._base.errors import GuardError
 from .._git import Repo
-from .._losses import unsaved
-from .._losses.suspect import Suspect
-from .._store import marks
-from .._store.chain import Chain
 from .._store.snapshots import Snapshot
 from .._timeline import nested, snapshot
-from .._timeline.coverage import not_covered
 from .._timeline.snapshot import Taken
 from .._timeline.statindex import Search
-from .._timeline.timeline import UNFINISHED, Pause, Timeline, opened, pause_of
+from .._timeline.timeline import UNFINISHED, Timeline, opened
 from .._workspace import Workspace
-from . import calls, moves, resuming
-from .calls import Over, Pending, Recovered
+from . import calls, moves, news, resuming
+from .pending import Outside, Over, Pending, Recovered
 
+# How long a hook may look at a worktree.
 SECONDS = 4
-_FIRST_PAUSE, _LONGEST_PAUSE = 60, 3600
 
 
-class Looked(NamedTuple):
-    """What a call is told."""
+def look(
+    timeline: Timeline,
+    seconds: float = snapshot.UNHURRIED,
+    wanted: tuple[str, ...] = (),
+    *,
+    ending: Pending | None = None,
+    over: Over | None = None,
+    txid: str = "",
+    search: Search | None = None,
+) -> list[Recovered]:
+    """Take a snapshot, and save what open calls have destroyed.
 
-    losses: list[Recovered]
-    notes: list[str]
-    snapshot: str = ""  # the id of the newest, if one was taken
-    wrote: bool = False
-    unfinished: bool = False  # there is history left for a collection to copy
-    surplus: bool = False  # old versions of large files are due to go
-    uncovered: Sequence[Watch] = ()  # of those that were asked about
-    has_step: bool = False  # the call that has ended made one
-
-
-def before_call(
-    workspace: Workspace,
-    chain: Chain,
-    call: Pending,
-    search: Search | None,
-    watches: Sequence[Watch],
-    asks_for_room: bool,
-) -> Looked:
-    """An agent's own calls are taken to be over by its next one. Another agent's may still be running."""
-    if pause_of(chain).until > time.time():
-        return Looked([], [])
-    with opened(workspace, chain, 2 * SECONDS, asks_for_room) as timeline:
-        ledger, tip, seconds = timeline.ledger, chain.tip(), min(SECONDS, workspace.settings.timeout)
-        # A plain folder may be too large to cover whole, and then the part where the agent works comes first.
-        at = fspaths.relative(fspaths.untilde(call.call.directory), workspace.root)
-        wanted = call.paths + (() if workspace.repo or os.path.isabs(at) else (at, *fspaths.parents(at)))
-        try:
-            over = Over(call.call.session, call.call.agent)
-            losses = look(timeline, seconds, wanted, over=over, txid=call.txid or "", search=search)
-        except OverBudget:
-            return Looked([], _pause(timeline, seconds))
-        fs.remove(timeline.note_path("pause"))
-        if not ledger.checkpoint:
-            ledger.checkpoint, ledger.checkpoint_for = marks.id_at(time.time()), call.caller._replace(prompt="")
-        news = [item for item in not_covered(ledger) if item not in ledger.said]
-        ledger.said = [*ledger.said, *news][-1000:]
-        ledger.save()
-        notes = [f"the timeline does not cover {some(news)}; see `git guard status`"] if news else []
-        uncovered = unsaved.uncovered(watches, ledger, workspace.root)
-        return Looked(
-            losses, notes, ledger.id, chain.tip() != tip, ledger.history_unfinished, ledger.surplus, uncovered
-        )
-
-
-def _pause(timeline: Timeline, seconds: float) -> list[str]:
-    last = pause_of(timeline.chain).seconds
-    pause = min(last * 2 or _FIRST_PAUSE, _LONGEST_PAUSE)
-    fs.write_json(timeline.note_path("pause"), vars(Pause(pause, time.time() + pause)))
-    return [] if last else [f"a snapshot takes over {seconds:g} s here, so they are paused; see `git guard status`"]
-
-
-def after_call(
-    path: str, call: Pending, search: Search, background: Background, others: Sequence[str], asks_for_room: bool
-) -> tuple[Workspace, Looked]:
-    """The host says that the call is over. Its record stays, for `close` or because it goes on in the `background`.
-
-    `others` are the other workspaces that it has changed.
+    Returns the losses of the call that is `ending`, or of those that are `over`. Only one of the two is given.
     """
-    is_same = call.identity and tuple(call.identity) == calls.identity_of(call.repo)
-    workspace = Workspace(call.root, call.repo, call.settings) if is_same else workspace_of(call)
-    looked = Looked([], [])
-    call = _settle_copies(path, call, workspace, final=not background)
-    # If this fails the record stays, and the next look goes over the call again for what it destroyed.
-    if call.snapshot:
-        with opened(workspace, call.chain, 2 * SECONDS, asks_for_room) as timeline:
-            tip = timeline.chain.tip()
-            call = calls.read(path) or call  # whoever held the lock may have added to it
-            losses = look(timeline, 2 * SECONDS, call.paths, ending=(path, call), search=search)
-            every = (*(Recovered(*each) for each in call.losses), *losses)
-            missed = [name for loss in every if not loss.txid for name in loss.names]
-            moved = [move for move in moves.happened(call.may_move, call.root) if move[0]]
-            if moved:
-                shown = {move for each in timeline.since(call.snapshot) for move in each.moves}
-                moved = [move for move in moved if move not in shown]
-            if missed or others or call.changed or moved:
-                from . import elsewhere
+    own = ending.path if ending else ""
+    others = [c for c in calls.waiting(timeline.private) if c.root == timeline.workspace.root and c.path != own]
+    if os.path.exists(timeline.note_path(UNFINISHED)):
+        from .._timeline.ownsteps import finish_interrupted
 
-                elsewhere.note(timeline, call, (*call.changed, *others), missed, moved)
-            looked = Looked(losses, [], wrote=timeline.chain.tip() != tip, surplus=timeline.ledger.surplus)
-            since = timeline.since(call.snapshot) if call.family else ()
-            looked = looked._replace(has_step=any(each.caller.call == call.caller.call for each in since))
-    looked = looked._replace(losses=[*calls.untold(call), *looked.losses])
-    if background:
-        calls.remember(
-            path.removesuffix(".settled"), call._replace(background=background, announcement="", losses=(), changed=())
-        )
-        resuming.forget(call)
-    if txid := next((loss.txid for loss in looked.losses if loss.txid), None if call.only_deletes else call.txid):
+        finish_interrupted(timeline)
+
+    take = partial(
+        snapshot.take,
+        timeline,
+        seconds=seconds,
+        wanted=wanted,
+        txid=txid,
+        search=search,
+        attribute=partial(_attributed, timeline, ending, others),
+    )
+    newest = timeline.ledger.id
+    if ending is None:
+        taken = take()
+    elif noted := resuming.noted(ending, timeline):
+        taken, newest = noted, ending.snapshot
+    else:
+        taken = take(since=ending.snapshot, foretell=partial(resuming.note, ending))
+
+    losses = _losses(timeline, taken, ending, others, newest)
+    told = losses.get(own, [])
+    for call in others:
+        told += _update(call, losses.get(call.path, []), over, timeline.workspace)
+    return told
+
+
+def _attributed(
+    timeline: Timeline, ending: Pending | None, others: Sequence[Pending], line: list[Snapshot]
+) -> list[Snapshot]:
+    """The line with the moves of all open calls, and with the call that is ending as the author of its own steps."""
+    open_calls = [*others, ending] if ending else others
+    may_move = [move for call in open_calls for move in call.intent.may_move]
+    line = moves.noted_in(line, may_move, timeline.workspace.root)
+    if not (ending and ending.snapshot and line):
+        return line
+    from .claims import claimed
+
+    overlaps = any(fs.age(call.path) <= calls.PATIENCE for call in others)
+    return claimed(line, ending, timeline, overlaps)
+
+
+def _losses(
+    timeline: Timeline, taken: Taken, ending: Pending | None, others: Sequence[Pending], since: str
+) -> dict[str, list[Recovered]]:
+    if not (ending or others):
+        return {}
+    if any(step.by or step.delta.inner for step in taken.new):
+        steps = taken.new
+    elif any(nested.changed(taken.before, timeline.ledger.git)):  # a submodule's refs move without a step
+        steps = [Snapshot("", 0)]
+    elif taken.unsaved:
+        steps = []
+    else:
+        return {}
+    from . import culprits
+
+    return culprits.losses(timeline, taken, steps, ending, others, since)
+
+
+def _update(call: Pending, found: Sequence[Recovered], over: Over | None, workspace: Workspace) -> list[Recovered]:
+    """Add new losses to the record of a call whose end has not been reported. Returns those to be told now."""
+    was, told = call, []
+    call = call._replace(losses=(*call.losses, *(loss._replace(doubtful=call.in_background) for loss in found)))
+    txids = [loss.txid for loss in found if loss.txid]
+    # What a background command destroys at different times is undone separately.
+    if txids and not call.in_background:
+        call = call._replace(saves=call.saves._replace(txid=txids[-1], only_deletes=False))
+    if over and over.hears_of(call):
+        told = news.untold(call)
+        call = call._replace(losses=())
+    if call != was:
+        calls.remember(call)
+    if txids and not was.saves.txid:
         from .._store import outcome
 
-        outcome.note(txid, call.private, workspace, final=not background)
-    return workspace, looked
+        outcome.note(txids[-1], call.private, workspace, final=False)
+    _settle_if_over(call, over, workspace)
+    return told
 
 
-def close(path: str, call: Pending) -> None:
-    """Last of all, so that a hook that is killed sooner can be run again."""
-    fs.remove(path)
-    resuming.forget(call)
+def _settle_if_over(call: Pending, over: Over | None, workspace: Workspace | None = None) -> None:
+    is_over = over is not None and over.covers(call)
+    if (is_over or call.in_background) and call.saves.txid and not call.saves.only_deletes:
+        from .._store import outcome
 
-
-def _settle_copies(path: str, call: Pending, workspace: Workspace | None, final: bool) -> Pending:
-    """What was lost is added to the call's record."""
-    if not (call.copies or call.uncopied):
-        return call
-    from . import copies
-
-    found, changed = copies.settle(call, workspace or workspace_of(call), final)
-    settled = (
-        call._replace(losses=(*call.losses, *found), changed=(*call.changed, *changed)) if found or changed else call
-    )
-    settled = settled._replace(copies=(), uncopied=()) if final else settled
-    if settled != call:
-        calls.remember(path, settled)
-    if final:
-        copies.release(call)
-    return settled
+        outcome.note(call.saves.txid, call.private, workspace or workspace_of(call), final=False)
+    if call.in_background and (call.snapshot or call.outside.copies or call.losses):
+        is_over = fs.age(call.path) > calls.BACKGROUND_PATIENCE
+    elif fs.age(call.path) > calls.PATIENCE:
+        is_over = True
+    if is_over:
+        calls.mark_settled(call)
 
 
 def unreported(privates: list[Repo], over: Over | None = None, but: str | None = None) -> list[Recovered]:
@@ -159,22 +141,46 @@ def unreported(privates: list[Repo], over: Over | None = None, but: str | None =
     The workspace `but` is about to be looked at anyway. A sandbox may not let us write, and then we do without.
     """
     losses, seen = [], {but}
-    waiting = dict(each for private in privates for each in calls.waiting(private))
-    related = {path for call in waiting.values() for path in call.family} - waiting.keys()
-    for path, call in (waiting | {path: its for path in sorted(related) if (its := calls.read(path))}).items():
-        is_due = over is None or over.covers(call) or fs.age(path) > calls.PATIENCE
+    for call in _waiting_with_families(privates):
+        is_due = over is None or over.covers(call) or fs.age(call.path) > calls.PATIENCE
         with suppress(GuardError, OSError):
-            call = _settle_copies(path, call, None, final=False) if is_due else call
+            if is_due:
+                call = check_outside(call, None, final=False)
             if not call.snapshot:
                 if call.losses and over and over.hears_of(call):
-                    losses += calls.untold(call)
-                    calls.remember(path, call := call._replace(losses=()))
-                _set_aside_if_over(path, call, over)
+                    losses += news.untold(call)
+                    call = call._replace(losses=())
+                    calls.remember(call)
+                _settle_if_over(call, over)
             elif call.root not in seen and is_due:
                 seen.add(call.root)
                 with opened(workspace_of(call), call.chain, patience=2 * SECONDS) as timeline:
                     losses += look(timeline, snapshot.UNHURRIED if over is None else SECONDS, over=over)
     return losses
+
+
+def _waiting_with_families(privates: Sequence[Repo]) -> list[Pending]:
+    """These stores' open calls, and the records of the same calls in other workspaces."""
+    waiting = {call.name: call for private in privates for call in calls.waiting(private)}
+    related = {name for call in waiting.values() for name in call.family} - waiting.keys()
+    return [*waiting.values(), *filter(None, map(calls.read, sorted(related)))]
+
+
+def check_outside(call: Pending, workspace: Workspace | None, final: bool) -> Pending:
+    """Compare the outside files with their copies, and add what was lost to the call's record."""
+    if not call.outside.is_watched:
+        return call
+    from . import copies
+
+    found, changed = copies.settle(call, workspace or workspace_of(call), final)
+    still_watched = Outside() if final else call.outside
+    outside = still_watched._replace(changed=(*call.outside.changed, *changed))
+    checked = call._replace(outside=outside, losses=(*call.losses, *found))
+    if checked != call:
+        calls.remember(checked)
+    if final:
+        copies.release(call)
+    return checked
 
 
 def workspace_of(call: Pending) -> Workspace:
@@ -186,138 +192,3 @@ def workspace_of(call: Pending) -> Workspace:
         if found.repo and (found.root, found.repo.object_format) == (call.root, call.private.object_format):
             return found
     return _workspace.plain(call.root)
-
-
-def look(
-    timeline: Timeline,
-    seconds: float = snapshot.UNHURRIED,
-    wanted: tuple[str, ...] = (),
-    *,
-    ending: tuple[str, Pending] | None = None,
-    over: Over | None = None,
-    txid: str = "",
-    search: Search | None = None,
-) -> list[Recovered]:
-    """Take a snapshot, and save what open calls have destroyed.
-
-    Returns the losses of the call that is `ending`, or of those that are `over`.
-    """
-    root, path = timeline.workspace.root, ending[0] if ending else ""
-    others = {p: call for p, call in calls.waiting(timeline.private) if call.root == root and p != path}
-    if os.path.exists(timeline.note_path(UNFINISHED)):
-        from .._timeline.ownsteps import finish_interrupted
-
-        finish_interrupted(timeline)
-    newest = timeline.ledger.id
-
-    def attribute(line: list[Snapshot]) -> list[Snapshot]:
-        moved = [
-            move
-            for call in (*others.values(), *(ending[1:] if ending else ()))
-            for move in moves.happened(call.may_move, root)
-        ]
-        line = [each if each.commit else moves.shown_by(each, moved) for each in line]
-        if not (ending and ending[1].snapshot and line):
-            return line
-        from .claims import claimed
-
-        overlaps = any(fs.age(each) <= calls.PATIENCE for each in others)
-        return claimed(line, ending[1], timeline, overlaps)
-
-    since = ending[1].snapshot if ending else ""
-    taken = (ending and resuming.noted(ending[1], timeline)) or snapshot.take(
-        timeline,
-        seconds=seconds,
-        wanted=wanted,
-        txid=txid,
-        search=search,
-        since=since,
-        attribute=attribute,
-        foretell=partial(resuming.note, ending[1]) if ending else lambda _: None,
-    )
-    newest = since if taken.is_resumed else newest
-    losses = _losses(timeline, taken, dict([ending]) if ending else {}, others, newest)
-    if taken.unsaved and (culprits := [path] if ending else [p for p, c in others.items() if c.snapshot]):
-        culprit = ending[1] if ending else others[culprits[0]]
-        known = [name for _, its, *_ in culprit.losses for name in its]
-        names = unsaved.without_saved(taken.unsaved, timeline, _suspect(culprit), known)
-        losses.setdefault(culprits[0], []).extend([Recovered("", names)] if names else [])
-    told = losses.pop(path, [])
-    for each, call in others.items():
-        found = [loss._replace(doubtful=bool(call.background)) for loss in losses.get(each, [])]
-        call = call._replace(losses=(*call.losses, *found)) if found else call
-        # What a background command destroys at different times is undone separately.
-        if (found := [loss for loss in found if loss.txid]) and not call.background:
-            call = call._replace(txid=found[-1].txid, only_deletes=False)
-        if call.losses and over and over.hears_of(call) and ending is None:
-            told += calls.untold(call)
-            call = call._replace(losses=())
-        if call != others[each]:
-            calls.remember(each, call)
-        if found and not others[each].txid:
-            from .._store import outcome
-
-            outcome.note(found[-1].txid, call.private, timeline.workspace, final=False)
-        _set_aside_if_over(each, call, over, timeline.workspace)
-    return told
-
-
-def _losses(
-    timeline: Timeline, taken: Taken, ending: dict[str, Pending], others: dict[str, Pending], newest: str
-) -> dict[str, list[Recovered]]:
-    """By the path of each call's record. An `outside` step is laid to an open call, if there is one."""
-    losses: dict[str, list[Recovered]] = {}
-    steps = taken.new
-    if not any(step.by or step.delta.inner for step in steps):  # a submodule's refs move without any
-        steps = [Snapshot("", 0)] if any(nested.changed(taken.before, timeline.ledger.git)) else []
-    if not (steps and (ending or others)):
-        return losses
-    from .._losses import noticing
-
-    suspects = sorted(others.items(), key=lambda item: (bool(item[1].paths), bool(item[1].background), item[1].started))
-    marked: dict[str, Snapshot] = {}
-    for step in steps:
-        is_own = step.by == "agent" or not (step.by or suspects)
-        for path, call in list(ending.items() if is_own else (item for item in suspects if item[1].snapshot))[:1]:
-            outputs = _outputs(timeline, step, call) if call.background and not is_own else ()
-            if found := noticing.in_step(timeline, step, taken, _suspect(call, outputs)):
-                losses.setdefault(path, []).append(Recovered(found.txid, found.names))
-                marked[step.id] = step._replace(txid=found.txid, announced=found.overwritten)
-    if marked:
-        old = timeline.since(newest)
-        new = [
-            step._replace(txid=m.txid, announced=m.announced) if (m := marked.get(step.id)) else step for step in old
-        ]
-        timeline.replace(old, new)
-    return losses
-
-
-def _suspect(call: Pending, outputs: Sequence[str] = ()) -> Suspect:
-    exempt = (*call.saved, *outputs)
-    return Suspect(call.call, call.started, call.txid or "", call.shared, bool(call.paths), call.moves, exempt)
-
-
-def _outputs(timeline: Timeline, step: Snapshot, call: Pending) -> list[str]:
-    """The files that a background command rewrites yet again, as a watcher does. The first time was announced."""
-    rewritten = {path for path, (old, new) in step.delta.files.items() if old and new}
-    known: set[str] = set()
-    for earlier in timeline.since(call.snapshot) if rewritten else ():
-        if earlier.named or earlier.by == "guard":  # someone has put it right
-            known -= earlier.delta.files.keys()
-        else:
-            known.update(earlier.announced)
-    return [fspaths.absolute(path, call.root) for path in rewritten & known]
-
-
-def _set_aside_if_over(path: str, call: Pending, over: Over | None, workspace: Workspace | None = None) -> None:
-    is_over = over is not None and over.covers(call)
-    if (is_over or call.background) and call.txid and not call.only_deletes:
-        from .._store import outcome
-
-        outcome.note(call.txid, call.private, workspace or workspace_of(call), final=False)
-    if call.background and (call.snapshot or call.copies or call.losses):
-        is_over = fs.age(path) > calls.BACKGROUND_PATIENCE
-    elif fs.age(path) > calls.PATIENCE:
-        is_over = True
-    if is_over:
-        calls.set_aside(path)

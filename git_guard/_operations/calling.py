@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from .._base.errors import GuardError
 from .._base.request import Request, Verdict
-from .._following import calls
+from .._following.pending import Pending
 from . import guarding, operation
 
 
@@ -62,7 +62,7 @@ def guarded(request: Request, approve: Callable[[Verdict], bool] | None = None) 
 
 
 @operation
-def _steps_of(_: Request, call: calls.Pending) -> list[str]:
+def _steps_of(_: Request, call: Pending) -> list[str]:
     with suppress(GuardError, OSError), call.chain as chain:
         since = takewhile(lambda each: each.id != call.snapshot, chain.newest_first())
         return [each.id for each in since if each.by and each.caller.call == call.caller.call]

@@ -11,8 +11,9 @@ from .._base.request import Verdict
 from .._base.text import some
 from .._collect.room import with_room
 from .._effects.model import Destroy, Watch, Write
-from .._following import calls, moves, settle
-from .._following.calls import Pending
+from .._following import calls, moves, news, settle
+from .._following.beginning import Begun, begin
+from .._following.pending import Intent, Outside, Over, Pending, Saves
 from .._following.prompts import caller_of
 from .._store import marks, places
 from .._store.auditlog import origin_of
@@ -40,9 +41,9 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
     stores = [places.private_store(here)] if is_on or verdict.txid else places.private_stores(here)
     with warning(notes, "an earlier call could not be checked for lost work"):
         earlier = settle.unreported(
-            stores, over=calls.Over(request.session, request.agent), but=here.root if has_timeline else None
+            stores, over=Over(request.session, request.agent), but=here.root if has_timeline else None
         )
-        notes += calls.news("an earlier call", earlier)
+        notes += news.notes("an earlier call", earlier)
     if why and not analysis.foreseen:
         notes += folders.said_once(here, why)
     watches = [each for each in _watches(analysis, verdict) if is_on or each.targeted]
@@ -61,7 +62,7 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
         if is_on and (started := folders.started_elsewhere(here)):
             from .._reach import neighbours
 
-            neighbours.note_visit(here, net.own.private, started, net.own.call.session)
+            neighbours.note_visit(here, net.own.private, started, net.caller.session)
         if net.watches or (is_on and (places_reached or here.settings.include)):
             net.reach(places_reached if is_on else None)
     finally:
@@ -92,50 +93,54 @@ class _Net:
     def __init__(self, analysis: Analysis, began: str, verdict: Verdict, notes: list[str], watches: list[Watch]):
         self.analysis, self.notes, self.watches = analysis, notes, watches  # those that nothing covers so far
         self.request, self.here = request, here = analysis.request, analysis.workspace
-        origin, began = origin_of(request), min(began, verdict.txid or began)  # another hook may have saved for it
-        self.own = Pending(origin, began, here.root, None, places.private_store(here), None, analysis.moves)
-        self.own = self._record(here)._replace(
-            txid=verdict.txid,
-            announcement=verdict.explanation if verdict.txid and request.announces_after else "",
-            caller=caller_of(request, origin, here.settings),
-            uses_guard=analysis.uses_guard,
-            may_move=moves.expected(analysis.may_move),
-            only_deletes=analysis.leaves == "absent",
-            changed=tuple(islice(_beyond(analysis), MAX_NAMED)) if verdict.txid else (),
-            background="" if analysis.foreseen else request.background,
-        )
+        self.caller = caller_of(request, origin_of(request), here.settings)
+        self.may_move = moves.expected(analysis.may_move)
         self.others: list[Pending] = []
-        self.looks: dict[Workspace, tuple[Chain, settle.Looked]] = {}
+        self.looks: dict[Workspace, tuple[Chain, Begun]] = {}
+        txid = verdict.txid or ""
+        since = min(began, txid or began)  # another hook may have saved for it
+        self.own = self._record(here, Saves(since, txid, only_deletes=analysis.leaves == "absent"))
+        if txid:
+            self.own = self.own._replace(
+                outside=Outside(changed=tuple(islice(_beyond(analysis), MAX_NAMED))),
+                announcement=verdict.explanation if request.announces_after else "",
+            )
 
-    def _record(self, workspace: Workspace) -> Pending:
-        named = (fspaths.relative(os.path.realpath(write.path), workspace.root) for write in self.request.writes)
-        return self.own._replace(
-            root=workspace.root,
-            repo=workspace.repo,
-            paths=tuple(named),
-            settings=workspace.settings,
+    def _record(self, workspace: Workspace, saves: Saves) -> Pending:
+        analysis, request, private = self.analysis, self.request, places.private_store(workspace)
+        named = tuple(fspaths.relative(os.path.realpath(write.path), workspace.root) for write in request.writes)
+        return Pending(
+            name=calls.path_for(request, private, workspace.root),
+            state=request.background if request.background and not analysis.foreseen else "running",
+            caller=self.caller,
+            workspace=workspace._replace(fault=None),
             identity=calls.identity_of(workspace.repo),
+            private=private,
+            intent=Intent(named, analysis.uses_guard, analysis.moves, self.may_move),
+            saves=saves,
         )
 
     def snapshot(self, workspace: Workspace, search: Search | None = None) -> None:
         call = self.own
         if workspace != self.here:
-            saved = tuple(self.analysis.loss.paths) if call.txid else ()
-            call = self._record(workspace)._replace(private=places.private_store(workspace), saved=saved)
-            call = call._replace(txid=None, announcement="", snapshot="", only_deletes=False, changed=())
+            saved = tuple(self.analysis.loss.paths) if call.saves.txid else ()
+            call = self._record(workspace, Saves(call.saves.since, elsewhere=saved))
         inside = [watch for watch in self.watches if _is_for(workspace, watch)]
-        looked = with_room(partial(settle.before_call, workspace, call.chain, call, search, inside))
-        self.looks[workspace] = call.chain, looked
+        begun = with_room(partial(begin, call, search, inside))
+        self.looks[workspace] = call.chain, begun
         where = "" if workspace == self.here else f"in {fspaths.tilde(workspace.root)}, "
-        self.notes += [*calls.news("an earlier call", looked.losses), *(where + note for note in looked.notes)]
-        if looked.snapshot:
-            self.watches = [watch for watch in self.watches if watch not in inside] + list(looked.uncovered)
+        self.notes += [*news.notes("an earlier call", begun.losses), *(where + note for note in begun.notes)]
+        if not begun.snapshot:
+            return
+        self.watches = [watch for watch in self.watches if watch not in inside] + list(begun.uncovered)
+        call = call._replace(snapshot=begun.snapshot)
         if workspace == self.here:
-            self.own = call._replace(snapshot=looked.snapshot)
-        elif looked.snapshot:
-            self.others.append(call._replace(snapshot=looked.snapshot))
-            if fspaths.within(workspace.root, self.here.root) and self.own.snapshot:
-                self.own = self.own._replace(saved=(*self.own.saved, workspace.root))  # its losses are found there
+            self.own = call
+            return
+        self.others.append(call)
+        if fspaths.within(workspace.root, self.here.root) and self.own.snapshot:  # its losses are found there
+            saves = self.own.saves
+            self.own = self.own._replace(saves=saves._replace(elsewhere=(*saves.elsewhere, workspace.root)))
 
     def reach(self, paths: list[str] | None) -> None:
         """Without `paths`, no snapshots are taken."""
@@ -156,34 +161,42 @@ class _Net:
         if self.watches:
             with warning(self.notes, f"no copy was kept of {some([fspaths.tilde(w.path) for w in self.watches])}"):
                 made, uncopied = reaching.copy(here, private, self.watches)
-                self.own = self.own._replace(copies=(*made,), uncopied=tuple((p, *copies.measure(p)) for p in uncopied))
+                measured = tuple((path, *copies.measure(path)) for path in uncopied)
+                self.own = self.own._replace(outside=Outside(tuple(made), measured, self.own.outside.changed))
 
     def remember(self) -> None:
-        own = self.own
-        unsaid = calls.unsaid(calls.path_for(self.request, own.private, own.root), own.txid)
-        lines = dict.fromkeys((own.announcement, *unsaid, *(self.notes if self.request.announces_after else ())))
-        own = own._replace(announcement="\n".join(filter(None, lines)))
-        is_wide = bool(self.others or own.copies or own.uncopied)
+        own, saves = self.own, self.own.saves
+        lines = [own.announcement, *calls.unsaid(own)]
+        if self.request.announces_after:
+            lines += self.notes
+        own = own._replace(announcement="\n".join(filter(None, dict.fromkeys(lines))))
+        if self.others or own.outside.is_watched:
+            _remember_family([own, *self.others])
         # How a plain delete leaves things is known already, so without a snapshot its end is of no interest.
-        if not (is_wide or own.snapshot or own.announcement or (own.txid and not own.only_deletes)):
-            return
-        records = {calls.path_for(self.request, call.private, call.root): call for call in (own, *self.others)}
-        shared = own.txid or ""
-        if is_wide and not shared:
-            with marks.new_id(own.private, own.repo) as shared:
-                pass
-        for path, call in records.items():
-            calls.remember(path, call._replace(shared=shared, family=tuple(records)) if is_wide else call)
+        elif own.snapshot or own.announcement or (saves.txid and not saves.only_deletes):
+            calls.remember(own)
 
     def tidy(self) -> None:
         looks = {workspace: pair for workspace, pair in self.looks.items() if pair[1].wrote}
-        if looks or self.own.txid:
+        if looks or self.own.saves.txid:
             from .._collect import upkeep
 
-            for workspace, (chain, looked) in looks.items():
-                upkeep.after_writing(workspace, chain.private, chain, looked.unfinished, looked.surplus)
-            if self.own.txid and self.here not in looks:
+            for workspace, (chain, begun) in looks.items():
+                upkeep.after_writing(workspace, chain.private, chain, begun.unfinished, begun.surplus)
+            if self.own.saves.txid and self.here not in looks:
                 upkeep.after_writing(self.here, self.own.private)
+
+
+def _remember_family(family: list[Pending]) -> None:
+    """The records of a call that reaches beyond one snapshot name each other, and share a transaction's id."""
+    own = family[0]
+    txid = own.saves.txid
+    if not txid:
+        with marks.new_id(own.private, own.workspace.repo) as txid:
+            pass
+    names = tuple(call.name for call in family)
+    for call in family:
+        calls.remember(call._replace(saves=call.saves._replace(shared_txid=txid), family=names))
 
 
 def _is_for(workspace: Workspace, watch: Watch) -> bool:

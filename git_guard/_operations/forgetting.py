@@ -138,8 +138,8 @@ def _readable(chain: Chain) -> list[Snapshot]:
 
 
 def _empty(private: Repo, chains: Sequence[Chain]) -> None:
-    for path, _ in calls.every(private):
-        fs.remove(path)
+    for call in calls.every(private):
+        fs.remove(call.path)
     for chain in filter(lambda each: os.path.isdir(each.store.git_dir), chains):
         with locks.held(private, chain.lock):
             timelines.remove(chain)

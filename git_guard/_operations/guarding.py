@@ -17,7 +17,8 @@ from .. import _workspace
 from .._base import deadline, fspaths
 from .._base.errors import GuardError, OverBudget
 from .._base.request import Background, Request, Verdict
-from .._following import calls
+from .._following import calls, news
+from .._following.pending import Over, Pending, Recovered
 from .._git import Repo
 from .._reach import moving
 from .._store import marks, places
@@ -123,44 +124,48 @@ def after(request: Request) -> tuple[str, ...]:
 
 
 @operation
-def ending(request: Request) -> tuple[tuple[str, ...], list[calls.Recovered], calls.Pending | None]:
+def ending(request: Request) -> tuple[tuple[str, ...], list[Recovered], Pending | None]:
     """`after`, with the losses that its notes tell of, and the call's record in its own workspace."""
     own = None
     notes: list[str] = []
-    losses: list[calls.Recovered] = []
+    losses: list[Recovered] = []
     with warning(notes, _UNCHECKED), deadline.within(Settings().timeout):
-        for first in _records_of(request):
-            if call := calls.read(first):
-                changed: list[str] = []
-                for path in reversed(call.family or [first]):  # its own workspace last, whose step names the others
-                    if pending := call if path == first else calls.read(path):
-                        own = pending
-                        notes += pending.announcement.splitlines()
-                        with warning(notes, _UNCHECKED):
-                            losses[:0] = _end(path, pending, request.background, changed)
-                break
-    return (*notes, *calls.news("this call", losses)), losses, own
+        changed: list[str] = []
+        for call in reversed(_family_of(request)):  # its own workspace last, whose step names the others
+            own = call
+            notes += call.announcement.splitlines()
+            with warning(notes, _UNCHECKED):
+                losses[:0] = _end(call, request.background, changed)
+    return (*notes, *news.notes("this call", losses)), losses, own
 
 
-def _end(path: str, call: calls.Pending, background: Background, changed: list[str]) -> list[calls.Recovered]:
+def _family_of(request: Request) -> list[Pending]:
+    """The call's record for each workspace, first that of the one it was made in."""
+    for path in _records_of(request):
+        if call := calls.read(path):
+            members = (call if name == path else calls.read(name) for name in call.family or [path])
+            return list(filter(None, members))
+    return []
+
+
+def _end(call: Pending, background: Background, changed: list[str]) -> list[Recovered]:
     """`changed` gathers the other workspaces in which the call has made a step."""
-    is_other = path in call.family[1:]
+    is_other = call.path in call.family[1:]
     with closing(Search(call.chain.store, call.root, None if call.snapshot else "")) as search:
         from .._collect.room import with_room
-        from .._following import settle
+        from .._following.ending import close, end
 
-        workspace, looked = with_room(
-            partial(settle.after_call, path, call, search, background, () if is_other else changed)
-        )
-    if looked.wrote:
+        ended = with_room(partial(end, call, search, background, () if is_other else changed))
+    if ended.wrote:
         from .._collect import upkeep
 
-        upkeep.after_writing(workspace, call.private, call.chain, surplus=looked.surplus)
+        upkeep.after_writing(ended.workspace, call.private, call.chain, surplus=ended.surplus)
     if not background:
-        settle.close(path, call)
+        close(call)
     where = fspaths.tilde(call.root) if is_other else ""
-    changed += [where + "/"] if is_other and looked.has_step else []
-    return [loss._replace(where=where) for loss in looked.losses]
+    if is_other and ended.has_step:
+        changed.append(where + "/")
+    return [loss._replace(where=where) for loss in ended.losses]
 
 
 @operation
@@ -185,11 +190,12 @@ def end_turn(request: Request, *, has_tasks: bool | None = None, all_ended: bool
     """
     from .._following import settle
 
-    over = calls.Over(request.session, is_stop=True)
+    over = Over(request.session, is_stop=True)
     with deadline.within(Settings().timeout):
-        for path, call in calls.waiting(None) if all_ended else ():
-            if over.covers(call) and not call.background:
-                _end(path, call, "", [])
+        if all_ended:
+            for call in calls.waiting(None):
+                if over.covers(call) and not call.in_background:
+                    _end(call, "", [])
         settle.unreported(calls.stores_of(request.session), over=over)
     if has_tasks is not None:
         calls.note_tasks(request.session, has_tasks)

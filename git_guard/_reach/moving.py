@@ -109,9 +109,10 @@ def _repoint(private: Repo, translate: Translate) -> None:
 
 
 def _move_calls(old: Repo, translate: Translate) -> None:
-    for path, call in calls.every(old):
-        repo, private = call.repo and _moved(translate, call.repo), _moved(translate, old)
-        fs.write_json(path, call._replace(root=translate(call.root), repo=repo, private=private)._asdict())
+    for call in calls.every(old):
+        repo = call.workspace.repo and _moved(translate, call.workspace.repo)
+        workspace = call.workspace._replace(root=translate(call.root), repo=repo)
+        calls.write(call._replace(workspace=workspace, private=_moved(translate, old)))
 
 
 def _moved(translate: Translate, repo: Repo) -> Repo:

@@ -1,7 +1,13 @@
 """Whose change it is, and what the agent hears of it."""
 
+import json
+import os
+import time
+from pathlib import Path
+
 import pytest
 
+from git_guard._following import calls as records
 from git_guard._operations import guarding
 
 from stepping import lines
@@ -106,3 +112,29 @@ def test_the_agents_last_write_outlives_the_users_clean(work, reported):
     work.git("clean", "-qfd")
     work.undo(work.timeline()[0].snapshot.id)
     assert (work / "feature.py").read_text() == "the only copy"
+
+
+def test_the_record_of_an_older_release_is_ignored_and_removed_in_time(work):
+    request = work.begin()
+    (call,) = records.waiting(None)
+    record = Path(call.path)
+    older = {"call": call.origin, "started": call.saves.since, "root": call.root, "repo": call.workspace.repo}
+    record.write_text(json.dumps({**older, "private": call.private, "checkpoint": None, "txid": None, "moves": {}}))
+    work.write("one")
+    assert guarding.after(request) == ()
+    work.step("touch two")
+    assert authors(work) == [("s1", ["two"]), ("outside", ["one"])]
+    assert not work.said and record.exists()
+
+    os.utime(record, (time.time() - records.PATIENCE - 1,) * 2)
+    work.step("touch three")
+    assert not work.said and not record.exists()
+
+
+def test_a_record_is_read_back_in_the_state_that_its_name_gives(work):
+    work.begin("mv src/a.py src/moved.py")
+    (call,) = records.waiting(None)
+    assert call.state == "running" and call.intent.may_move[0].target == str(work / "src/moved.py")
+    records.mark_settled(call)
+    assert not list(records.waiting(None))
+    assert list(records.every(None)) == [call._replace(state="settled")]

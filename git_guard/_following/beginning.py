@@ -1,0 +1,75 @@
+"""The snapshot before a call."""
+
+import os
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._base import fs, fspaths
+from .._base.errors import OverBudget
+from .._base.text import some
+from .._effects.model import Watch
+from .._losses import unsaved
+from .._store import marks
+from .._timeline.coverage import not_covered
+from .._timeline.statindex import Search
+from .._timeline.timeline import Pause, Timeline, opened, pause_of
+from . import settle
+from .pending import Over, Pending, Recovered
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 60, 3600
+
+
+class Begun(NamedTuple):
+    notes: Sequence[str] = ()
+    snapshot: str = ""  # the id of the newest; empty if snapshots are paused
+    losses: Sequence[Recovered] = ()  # of the agent's earlier calls
+    uncovered: Sequence[Watch] = ()  # of those that were asked about
+    wrote: bool = False
+    unfinished: bool = False  # there is history left for a collection to copy
+    surplus: bool = False  # old versions of large files are due to go
+
+
+def begin(call: Pending, search: Search | None, watches: Sequence[Watch], asks_for_room: bool) -> Begun:
+    """An agent's own calls are taken to be over by its next one. Another agent's may still be running."""
+    workspace, chain = call.workspace, call.chain
+    if pause_of(chain).until > time.time():
+        return Begun()
+    with opened(workspace, chain, 2 * settle.SECONDS, asks_for_room) as timeline:
+        ledger, tip = timeline.ledger, chain.tip()
+        seconds = min(settle.SECONDS, workspace.settings.timeout)
+        over = Over(call.caller.session, call.caller.agent)
+        try:
+            losses = settle.look(timeline, seconds, _wanted(call), over=over, txid=call.saves.txid, search=search)
+        except OverBudget:
+            return Begun(_pause(timeline, seconds))
+        fs.remove(timeline.note_path("pause"))
+        if not ledger.checkpoint:
+            ledger.checkpoint, ledger.checkpoint_for = marks.id_at(time.time()), call.caller._replace(prompt="")
+        gaps = [item for item in not_covered(ledger) if item not in ledger.said]
+        ledger.said = [*ledger.said, *gaps][-1000:]
+        ledger.save()
+        return Begun(
+            notes=[f"the timeline does not cover {some(gaps)}; see `git guard status`"] if gaps else [],
+            snapshot=ledger.id,
+            losses=losses,
+            uncovered=unsaved.uncovered(watches, ledger, workspace.root),
+            wrote=chain.tip() != tip,
+            unfinished=ledger.history_unfinished,
+            surplus=ledger.surplus,
+        )
+
+
+def _wanted(call: Pending) -> tuple[str, ...]:
+    """A plain folder may be too large to cover whole, and then the part where the agent works comes first."""
+    folder = fspaths.relative(fspaths.untilde(call.caller.directory), call.root)
+    if call.workspace.repo or os.path.isabs(folder):
+        return call.intent.paths
+    return (*call.intent.paths, folder, *fspaths.parents(folder))
+
+
+def _pause(timeline: Timeline, seconds: float) -> list[str]:
+    last = pause_of(timeline.chain).seconds
+    pause = min(last * 2 or _FIRST_PAUSE, _LONGEST_PAUSE)
+    fs.write_json(timeline.note_path("pause"), vars(Pause(pause, time.time() + pause)))
+    return [] if last else [f"a snapshot takes over {seconds:g} s here, so they are paused; see `git guard status`"]
