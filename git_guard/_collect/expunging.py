@@ -11,12 +11,13 @@ from .._base import fspaths
 from .._git import Repo
 from .._store import capture, databases, holdings, layout, locks, reuse
 from .._store.catalog import Catalog, Part, Transaction
-from .._store.layout import CHECKPOINTS, HISTORY, TRANSACTIONS
+from .._store.layout import HISTORY, ref_of
 from .._store.manifest import GitState, Manifest
 from .._store.objects import Reader, borrowing, deepen, update_refs
 from .._store.pack import Pack, new_pack, object_id
 from .._store.snapshots import Snapshot
 from .._store.versions import Version
+from .._timeline import labels
 from .._timeline.snapshot import follow_shallow
 from .._timeline.timeline import Timeline
 from . import forget
@@ -61,7 +62,7 @@ class Expunging:
         self.copies: dict[str, None] = {}  # other files that go, for having the same content
         self.namesakes: dict[str, None] = {}  # other files that stay
         self.roots = {workspace.root, *filter(None, (_git.enclosing(os.path.dirname(path)) for path in wanted))}
-        saved = [*catalog.transactions(), *catalog.transactions(CHECKPOINTS)]
+        saved = catalog.everything()
         self.damaged = [each.txid for each in saved if each.damage]
         parts = [part for each in saved for part in each.parts]
         stores = {store.common_dir: store for store in (*(part.store for part in parts), *catalog.stores)}
@@ -190,19 +191,19 @@ class Expunging:
 
     def _in_timeline(self, timeline: Timeline, line: list[Snapshot]) -> None:
         def edited(old: Snapshot) -> Snapshot:
-            caller, earlier = map(self.quotes.caller, (old.caller, old.checkpoint_for))
-            return self.rewriter.translated(old)._replace(caller=caller, checkpoint_for=earlier)
+            new = self.rewriter.translated(old)._replace(caller=self.quotes.caller(old.caller))
+            return labels.reworded(new, self.quotes.caller)
 
         ledger = timeline.ledger
         ledger.git, ledger.checked_out = self.rewriter.translated((ledger.git, ledger.checked_out))
-        ledger.checkpoint_for = self.quotes.caller(ledger.checkpoint_for)
+        labels.reword_newest(ledger, self.quotes.caller)
         follow_shallow(timeline.chain)
         with self.rewriter.installed(timeline.chain.store, holdings.own(timeline.chain)):
             forget.erase(timeline, line, self.picks, edited=edited)
 
     def _in_transaction(self, change: Rewrite) -> None:
         transaction = change.transaction
-        name = (CHECKPOINTS if transaction.is_checkpoint else TRANSACTIONS) + transaction.txid
+        name = ref_of(transaction.manifest)
         for store in transaction.stores:
             with Reader(store) as reader, new_pack(store) as pack:
                 new = _rewritten(old := reader.resolve(name), change, reader, pack)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from .._store.snapshots import MAX_NAMED, Changes, Delta, Snapshot, Stashes, as_root, composed, left_uncovered
 from .._store.versions import Version, differs
+from .._timeline import labels
 from .._timeline.steps import with_state
 from .kept import Kept
 
@@ -19,8 +20,9 @@ def folded(line: Sequence[Snapshot], going: Collection[int], kept: Kept) -> list
         elif run[0] and run[0] in going:
             undoes = (id for each in snapshots if not (each.by and each.id in undone) for id in each.undoes)
             one = _as_one(snapshots)._replace(undoes=tuple(dict.fromkeys(id for id in undoes if id in staying)))
-            if (first := snapshots[0]).checkpoint in kept.labels:
-                one = one._replace(checkpoint=first.checkpoint, checkpoint_for=first.checkpoint_for)
+            first = snapshots[0]
+            if labels.before(first) in kept.labels:
+                one = labels.copied(first, to=one)
             is_as_it_was = one._replace(commit=first.commit, parent=first.parent) == first
             new.append(first if is_as_it_was else one)
         else:

@@ -12,12 +12,13 @@ from .._store import holdings
 from .._store.chain import Chain
 from .._store.snapshots import MAX_NAMED, Changes, Snapshot
 from .._store.versions import Hold, Indexed, Version
+from .._timeline import labels
 from .._timeline.ledger import stamp
 from .._timeline.timeline import Timeline, opened
 from .._workspace import Workspace
 from . import sweep
 from .folding import undone_in
-from .kept import kept_of, labels_of
+from .kept import kept_of
 from .repack import Picks, in_ledger, repack
 
 
@@ -25,7 +26,7 @@ class Holders(NamedTuple):
     """What has any of the picked versions."""
 
     steps: list[str]
-    checkpoints: list[str]
+    labels: list[str]
     pinned: list[str]  # among these, and the steps next to a state that has one
     anything: bool
 
@@ -66,12 +67,12 @@ def refuse_pinned(ids: Sequence[str]) -> None:
 def holders(timeline: Timeline, line: Sequence[Snapshot], picks: Picks) -> Holders:
     records = [n for n, each in enumerate(line) if any(picks(*item) for item in holdings.versions(each))]
     states = [number for number, paths in enumerate(_in_trees(timeline.chain, line, picks)) if paths]
-    kept, labels = kept_of(timeline, line), labels_of(timeline, line)
+    kept, ids = kept_of(timeline, line), labels.of_states(line, timeline.ledger)
     pinned = [kept.pins[number] for number in states if number in kept.pins]
     pinned += [line[number].id for number in records if line[number].id in kept.pins.values()]
     return Holders(
         [line[number].id for number in reversed(records) if line[number].by],
-        [labels[number] for number in reversed(states) if labels[number]],
+        [ids[number] for number in reversed(states) if ids[number]],
         list(dict.fromkeys(pinned)),
         bool(records or states) or any(picks(*item) for item in in_ledger(timeline.ledger)),
     )
@@ -168,18 +169,9 @@ def drop_step(timeline: Timeline, line: Sequence[Snapshot], position: int) -> No
         }
         for number, in_tree in ((position, {path: None for path, _ in passing}), (position + 1, {})):
             new[number] = _without(new[number], lambda path, version: (path, version.oid) in passing, in_tree)
-    # The checkpoint before a call has its command too.
-    if call and timeline.ledger.checkpoint_for.call == call:
-        timeline.ledger.checkpoint_for = Caller()
-    timeline.replace(
-        line, [s._replace(checkpoint_for=Caller()) if call and s.checkpoint_for.call == call else s for s in new]
-    )
 
+    def unless_dropped(caller: Caller) -> Caller:
+        return Caller() if call and caller.call == call else caller
 
-def drop_checkpoint(timeline: Timeline, line: Sequence[Snapshot], label: str) -> None:
-    """A checkpoint is only a label. Its state stays, since steps lie on both sides of it."""
-    if timeline.ledger.checkpoint == label:
-        timeline.ledger.checkpoint, timeline.ledger.checkpoint_for = "", Caller()
-    timeline.replace(
-        line, [s._replace(checkpoint="", checkpoint_for=Caller()) if s.checkpoint == label else s for s in line]
-    )
+    labels.reword_newest(timeline.ledger, unless_dropped)
+    timeline.replace(line, [labels.reworded(each, unless_dropped) for each in new])

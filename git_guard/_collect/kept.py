@@ -1,4 +1,4 @@
-"""What of a timeline has to stay: pinned steps and checkpoints, names, and the calls that are still open."""
+"""What of a timeline has to stay: pinned steps and labels, names, and the calls that are still open."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from .._following import calls
 from .._store import holdings, marks
 from .._store.snapshots import Snapshot
-from .._timeline import steps
+from .._timeline import labels, steps
 from .._timeline.ledger import OID
 from .._timeline.timeline import Timeline
 
@@ -17,20 +17,20 @@ class Kept(NamedTuple):
     steps: set[int]  # these snapshots stay as they are
     states: set[int]  # it must stay possible to rewind to just after these
     pins: dict[int, str]  # the states that a pin keeps, and its id
-    labels: set[str]  # the pinned checkpoint ids
+    labels: set[str]  # those that are pinned
 
 
 def kept_of(timeline: Timeline, line: Sequence[Snapshot]) -> Kept:
     pinned, saved = set(marks.marked(timeline.private, "pinned")), set(steps.names(timeline.chain).values())
     own = {number for number, each in enumerate(line) if each.by and each.id in pinned}
     pins = {state: line[number].id for number in own for state in (number - 1, number) if state >= 0}
-    labels = labels_of(timeline, line)
-    pins |= {number: label for number, label in enumerate(labels) if label in pinned}
+    ids = labels.of_states(line, timeline.ledger)
+    pins |= {number: label for number, label in enumerate(ids) if label in pinned}
     # When a call ends, it claims all that was recorded since it began.
     begun = {call.snapshot for call in calls.waiting(timeline.private)}
     start = next((number for number, each in enumerate(line) if each.id in begun), len(line))
     states = {*pins, *(number for number, each in enumerate(line) if each.id in saved), *range(start, len(line))}
-    return Kept(own | set(range(start + 1, len(line))), states, pins, pinned.intersection(labels))
+    return Kept(own | set(range(start + 1, len(line))), states, pins, pinned.intersection(ids))
 
 
 def in_use(timeline: Timeline, line: Sequence[Snapshot], kept: Kept) -> set[str]:
@@ -38,8 +38,3 @@ def in_use(timeline: Timeline, line: Sequence[Snapshot], kept: Kept) -> set[str]
     oids = {*holdings.reached(timeline.chain.store, *(line[position].tree for position in kept.states))}
     oids.update(version.oid for position in kept.steps for _, version in holdings.versions(line[position]))
     return oids | {known[OID] for _, known in timeline.ledger.everything()}
-
-
-def labels_of(timeline: Timeline, line: Sequence[Snapshot]) -> list[str]:
-    """The checkpoint id of each snapshot's state, or an empty string."""
-    return [*(each.checkpoint for each in line[1:]), timeline.ledger.checkpoint][: len(line)]

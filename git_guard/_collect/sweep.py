@@ -8,7 +8,7 @@ from .._following import copies, prompts
 from .._git import Repo
 from .._store import auditlog, locks, marks, places
 from .._store.chain import every_chain
-from .._store.layout import CHECKPOINTS, HISTORY, TRANSACTIONS
+from .._store.layout import OUR_REFS
 from .._store.pack import is_kept_by_us, pack_path
 from .._workspace.settings import DAY
 
@@ -39,7 +39,7 @@ def abandoned(store: Repo) -> int:
                 removed += fs.remove(base + ".pack")
                 fs.remove(marker)
 
-    leftovers = [(os.path.join(store.common_dir, prefix), ".lock") for prefix in (TRANSACTIONS, CHECKPOINTS, HISTORY)]
+    leftovers = [(os.path.join(store.common_dir, prefix), ".lock") for prefix in OUR_REFS]
     leftovers += [(places.own(store, name), ".tmp") for name in ("", "outcome", "purged", "dropped")]
     if places.is_private(store):  # there, what git itself abandons is ours too
         leftovers += [(store.git_dir, ".tmp"), (os.path.join(store.git_dir, "objects", "info"), ".tmp")]
@@ -74,7 +74,7 @@ def old_marks(private: Repo) -> None:
         for txid in marks.marked(private, mark):
             if fs.age(marks.path(private, mark, txid)) > _TOMBSTONES:
                 marks.clear(private, mark, txid)
-    fs.remove_tree(places.own(private, "latest"))  # the memos of releases that took checkpoints of format 1
+    fs.remove_tree(places.own(private, "latest"))  # the memos of releases before the timeline
 
 
 def remove_if_spent(private: Repo, retention: float) -> None:

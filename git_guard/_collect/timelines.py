@@ -12,6 +12,7 @@ from .._store import auditlog, holdings, usage
 from .._store.chain import Chain
 from .._store.marks import time_of
 from .._store.pack import new_pack
+from .._timeline import labels
 from .._timeline.ledger import OID
 from .._timeline.timeline import Timeline, opened
 from .._workspace import Workspace
@@ -45,7 +46,7 @@ class Survey:
     def age(self, position: int) -> float:
         if position < self.whole:
             return time.time() - (self.line[position].imported or self.line[position].time) / 1000
-        label = self.timeline.ledger.checkpoint
+        label = labels.newest(self.timeline.ledger)
         used = time.time() - time_of(label) if label else float("inf")
         return min(used, *map(self.age, range(self.whole))) if self.line else fs.age(self.chain.store.git_dir)
 
@@ -143,8 +144,8 @@ def _fold(survey: Survey, going: Mapping[int, Reason]) -> bool:
 
 def _remove_if_unused(survey: Survey) -> bool:
     with opened(survey.workspace, survey.chain) as timeline:
-        then = survey.line[-1].commit if survey.line else "", survey.timeline.ledger.checkpoint
-        if (survey.chain.tip(), timeline.ledger.checkpoint) != then or kept_of(timeline, survey.line).states:
+        then = survey.line[-1].commit if survey.line else "", labels.newest(survey.timeline.ledger)
+        if (survey.chain.tip(), labels.newest(timeline.ledger)) != then or kept_of(timeline, survey.line).states:
             return False
         remove(survey.chain)
     return True

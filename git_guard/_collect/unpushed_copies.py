@@ -4,13 +4,13 @@ import os
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 
-from .. import _git
+from .. import _checkpoints, _git
 from .._base import fs
 from .._git import GitError, Repo
 from .._store import holdings, lfs, locks
 from .._store.catalog import Catalog
 from .._store.chain import Chain, every_chain
-from .._store.layout import CHECKPOINTS, HISTORY, TRANSACTIONS
+from .._store.layout import HISTORY, TRANSACTIONS
 from .._store.objects import Damaged, update_refs
 from .._timeline import snapshot, unpushed
 from .._timeline.timeline import Timeline, every_timeline, opened
@@ -21,7 +21,9 @@ _AT_ONCE = 200  # object ids on one command line
 
 def finish(workspace: Workspace, private: Repo) -> None:
     """Copy what a hook had no time for."""
-    for its, chain in every_timeline(workspace, [private]) if workspace.repo else ():
+    if workspace.repo is None:
+        return
+    for its, chain in every_timeline(workspace, [private]):
         if (ledger := Timeline(its, chain).ledger).history_unfinished:
             unpushed.keep_all(its, private, ledger.git, snapshot.UNHURRIED)  # the long part, while hooks go on
             with opened(its, chain) as timeline:
@@ -36,10 +38,8 @@ def trim(workspace: Workspace, private: Repo, known: Sequence[tuple[Workspace, C
     """
     if not (held := _git.refs(private, HISTORY)):
         return False
-    needed: set[str] = set()
     with Catalog(workspace, [private]) as catalog, ExitStack() as stack:
-        for git in filter(None, (each.manifest.git for each in catalog.transactions(CHECKPOINTS))):
-            needed.update((git.head, *(ref.oid for ref in git.refs), *(stash.oid for stash in git.stashes)))
+        needed = _checkpoints.commits_in_use(catalog)
         chains = {chain.store: chain for _, chain in known}
         timelines = [(its, chains.get(new.store, new)) for its, new in every_timeline(workspace, [private])]
         tips = [stack.enter_context(chain).tip() for _, chain in timelines]

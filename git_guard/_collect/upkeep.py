@@ -11,7 +11,7 @@ from .._base.errors import GuardError, OverBudget
 from .._git import Repo
 from .._store import locks, places, usage
 from .._store.chain import Chain
-from .._store.layout import CHECKPOINTS, HISTORY, TRANSACTIONS
+from .._store.layout import OUR_REFS
 from .._workspace import Workspace
 from .._workspace.settings import DAY
 from . import absence
@@ -59,8 +59,7 @@ def _thin(workspace: Workspace, chain: Chain) -> None:
 
 
 def pack_refs(store: Repo, threshold: int = 1) -> None:
-    prefixes = (TRANSACTIONS, CHECKPOINTS, HISTORY)
-    if sum(len(fs.listing(os.path.join(store.common_dir, prefix))) for prefix in prefixes) >= threshold:
+    if sum(len(fs.listing(os.path.join(store.common_dir, prefix))) for prefix in OUR_REFS) >= threshold:
         _git.git(store, "pack-refs", "--all", locks=True)
 
 

@@ -10,7 +10,7 @@ from .._base.errors import OverBudget
 from .._base.text import some
 from .._effects.model import Watch
 from .._losses import unsaved
-from .._store import marks
+from .._timeline import labels
 from .._timeline.coverage import not_covered
 from .._timeline.statindex import Search
 from .._timeline.timeline import Pause, Timeline, opened, pause_of
@@ -44,8 +44,7 @@ def begin(call: Pending, search: Search | None, watches: Sequence[Watch], asks_f
         except OverBudget:
             return Begun(_pause(timeline, seconds))
         fs.remove(timeline.note_path("pause"))
-        if not ledger.checkpoint:
-            ledger.checkpoint, ledger.checkpoint_for = marks.id_at(time.time()), call.caller._replace(prompt="")
+        labels.give(ledger, call.caller)
         gaps = [item for item in not_covered(ledger) if item not in ledger.said]
         ledger.said = [*ledger.said, *gaps][-1000:]
         ledger.save()

@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 
 from .._base import fspaths
-from .._base.request import Caller
 from .._store.snapshots import MAX_NAMED, Snapshot
+from .._timeline import labels
 from .._timeline.timeline import Timeline
 from . import moves
 from .pending import Pending
@@ -25,9 +25,7 @@ def note(
     if at is None:
         at, (head, branch) = len(old), ledger.checked_out
         step = Snapshot(timeline.new_id(), time.time_ns() // 10**6, "agent", call.caller, head=head, branch=branch)
-        step = step._replace(tree=ledger.tree, checkpoint=ledger.checkpoint, checkpoint_for=ledger.checkpoint_for)
-        ledger.checkpoint, ledger.checkpoint_for = "", Caller()
-        new.append(step._replace(named=bool(call.intent.paths)))
+        new.append(labels.hand_on(ledger, step._replace(tree=ledger.tree, named=bool(call.intent.paths))))
     new[at] = moves.added_to(new[at], moved)._replace(
         txid=new[at].txid or call.saves.txid or (call.saves.shared_txid if call.outside.changed else ""),
         elsewhere=tuple(dict.fromkeys((*new[at].elsewhere, *outside)))[:MAX_NAMED],

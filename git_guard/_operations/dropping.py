@@ -17,7 +17,7 @@ from .._store.chain import REPAIR, Chain
 from .._store.pack import object_id
 from .._store.snapshots import is_id
 from .._store.versions import Version
-from .._timeline import steps
+from .._timeline import labels, steps
 from .._timeline.timeline import every_timeline, locate, opened
 from .._workspace import Workspace
 from . import finding, operation
@@ -97,11 +97,7 @@ def drop(request: Request, text: str, everywhere: bool = False) -> Dropped:
     return Dropped(
         target.id,
         [each.txid for each in others],
-        [
-            id
-            for id in (*(id for each in found for id in each.checkpoints), *(e.txid for e in older))
-            if id != target.id
-        ],
+        [id for id in (*(id for each in found for id in each.labels), *(e.txid for e in older)) if id != target.id],
         [id for each in found for id in each.steps if id != target.id],
         is_still_held,
         in_commits,
@@ -156,7 +152,7 @@ def _saved(request: Request, here: Catalog, text: str) -> _Target:
         with opened(*on_timeline) as timeline:
             line = holdings.line_of(timeline.chain, timeline.chain.tip())
             _record(request, timeline.chain, "checkpoint", saved.txid)
-            forget.drop_checkpoint(timeline, line, saved.txid)
+            labels.remove(timeline, line, saved.txid)
         forget.free(*on_timeline)
 
     return _Target(saved.txid, catalog, _blobs(saved), remove)

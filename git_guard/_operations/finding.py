@@ -1,22 +1,22 @@
 """What most operations start from: the workspace, its saved work, and paths as the caller gave them."""
 
 import errno
-import heapq
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
+from .. import _checkpoints
 from .._base.errors import GuardError, cause
 from .._base.request import Request
 from .._collect.room import with_room
 from .._following import settle
 from .._reach import moving
-from .._store import layout, places
+from .._store import places
 from .._store.catalog import Catalog, Transaction, find
 from .._store.chain import Chain
 from .._store.snapshots import Snapshot, is_id
 from .._timeline import folders, ownsteps, steps
-from .._timeline.timeline import Timeline, every_timeline, locate, opened
+from .._timeline.timeline import Timeline, locate, opened
 from .._workspace import Workspace
 
 
@@ -103,31 +103,13 @@ def chain_to_read(request: Request, of: Workspace | None = None) -> tuple[Chain,
         return located[1], located[0].root
 
 
-def checkpoints(of: Catalog) -> Iterator[Transaction]:
-    """Those of every worktree's timeline and those of format 1, newest first."""
-    from .._timeline import past
-
-    def on(its: Workspace, chain: Chain) -> Iterator[Transaction]:
-        with chain:
-            yield from past.checkpoints(Timeline(its, chain))
-
-    newer = (on(*each) for each in every_timeline(of.workspace, of.privates))
-    return heapq.merge(*newer, of.transactions(layout.CHECKPOINTS), key=lambda each: each.txid, reverse=True)
-
-
 def saved(here: Workspace, text: str, paths: Sequence[str] = ()) -> tuple[Catalog, Transaction]:
     """A transaction or a checkpoint. A step stands for the state before it. The caller closes the catalog."""
-    from .._timeline import past
+    if is_id(text):
+        from .._checkpoints import before_step
 
-    def on_timelines(of: Catalog) -> list[Transaction]:
-        found: list[Transaction] = []
-        for its, chain in every_timeline(of.workspace, of.privates):
-            if not is_id(text) or chain.worktree == of.workspace.worktree:
-                with chain:
-                    found += past.matching(Timeline(its, chain), text, paths)
-        return found
-
-    return find(here, text, on_timelines)
+        return find(here, text, lambda catalog: before_step.find(catalog, text, paths))
+    return find(here, text, lambda catalog: _checkpoints.on_timelines(catalog, text))
 
 
 def step(here: Workspace, id: str) -> tuple[Workspace, Chain, Snapshot]:

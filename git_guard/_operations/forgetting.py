@@ -20,7 +20,7 @@ from .._store.chain import Chain
 from .._store.layout import CHECKPOINTS, HISTORY, TRANSACTIONS
 from .._store.objects import update_refs
 from .._store.snapshots import Snapshot
-from .._timeline import soundness
+from .._timeline import labels, soundness
 from .._timeline.timeline import Timeline, every_timeline, opened
 from .._workspace import Workspace
 from . import finding, operation
@@ -86,7 +86,7 @@ def _found(plan: Expunging, wanted: Sequence[str]) -> Forgotten:
     stores = [*(store for each in saved for store in each.stores), *(plan.catalog.stores if plan.blobs else ())]
     return Forgotten(
         [each.txid for each in saved if not each.is_checkpoint],
-        [*(id for each in plan.holders for id in each.checkpoints), *(e.txid for e in saved if e.is_checkpoint)],
+        [*(id for each in plan.holders for id in each.labels), *(e.txid for e in saved if e.is_checkpoint)],
         [id for each in plan.holders for id in each.steps],
         list(dict.fromkeys(store.root for store in stores if store.root)),
         [*(each.txid for each in saved if each.pinned), *(id for each in plan.holders for id in each.pinned)],
@@ -106,11 +106,13 @@ def drop_all(request: Request, dry_run: bool = False) -> Forgotten | None:
         ids = {prefix: catalog.ids(prefix) for prefix in (TRANSACTIONS, CHECKPOINTS)}
         every = every_timeline(catalog.workspace, catalog.privates)
         lines = [_readable(chain) for _, chain in every]
-        labels = [*(s.checkpoint for line in lines for s in line), *(Timeline(*e).ledger.checkpoint for e in every)]
+        labelled = [
+            id for each, line in zip(every, lines, strict=True) for id in labels.every(line, Timeline(*each).ledger)
+        ]
         stores = (store for each in catalog.transactions() for store in each.stores)
         found = Forgotten(
             ids[TRANSACTIONS],
-            [*filter(None, labels), *ids[CHECKPOINTS]],
+            [*labelled, *ids[CHECKPOINTS]],
             [each.id for line in lines for each in reversed(line) if each.by],
             list(dict.fromkeys(store.root for store in stores if store.root)),
             sorted({id for store in catalog.stores for id in marks.marked(store, "pinned")}),

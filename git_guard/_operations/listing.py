@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from .. import _git
+from .. import _checkpoints, _git
 from .._base import fspaths
 from .._base.request import Request
 from .._base.text import shell_word
@@ -64,12 +64,16 @@ def log(request: Request, query: Query, warn: Warn = lambda _: None) -> Iterator
             root, gone = catalog.workspace.root, False
             if query.everywhere:
                 settle.unreported(catalog.privates)
-                gone = not catalog.workspace.repo and (not os.path.isdir(root) or any(finding.checkpoints(catalog)))
-            saved = finding.checkpoints(catalog) if query.checkpoints else catalog.transactions(purged=query.purged)
+                gone = not catalog.workspace.repo and (
+                    not os.path.isdir(root) or any(_checkpoints.newest_first(catalog))
+                )
+            saved = (
+                _checkpoints.newest_first(catalog) if query.checkpoints else catalog.transactions(purged=query.purged)
+            )
             if not (query.everywhere or query.checkpoints):
                 saved = with_neighbours(catalog, saved)
             # Its last checkpoint may be all that is left of a workspace.
-            last = islice(finding.checkpoints(catalog), 1) if gone and not query.checkpoints else ()
+            last = islice(_checkpoints.newest_first(catalog), 1) if gone and not query.checkpoints else ()
             yield from (Listed(each, root, gone) for each in chain(query.limited(touching(saved, wanted)), last))
 
 
@@ -109,7 +113,7 @@ def patches(request: Request, transaction: Transaction, paths: Sequence[str] = (
 def _plain_git(part: Part, catalog: Catalog, cwd: str) -> Iterator[str]:
     """Commands that get the content back without the guard, though not every mode and time."""
     manifest, state, repo = part.manifest, part.manifest.git or GitState(), catalog.workspace.repo
-    name = f"{'checkpoints' if manifest.kind == 'checkpoint' else 'agent-guard'}/{manifest.txid}"
+    name = layout.ref_of(manifest).removeprefix("refs/")
     reader = catalog.reader(part.store)
     if not reader.has(f"refs/{name}") or reader.resolve(f"refs/{name}") != part.commit:
         name = part.commit

@@ -18,7 +18,7 @@ from .._restore.undo import next_in
 from .._store import auditlog, holdings, layout, marks, places, restriction, usage
 from .._store.catalog import Catalog, Transaction
 from .._store.marks import time_of
-from .._timeline import folders, snapshot, steps
+from .._timeline import folders, labels, snapshot, steps
 from .._timeline.timeline import Timeline, every_timeline, locate, own_chain, pause_of
 from .._workspace import Workspace
 from .._workspace.settings import DAY, Settings
@@ -86,8 +86,8 @@ class Overview(NamedTuple):
 def overview(request: Request, hosts_with_hook: Callable[[str], list[str]]) -> Overview:
     with finding.catalog(request) as catalog:
         workspace, settings = catalog.workspace, catalog.workspace.settings
-        (span, labels), used = _timelines(catalog), usage.measure_all(catalog.stores)
-        checkpoints = [*catalog.ids(layout.CHECKPOINTS), *labels]
+        (span, labelled), used = _timelines(catalog), usage.measure_all(catalog.stores)
+        checkpoints = [*catalog.ids(layout.CHECKPOINTS), *labelled]
         return Overview(
             workspace=workspace.root,
             repository=workspace.repo.common_dir if workspace.repo else None,
@@ -124,10 +124,10 @@ def _timelines(catalog: Catalog) -> tuple[Span | None, list[str]]:
     located, span, checkpoints = locate(catalog.workspace), None, list[str]()
     for workspace, chain in every_timeline(catalog.workspace, catalog.privates):
         try:
-            (times, labels), damaged = holdings.span(chain), False
+            (times, ids), damaged = holdings.span(chain), False
         except GitError:
-            times, labels, damaged = [], [], True
-        checkpoints += [*labels, *filter(None, [Timeline(workspace, chain).ledger.checkpoint])]
+            times, ids, damaged = [], [], True
+        checkpoints += filter(None, (*ids, labels.newest(Timeline(workspace, chain).ledger)))
         if located and chain.store == located[1].store:
             oldest, newest = (utc(end(times) / 1000) if times else None for end in (min, max))
             span = Span(len(times), oldest, newest, usage.of_timeline(chain), sorted(steps.names(chain)), damaged)

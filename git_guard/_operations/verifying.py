@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from .._base import progress
 from .._base.request import Request
-from .._store import layout, locks
+from .._store import locks
 from .._store.catalog import Catalog
 from .._store.chain import REPAIR
 from .._store.snapshots import is_id
 from .._store.verify import Verifier
-from .._timeline import soundness
+from .._timeline import labels, soundness
 from .._timeline.soundness import WHOLE, Problem
 from .._timeline.timeline import Timeline, every_timeline
 from . import finding, operation
@@ -38,7 +38,7 @@ def verify(request: Request, txid: str | None = None) -> Verified:
 
     catalog, named = (here, None) if txid is None else finding.saved(here.workspace, txid)
     with catalog:
-        chosen = [named] if named else [*catalog.transactions(), *catalog.transactions(layout.CHECKPOINTS)]
+        chosen = [named] if named else catalog.everything()
         sizes = [sum(entry.size for part in each.parts for entry in part.manifest.files) + 1 for each in chosen]
         verifier, damaged, advance = Verifier(catalog), {}, progress.counter("Verifying", sum(sizes))
         for transaction, amount in zip(chosen, sizes, strict=True):
@@ -64,7 +64,7 @@ def _with_timelines(verified: Verified, catalog: Catalog, verifier: Verifier) ->
                 line, error = soundness.readable(chain, timeline.ledger.tip or chain.tip())
                 found = list(soundness.problems(chain, line, timeline.ledger))
             steps += sum(1 for each in line if each.by)
-            checkpoints += sum(1 for each in line if each.checkpoint) + bool(timeline.ledger.checkpoint)
+            checkpoints += len(labels.every(line, timeline.ledger))
             hints += [*(error.hints if error else ()), *_hints(found)]
             for where, text, *_ in (*([Problem(WHOLE, str(error))] if error else ()), *found):
                 name = f"{WHOLE} of {chain.worktree}" if where == WHOLE and chain.worktree else where

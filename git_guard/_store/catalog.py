@@ -104,6 +104,10 @@ class Catalog:
             if (found := self.load(txid, prefix)) and not self._is_half_written(found):
                 yield found
 
+    def everything(self) -> list[Transaction]:
+        """All that has a ref: the transactions, and then the checkpoints of format 1."""
+        return [each for prefix in layout.SAVED for each in self.transactions(prefix)]
+
     def since(self, txid: str) -> Iterator[Transaction]:
         """Like `transactions`, back to an id."""
         found = map(self.load, takewhile(txid.__le__, self.ids()))
@@ -199,7 +203,7 @@ class Catalog:
     def matching(self, text: str) -> list[Transaction]:
         """The transactions and checkpoints whose id starts with `text`, or ends in those four digits."""
         text = text.removeprefix("refs/").removeprefix("agent-guard/")
-        for prefix in (layout.TRANSACTIONS, layout.CHECKPOINTS):
+        for prefix in layout.SAVED:
             ids = [text] if re.fullmatch(ID, text) else self.ids(prefix)
             wanted = [txid for txid in ids if is_called(txid, text)]
             if found := [transaction for txid in wanted[:10] if (transaction := self.load(txid, prefix))]:

@@ -51,6 +51,13 @@ def loads(text: bytes) -> Snapshot:
     return snapshot
 
 
+def skim(headers: bytes) -> tuple[list[int], list[str]]:
+    """From many commits' headers, without parsing their records: the time of each step, and each checkpoint id."""
+    records = re.findall(rb'\nguard \{"format":\d+,"id":"\w+","time":(\d+)(,"by")?', headers)
+    ids = re.findall(rb',"checkpoint":"([0-9a-f-]+)"', headers)
+    return [int(time) for time, by in records if by], [id.decode() for id in ids]
+
+
 def _version(fields: list[Any] | None) -> Version | None:
     """The owner and the links are optional."""
     if fields is None:

@@ -11,28 +11,24 @@ from .. import _git
 from .._base import fs
 from .._git import GitError, Repo
 from .._workspace.gitstatus import GITLINK
+from . import format2
 from .chain import Chain
 from .objects import Damaged
 from .pack import ids_in, pack_path
 from .snapshots import Snapshot
 from .versions import Indexed, Version
 
-_RECORD = re.compile(rb'\nguard \{"format":\d+,"id":"\w+","time":(\d+)(,"by")?')
-_LABEL = re.compile(rb',"checkpoint":"([0-9a-f-]+)"')
-
 
 class Span(NamedTuple):
     steps: list[int]  # the time of each
-    checkpoints: list[str]
+    labels: list[str]
 
 
 def span(chain: Chain) -> Span:
     """Quick, since no record is parsed."""
     commits = _git.git(chain.store, "rev-list", "--header", tip) if (tip := chain.tip()) else b""
     headers = b"".join(commit.partition(b"\n\n")[0] for commit in commits.split(b"\0"))
-    return Span(
-        [int(time) for time, by in _RECORD.findall(headers) if by], [*map(os.fsdecode, _LABEL.findall(headers))]
-    )
+    return Span(*format2.skim(headers))
 
 
 def line_of(chain: Chain, tip: str, known: str = "") -> list[Snapshot]:

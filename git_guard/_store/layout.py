@@ -16,6 +16,8 @@ from .versions import Indexed
 TRANSACTIONS = "refs/agent-guard/"
 CHECKPOINTS = "refs/checkpoints/"
 HISTORY = "refs/history/"
+SAVED = (TRANSACTIONS, CHECKPOINTS)  # the refs that lead to a manifest
+OUR_REFS = (*SAVED, HISTORY)
 
 OURS = ".agent-guard"
 MANIFEST = f"{OURS}/manifest.json"
@@ -51,6 +53,10 @@ def has_own_path(entry: Entry) -> bool:
             if folded in (".gitattributes", ".gitignore", ".mailmap") and not plain:
                 return False
     return True
+
+
+def ref_of(manifest: Manifest) -> str:
+    return (CHECKPOINTS if manifest.kind == "checkpoint" else TRANSACTIONS) + manifest.txid
 
 
 def place_in_tree(entry: Entry) -> str:

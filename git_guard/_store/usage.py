@@ -12,7 +12,7 @@ from .._base import fs
 from .._git import Repo
 from . import lfs, places
 from .chain import Chain, every_chain
-from .layout import CHECKPOINTS, HISTORY, TRANSACTIONS
+from .layout import CHECKPOINTS, HISTORY, OUR_REFS, TRANSACTIONS
 from .pack import pack_path
 
 
@@ -55,7 +55,7 @@ def measure_all(
 
 def measure(store: Repo, without: frozenset[str] = frozenset(), has_timeline: bool = False) -> int:
     """The bytes on disk that only our refs keep, leaving out the refs named in `without`."""
-    prefixes = (TRANSACTIONS, CHECKPOINTS, HISTORY) if places.is_private(store) else (TRANSACTIONS,)
+    prefixes = OUR_REFS if places.is_private(store) else (TRANSACTIONS,)
     names = _git.lines(store, "rev-parse", "--symbolic", *(f"--glob={prefix}" for prefix in prefixes))
     tips = [name for name in names if name not in without]
     if not (has_timeline or any(name.startswith(CHECKPOINTS) for name in tips)):  # history goes with the last of these

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 
 from .._base import fspaths
-from .._base.request import Caller
 from .._store import holdings, usage
 from .._store.chain import fits_a_tree
 from .._store.pack import Pack
 from .._store.snapshots import Delta, Snapshot
 from .._store.versions import BORROWED, NEW_FOLDER, TOLD, Version, differs, is_gap, same
-from . import contents, gaps
+from . import contents, gaps, labels
 from .coverage import gaps_of
 from .scan import Scan
 from .timeline import Timeline
@@ -70,8 +69,7 @@ def record(
         is_seam = bool(last) and was_at != ledger.checked_out
         made.append(step._replace(not_covered=missed, seam=is_seam, rough=bool(last)))
     if made:
-        made[0] = made[0]._replace(checkpoint=ledger.checkpoint, checkpoint_for=ledger.checkpoint_for)
-        ledger.checkpoint, ledger.checkpoint_for = "", Caller()
+        made[0] = labels.hand_on(ledger, made[0])
     clean = {path: old.oid for path, old in replaced.items() if old.hold in BORROWED}
     return made, (clean, unseen, gaps.ruined(pairs, ledger) if missed else ())
 

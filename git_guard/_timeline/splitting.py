@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from .._base.request import Caller
 from .._store import chain as chains
 from .._store.snapshots import NONE, Delta, Snapshot
+from . import labels
 from .timeline import Timeline
 
 
@@ -40,12 +40,6 @@ def split(
     part = own(Snapshot(timeline.new_id(), step.time, delta=its, head=at.head, branch=at.branch))
     first, second = (part, rest) if is_recorded else (rest, part)
     before_second = {path: old for path, (old, _) in second.delta.files.items()}
-    return [
-        first._replace(
-            tree=step.tree,
-            amends={**step.amends, **before_second},
-            checkpoint=step.checkpoint,
-            checkpoint_for=step.checkpoint_for,
-        ),
-        second._replace(tree=step.tree, amends=step.amends, checkpoint="", checkpoint_for=Caller()),
-    ]
+    first = first._replace(tree=step.tree, amends={**step.amends, **before_second})
+    second = second._replace(tree=step.tree, amends=step.amends)
+    return [labels.copied(step, to=first), labels.cleared(second)]

@@ -15,6 +15,7 @@ from .._store import places
 from .._store.chain import Chain
 from .._store.marks import ID
 from .._store.snapshots import Snapshot, is_id
+from . import labels
 from .timeline import Timeline
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -147,14 +148,15 @@ def after(timeline: Timeline, target: str) -> tuple[Snapshot, list[Snapshot]]:
     """The snapshot that a step came after, or that a name or a time means, and those since, newest first."""
     known = names(timeline.chain)
     named = known.get(target)
-    is_checkpoint = bool(re.fullmatch(ID, target))
-    seconds = None if named or is_checkpoint or is_id(target) else parse_when(target)
+    is_txid = bool(re.fullmatch(ID, target))  # or a label, which looks the same
+    seconds = None if named or is_txid or is_id(target) else parse_when(target)
     newer: list[Snapshot] = []
-    if named or is_checkpoint or is_id(target) or seconds is not None:
+    if named or is_txid or is_id(target) or seconds is not None:
         for snapshot in timeline.chain.newest_first():
-            following = newer[-1] if newer else Snapshot("", 0, checkpoint=timeline.ledger.checkpoint)
-            is_before = target == following.checkpoint or (following.by and target == following.id)
-            is_before = is_before or (is_checkpoint and following.by != "guard" and target == following.txid)
+            following = newer[-1] if newer else Snapshot("", 0)
+            label = labels.before(following) if newer else labels.newest(timeline.ledger)
+            is_before = target == label or (following.by and target == following.id)
+            is_before = is_before or (is_txid and following.by != "guard" and target == following.txid)
             if snapshot.id == named or is_before or (seconds is not None and snapshot.time <= seconds * 1000):
                 return snapshot, newer
             newer.append(snapshot)

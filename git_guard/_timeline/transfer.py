@@ -21,7 +21,7 @@ from .._store.pack import new_pack
 from .._store.snapshots import Delta, Snapshot, as_root, unused_id
 from .._store.validity import check_path, is_git_name
 from .._workspace.gitstatus import Blob
-from . import steps, unpushed
+from . import labels, steps, unpushed
 from .joining import bridged
 from .snapshot import UNHURRIED, follow_shallow
 from .timeline import Timeline
@@ -104,8 +104,8 @@ def take_in(timeline: Timeline, view: Repo, theirs: Sequence[Snapshot], names: M
         with refusing("the steps"):
             _check_tree(view, line[-1].tree)
         _bring_objects(timeline, view, line)
-        labels = {each.checkpoint for each in ours} | {timeline.ledger.checkpoint}
-        line = [s._replace(checkpoint="", checkpoint_for=Caller()) if s.checkpoint in labels else s for s in line]
+        taken = set(labels.every(ours, timeline.ledger))
+        line = [labels.cleared(each) if labels.before(each) in taken else each for each in line]
         _join(timeline, line, ours)
 
     here = {each.id for each in theirs if (each.id, each.time) in states} | {each.id for each in stretch}
