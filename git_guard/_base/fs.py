@@ -12,6 +12,8 @@ from . import fspaths
 BINARY = getattr(os, "O_BINARY", 0)
 _READ_ONLY_STAYS = os.name == "nt"  # such a file cannot be deleted there, and git's packs are read-only
 
+Stamp = tuple[int, int, int] | None
+
 
 def sync_folder(folder: str) -> None:
     """Make the folder's entries durable, where the platform can."""
@@ -88,12 +90,18 @@ def remove(path: str) -> bool:
 
 
 def remove_tree(path: str) -> None:
-    """Remove a folder of ours, as far as possible. This spares the hook from importing shutil."""
-    for folder, folders, files in os.walk(path, topdown=False):
-        for name in files + folders:
-            remove(os.path.join(folder, name))
-        with suppress(OSError):
-            os.rmdir(folder)
+    """Remove a folder of ours, as far as possible."""
+    try:
+        os.rmdir(path)  # a hook's scratch folder is empty by now, and importing shutil takes 3 ms
+    except OSError:
+        import shutil
+
+        shutil.rmtree(path, onerror=lambda _call, failed, _error: _retry(failed))
+
+
+def _retry(path: str) -> None:
+    if _READ_ONLY_STAYS and not os.path.isdir(path):
+        remove(path)
 
 
 def touch(path: str) -> None:
@@ -104,6 +112,15 @@ def touch(path: str) -> None:
     except FileNotFoundError:
         os.makedirs(os.path.dirname(path), exist_ok=True)
         os.close(os.open(path, flags, 0o666))
+
+
+def stamp(path: str) -> Stamp:
+    """It changes whenever the file is written, replaced or removed."""
+    try:
+        info = os.stat(path)
+    except OSError:
+        return None
+    return info.st_ino, info.st_size, info.st_ctime_ns
 
 
 def age(path: str) -> float:

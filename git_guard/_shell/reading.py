@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
-from types import ModuleType
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from .invocations import Unreadable, check_nesting
@@ -55,17 +55,5 @@ def tree(language: str, skeleton: str) -> "tree_sitter.Node":
 def parser(language: str) -> "tree_sitter.Parser":
     import tree_sitter
 
-    return tree_sitter.Parser(tree_sitter.Language(_binding(f"tree_sitter_{language}").language()))
-
-
-def _binding(package: str) -> ModuleType:
-    """A grammar's compiled module, without the package around it, whose imports take some 20 ms."""
-    from importlib.machinery import PathFinder
-
-    outer = PathFinder.find_spec(package)
-    inner = outer and PathFinder.find_spec(f"{package}._binding", outer.submodule_search_locations)
-    module = inner.loader.create_module(inner) if inner and inner.loader else None
-    if not (inner and inner.loader and module):
-        return __import__(package)
-    inner.loader.exec_module(module)
-    return module
+    grammar = import_module(f"tree_sitter_{language}")
+    return tree_sitter.Parser(tree_sitter.Language(grammar.language()))
