@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .._base import deadline, environment, fs, fspaths
 from .._base.errors import GuardError
+from . import config
 
 # Any other GIT_* variable could aim git at another repository, index or namespace.
 _INHERITED = ("GIT_CONFIG_", "GIT_CEILING_", "GIT_DISCOVERY_", "GIT_EXEC_PATH", "GIT_ATTR_NOSYSTEM")
@@ -111,8 +112,16 @@ def start(
 
 def _without_hooks(where: Repo | str) -> list[str]:
     """From git 2.54 on, config can hold hooks too, and each has to be switched off by its name."""
-    keys = records(where, "config", "-z", "--name-only", "--get-regexp", r"^hook\..+\.event$", ok=(0, 1, 128))
-    return [f"--config-env={key.removesuffix('.event')}.enabled=GIT_GUARD_FALSE" for key in dict.fromkeys(keys)]
+    known = config.known()
+    if isinstance(where, Repo) and known.rules_out_hooks(where.git_dir, where.common_dir):
+        return []
+    try:
+        keys = records(where, "config", "-z", "--name-only", "--get-regexp", config.HOOK_KEYS, ok=(0, 1))
+    except GitError:  # for the command itself to report
+        return []
+    known.note_keys(keys)
+    hooks = dict.fromkeys(key.removesuffix(".event") for key in keys if key.startswith("hook."))
+    return [f"--config-env={hook}.enabled=GIT_GUARD_FALSE" for hook in hooks]
 
 
 def finish(process: Process, stdin: bytes = b"", ok: Iterable[int] = (0,)) -> bytes:

@@ -1,24 +1,27 @@
 """Reading git objects, and building trees, commits and refs from them."""
 
 import os
-import re
 from collections import defaultdict, deque
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from itertools import islice
-from typing import IO, NamedTuple, Self
+from typing import NamedTuple, Self
 
 from .. import _git
 from .._base import deadline, fs, fspaths
 from .._base.errors import Damaged as Damaged
 from .._git import Repo
 from .._workspace.gitstatus import Blob
-from . import locks, places
+from . import catfile, locks, places
+from .catfile import CatFile
+from .catfile import alternates as alternates
 from .pack import CHUNK, Pack, install, object_id
 
 TREE = 0o040000
 # Twice this many questions fit in the smallest of pipes, so that asking never blocks.
 _AHEAD = 24
+# For more objects than this, a git that buffers its answers is worth starting.
+_FEW = 200
 # Without this, git 2.39 would fetch whatever a partial clone lacks.
 LIST_OBJECTS = ("rev-list", "--objects", "--missing=print", "--ignore-missing", "--stdin")
 
@@ -30,13 +33,17 @@ class Commit(NamedTuple):
 
 
 class Reader:
-    """One long-lived `git cat-file`. It streams, and opens every kind of repository."""
+    """Reads through a long-lived `git cat-file`, which streams, and opens every kind of repository.
+
+    Close it after the store has lost a pack or gained a lender. It can then be used again.
+    """
 
     def __init__(self, store: Repo) -> None:
         self.store = store
-        self._process: _git.Process | None = None
-        self._expected: deque[str] = deque()
+        self._process: CatFile | None = None
+        self._expected: deque[str] = deque()  # questions that are still to be asked
         self._asked: deque[str] = deque()  # and not yet answered
+        self._is_streaming = False
 
     def __enter__(self) -> Self:
         return self
@@ -45,42 +52,71 @@ class Reader:
         self.close()
 
     def close(self) -> None:
+        if self._process and (self._asked or self._is_streaming):
+            self._process.end()  # its output would be taken for the answer to the next question
+        elif self._process:
+            self._process.release()
+        self._process, self._is_streaming = None, False
         self._expected.clear()
         self._asked.clear()
-        if self._process:
-            self._process.kill()
-            with suppress(OSError):
-                self._process.communicate()
-            self._process = None
 
     def expect(self, names: Iterable[str]) -> None:
         """Say which objects will be read next, in order, so that git can unpack ahead of the caller."""
-        self._expected = deque(names)
+        self._expected = deque(f"contents {name}\n" for name in names)
 
-    def _ask(self, command: str, name: str) -> tuple[IO[bytes], list[str]]:
+    def _send(self, question: str) -> CatFile:
+        """Ask, unless that was done ahead, and go on to ask what is expected next."""
         deadline.check()
-        if self._asked and self._asked[0] != f"{command} {name}\n":
+        if self._is_streaming or (self._asked and self._asked[0] != question):
             self.close()
-        self._process = self._process or _git.start(self.store, "cat-file", "--batch-command", quiet=True)
-        assert self._process.stdin and self._process.stdout
-        questions = []
-        if not self._asked and not (command == "contents" and self._expected and self._expected[0] == name):
-            self._expected.clear()
-            questions.append(f"{command} {name}\n")
+        if not self._process or self._process.has_ended or (self._process.is_busy and not self._asked):
+            self._process = catfile.take(self.store)
+        if not self._asked and not (self._expected and self._expected[0] == question):
+            self._expected = deque([question])
+        questions: list[str] = []
         while self._expected and len(self._asked) < _AHEAD and len(questions) < _AHEAD:
-            questions.append(f"contents {self._expected.popleft()}\n")
+            questions.append(self._expected.popleft())
         if questions:
             self._asked += questions
-            with suppress(BrokenPipeError):
-                self._process.stdin.write(os.fsencode("".join(questions)))
-                self._process.stdin.flush()
+            self._process.ask(questions)
+        return self._process
+
+    def _header(self, process: CatFile) -> list[str]:
+        """The first line of the next answer: an id, a type and a size, or a name and why it was not found."""
+        self._is_streaming = True
         self._asked.popleft()
-        answer = self._process.stdout.readline().decode(errors="replace").split()
-        if len(answer) != 3 or not answer[2].isdigit():
-            if not answer:
+        return process.answers.readline().decode(errors="replace").split()
+
+    def _answered(self, process: CatFile) -> None:
+        self._is_streaming = False
+        process.is_busy = bool(self._asked)
+
+    def _ask(self, command: str, name: str) -> tuple[CatFile, list[str]]:
+        process = self._send(f"{command} {name}\n")
+        answer = self._header(process)
+        if not answer:
+            self.close()
+            raise Damaged(f"object {name} is unreadable")
+        is_found = len(answer) == 3 and answer[2].isdigit()
+        if command == "info" or not is_found:
+            self._answered(process)
+        if not is_found:
+            raise Damaged(f"object {name} is missing")
+        return process, answer
+
+    def missing(self, oids: list[str]) -> list[str] | None:
+        """Those that the store lacks, or None if git gives up."""
+        self._expected = deque(f"info {oid}\n" for oid in oids)
+        absent = []
+        for oid in oids:
+            process = self._send(f"info {oid}\n")
+            if not (answer := self._header(process)):
                 self.close()
-            raise Damaged(f"object {name} is {'missing' if answer else 'unreadable'}")
-        return self._process.stdout, answer
+                return None
+            self._answered(process)
+            if answer[-1] == "missing":
+                absent.append(oid)
+        return absent
 
     def info(self, name: str) -> tuple[str, int]:
         """An object's type and size."""
@@ -98,15 +134,17 @@ class Reader:
         return True
 
     def chunks(self, name: str) -> Generator[bytes, None, None]:
-        output, (_, _, size) = self._ask("contents", name)
+        process, (_, _, size) = self._ask("contents", name)
         left, whole = int(size), False
         try:
-            while left and (chunk := output.read(min(left, CHUNK))):
+            while left and not process.has_ended and (chunk := process.answers.read(min(left, CHUNK))):
                 left -= len(chunk)
                 yield chunk
-            whole = not left and output.read(1) == b"\n"
+            whole = not left and not process.has_ended and process.answers.read(1) == b"\n"
         finally:
-            if not whole:  # git's output is no longer in step with our questions
+            if whole:
+                self._answered(process)
+            elif process is self._process:
                 self.close()
         if not whole:
             raise Damaged(f"object {name} is unreadable")
@@ -198,7 +236,12 @@ def missing_from(store: Repo, oids: Iterable[str]) -> list[str]:
     if not (oids := list(oids)):
         return []
     # Git 2.39 dies at the first object that it would have to fetch, unless it is in another repository.
-    with borrowing([store]) if store.root and store.is_partial else nullcontext(store) as asked:
+    may_fetch = store.root and store.is_partial
+    if len(oids) <= _FEW and not may_fetch:
+        with Reader(store) as reader:
+            if (absent := reader.missing(oids)) is not None:
+                return absent
+    with borrowing([store]) if may_fetch else nullcontext(store) as asked:
         answers = _git.lines(asked, "cat-file", "--batch-check=%(objectname)", "--buffer", stdin=oids)
     return [answer.split()[0] for answer in answers if answer.endswith(" missing")]
 
@@ -255,17 +298,6 @@ def lacking(source: Repo, target: Repo, tips: Iterable[str]) -> list[str]:
     absent = to_be_copied(target, objects)
     add_shallow(target, sorted(absent.intersection(shallow(source))))
     return [line for line in objects if line.partition(" ")[0] in absent]
-
-
-def alternates(store: Repo) -> list[str]:
-    """The object folders that a store of ours borrows from."""
-    with (
-        suppress(FileNotFoundError),
-        open(os.path.join(store.common_dir, "objects", "info", "alternates"), "rb") as file,
-    ):
-        lines = os.fsdecode(file.read()).split("\n")[:-1]
-        return [re.sub(r"\\(.)", lambda m: m[1].replace("n", "\n"), x[1:-1]) if x[:1] == '"' else x for x in lines]
-    return []
 
 
 def borrow_from(store: Repo, lenders: Iterable[Repo]) -> bool:

@@ -10,6 +10,7 @@ from .. import _git
 from .._base import fspaths
 from .._base.errors import GuardError
 from .._base.text import printable, some
+from .._git import config
 
 DAY = 86400
 # The bridge gives up after 70 seconds, and hosts are told to wait 90.
@@ -103,7 +104,9 @@ _KEYS: dict[str, tuple[str, Callable[[str], Any] | None]] = {
 
 
 _LAYOUT = ("core.repositoryformatversion", "core.bare", "core.worktree", "extensions.")
-_WANTED = "|".join((r"^guard\.", r"^filter\..*\.(clean|process)$", *(f"^{re.escape(key)}" for key in _LAYOUT)))
+_WANTED = "|".join(
+    (r"^guard\.", r"^filter\..*\.(clean|process)$", config.HOOK_KEYS, *(f"^{re.escape(key)}" for key in _LAYOUT))
+)
 _AS_CLONED = [("local", "core.repositoryformatversion\n0"), ("local", "core.bare\nfalse")]
 
 
@@ -112,11 +115,17 @@ class Config:
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        self._process = _git.start(folder, "config", "-z", "--show-scope", "--show-origin", "--get-regexp", _WANTED)
+        self._earlier = config.known().reading(folder)
+        if self._earlier is None:
+            self._process = _git.start(folder, "config", "-z", "--show-scope", "--show-origin", "--get-regexp", _WANTED)
 
     @cached_property
     def _records(self) -> list[str]:
-        return os.fsdecode(_git.finish(self._process, ok=(0, 1))).split("\0")[:-1]
+        if self._earlier is not None:
+            return self._earlier
+        records = os.fsdecode(_git.finish(self._process, ok=(0, 1))).split("\0")[:-1]
+        config.known().note_reading(self.folder, records)
+        return records
 
     def settings(self) -> Settings:
         return _tightened(_parse(self._records, self.folder), self.folder)
