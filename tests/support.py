@@ -69,6 +69,11 @@ def tree(root, skip=(".git",)):
     return found
 
 
+def without_times(state):
+    """A `Project.state` to compare after steps are taken back, which gives the files the present time."""
+    return state | {"files": {name: found[:3] for name, found in state["files"].items()}}
+
+
 class Project:
     def __init__(self, path):
         self.path = Path(path)
