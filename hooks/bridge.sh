@@ -385,8 +385,7 @@ nothing_is_awaited() {
 	[ -e "$1" ] || return 0
 	for record; do
 		record=${record##*/}
-		case $turn:$record in stop:*.settled | stop:*.tmp) continue ;; stop:*) return 1 ;; esac
-		case $record in *.*.settled) ;; *.settled | *.tmp) continue ;; esac
+		case $turn:$record in *.tmp | stop:*.settled) continue ;; stop:*) return 1 ;; esac
 		record=${record%.settled}.
 		mentions "${record#*.}" && return 1
 	done

@@ -43,9 +43,8 @@ export async function forward({ sh, line, optional }, event, call) {
   }
 }
 
-/** Report a prompt or a stop. It has no answer, and never fails. Settings of an earlier release have no line for it. */
+/** Report a prompt or a stop. It has no answer, and never fails. */
 export async function report({ sh, turns }, event, fields) {
-  if (!turns?.[event]) return;
   const input = JSON.stringify({ hook_event_name: event, ...fields });
   await run([sh, "-c", turns[event]], { input }).catch(() => {});
 }

@@ -1,6 +1,7 @@
 """`git guard doctor`, with shell scripts standing in for the hosts. `tests/real_hosts` has the real ones."""
 
 import json
+import re
 import shlex
 import sqlite3
 import sys
@@ -109,6 +110,7 @@ def test_an_older_opencode_plugin_is_a_problem_only_under_version_2(repo, stand_
     assert not said(repo, "opencode", "problem")
     edit(path, "export default", "const unused =")
     edit(path, '"turns"', '"unknown"')
+    edit(path, '"revision"', '"other"')
     assert "written for version 1" in said(repo, "opencode", "problem")
     stand_in("opencode", "echo 1.19.5")
     assert not said(repo, "opencode", "problem") and "shows no prompts" in said(repo, "opencode", "warning")
@@ -228,3 +230,45 @@ def test_a_line_that_is_no_group_is_pointed_out(repo, name):
     assert "older form" not in said(repo, name, "warning")
     path.write_text(path.read_text().replace('"{ test', '"test').replace('exit 2; }"', 'exit 2"'))
     assert "older form" in said(repo, name, "warning") and not said(repo, name, "problem", probing=True)
+
+
+def due(repo, name):
+    """What doctor gives as reasons to install again."""
+    findings = checks.examine(HOSTS[name], str(repo.path))
+    return [(item.state, item.detail) for item in findings if f"git guard install {name}" in item.hint]
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_installing_again_is_due_once_the_bridge_is_another_versions(repo, home, name):
+    install(name)
+    assert due(repo, name) == []
+    edit(home / ".local/share/git-guard/bridge.sh", "# The git-guard bridge.", "# An earlier bridge.")
+    assert due(repo, name) == [("warning", "~/.local/share/git-guard/bridge.sh is not this version's")]
+    install(name)
+    assert due(repo, name) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "old", "new", "expected"),
+    [
+        ("claude", ".claude/settings.json", "; cat >/dev/null 2>&1", "", "the line has an older form"),
+        ("kimi", ".kimi-code/config.toml", "its bridge script is missing", "no bridge", "the line has an older form"),
+        ("opencode", ".config/opencode/plugins/git-guard.js", '"revision"', '"other"', "git-guard.js is not this"),
+        ("dsh", ".local/share/git-guard/forward.mjs", "90_000", "80_000", "forward.mjs is not this version's"),
+    ],
+)
+def test_installing_again_is_due_for_another_versions_line_or_plugin(repo, home, name, file, old, new, expected):
+    install(name)
+    edit(home / file, old, new)
+    ((state, detail),) = due(repo, name)
+    assert state == "warning" and expected in detail
+    install(name)
+    assert due(repo, name) == []
+
+
+def test_installing_again_is_due_for_another_versions_shared_line(repo):
+    path = Path(installer.install(HOSTS["claude"], str(repo.path), shared=True)[0].path)
+    assert "older form" not in said(repo, "claude", "warning")
+    edit(path, "; cat; exit 0", "; exit 0")
+    printed = repo.guard("doctor", "claude", check=True).stdout
+    assert re.search("older form.*\n +hint: run `git guard install claude --shared`", printed)

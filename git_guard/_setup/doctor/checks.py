@@ -12,7 +12,7 @@ from ..._base.text import ago, one_line
 from ..._hosts import processes, receipts
 from ..._hosts.host import OF_A_TURN, Finding, Host, Site, State, obstacle
 from .. import installed, lines, shared_entry, textfile
-from ..formats import jsonc
+from ..formats import Entry, jsonc, plugins
 from ..installed import Config
 from . import live, probe
 
@@ -98,9 +98,6 @@ def _files(host: Host, config: Config, line: str) -> Iterator[Finding]:
         return
     if parts.host != host.name:
         yield Finding("configured", "problem", f"the hook answers for '{parts.host}', not {host.name}", hint)
-    if host.line_is_group and line.startswith("test "):
-        detail = "the line has an older form, under which Cursor CLI refuses every call"
-        yield Finding("configured", "warning", detail, hint)
     yield _placed_file(parts.bridge, hint)
     for name in host.placed:
         yield _placed_file(os.path.join(os.path.dirname(parts.bridge), name), hint)
@@ -110,6 +107,35 @@ def _files(host: Host, config: Config, line: str) -> Iterator[Finding]:
         yield Finding("interpreter", "problem", f"{fspaths.tilde(parts.launcher)} is missing", hint)
     else:
         yield Finding("interpreter", "ok", fspaths.tilde(parts.python))
+
+
+def _form(host: Host, config: Config, entry: Entry) -> Iterator[Finding]:
+    """Is the line what `install` would write today, for the files that it names?"""
+    kind = host.events.get(entry.event)
+    if kind is None:
+        return
+    if lines.is_shared(entry.line):
+        wanted = lines.write_shared(host, kind)
+    elif parts := lines.read(entry.line):
+        wanted = lines.write(host, parts, kind)
+    else:
+        return
+    if entry.line != wanted:
+        detail = "the line has an older form, or was changed by hand"
+        if host.line_is_group and entry.line.startswith("test "):
+            detail = "the line has an older form, under which Cursor CLI refuses every call"
+        yield Finding("configured", "warning", detail, _reinstall(host, config))
+
+
+def _plugin(host: Host, config: Config) -> Iterator[Finding]:
+    """Another version's plugin still works. This version's differs only if it is damaged."""
+    if config.text == installed.editor(host).add(config.text, config.entries):
+        return
+    where, hint = fspaths.tilde(config.path), _reinstall(host, config)
+    if plugins.is_of_another_version(config.text):
+        yield Finding("plugin", "warning", f"{where} is not this version's", hint)
+    else:
+        yield obstacle(f"{where} has been changed; {host.title} skips a damaged plugin silently", hint)
 
 
 def _site(configs: list[Config], workspace: str) -> Site:
@@ -126,11 +152,9 @@ def obstacles(host: Host, configs: list[Config], workspace: str) -> Iterator[Fin
     for flag, variable in host.skipping_flags.items():
         if environment.get(variable).lower() in ("1", "true", "yes", "on"):
             yield obstacle(f"hooks are off: {variable} is set, which is what {flag} does", "unset it")
-    for config in configs if host.format == "plugin" else ():
-        is_older = len(config.entries) < len(host.events)  # and what it lacks is named elsewhere
-        if not is_older and config.text != installed.editor(host).add(config.text, config.entries):
-            detail = f"{fspaths.tilde(config.path)} is not this version's; {host.title} skips a damaged plugin silently"
-            yield obstacle(detail, _reinstall(host, config))
+    if host.format == "plugin":
+        for config in configs:
+            yield from _plugin(host, config)
 
 
 def _start(host: Host) -> Finding:
@@ -179,6 +203,8 @@ def examine(host: Host, workspace: str, *, probing: bool = False, live_limit: fl
             findings.append(Finding("configured", "problem", f"cannot read {where}: {config.fault}"))
             continue
         findings += [Finding("configured", "ok", where), *_coverage(host, config)]
+        for entry in config.entries:
+            findings += _form(host, config, entry)
         gates = {each.line for each in config.entries if host.events.get(each.event, "before") == "before"}
         for line in dict.fromkeys(each.line for each in config.entries):
             findings += _files(host, config, line)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import zlib
 from typing import Any, NamedTuple
 
 from ..._base import fspaths
@@ -27,6 +28,20 @@ def _entries(pattern: str, text: str) -> list[Entry]:
     return entries + [Entry(event, "", line) for event in TURNS if is_ours(line := dig(settings, "turns", event))]
 
 
+def _source() -> str:
+    helpers = re.sub(r"(?m)\A//.*\n\n|^export ", "", textfile.shipped_text("forward.mjs")).rstrip()
+    return re.sub(r'import .* from "./forward.mjs";', lambda _: helpers, textfile.shipped_text("opencode.js"))
+
+
+def _revision() -> str:
+    """It changes with the plugin's code, and not with every release, since a team may have committed the file."""
+    return f"{zlib.crc32(_source().encode()):08x}"
+
+
+def is_of_another_version(text: str) -> bool:
+    return f'"revision": "{_revision()}"' not in text
+
+
 class PluginFile:
     """A file of our own in OpenCode's plugin folder. It imports none of ours, so that it can be committed."""
 
@@ -36,9 +51,8 @@ class PluginFile:
     def add(self, text: str, wanted: list[Entry]) -> str:
         if text.strip() and "git-guard" not in text:
             raise ValueError("it is not git-guard's plugin")
-        helpers = re.sub(r"(?m)\A//.*\n\n|^export ", "", textfile.shipped_text("forward.mjs")).rstrip()
-        plugin = re.sub(r'import .* from "./forward.mjs";', lambda _: helpers, textfile.shipped_text("opencode.js"))
-        plugin = plugin.replace("const INSTALLED = {};", f"const INSTALLED = {json.dumps(_settings(wanted))};")
+        settings = {**_settings(wanted), "revision": _revision()}
+        plugin = _source().replace("const INSTALLED = {};", f"const INSTALLED = {json.dumps(settings)};")
         return text if text.removeprefix("\ufeff").splitlines() == plugin.splitlines() else plugin
 
     def remove(self, text: str) -> str:
