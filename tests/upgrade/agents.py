@@ -93,6 +93,13 @@ def refusal(host, project, command):
     return said if decision == "deny" else None
 
 
+def prompt(project, text):
+    """Claude Code's hook at a prompt."""
+    ((hook,),) = (entry["hooks"] for entry in hook_entries("claude", "UserPromptSubmit"))
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": project.path.name, "cwd": str(project.path)}
+    run("sh", "-c", hook["command"], cwd=project.path, stdin=json.dumps({**payload, "prompt": text}), check=True)
+
+
 def start(project, command):
     """Claude Code's hook before a call, and then the command. It must use only relative paths in the project."""
     assert not refusal("claude", project, command)

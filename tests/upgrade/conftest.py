@@ -7,7 +7,7 @@ run on request.
 import os
 
 import pytest
-from upgrade import interface, leftovers
+from upgrade import interface, leftovers, stories
 from upgrade.machine import Machine
 from upgrade.releases import RELEASES, Installation
 
@@ -16,24 +16,28 @@ from support import CHECKOUT
 _WANTED = os.environ.get("GIT_GUARD_PACKAGING")
 
 
-# Each worker would upgrade its own, so these tests are quickest with `--numprocesses 0`.
-@pytest.fixture(scope="session", params=RELEASES)
+# Each worker upgrades an installation of its own, so these tests are quickest with `--dist loadgroup`.
+@pytest.fixture(scope="session", params=[pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in RELEASES])
 def old(request, tmp_path_factory):
     """What a release left behind, and what it answered, on a machine that has been upgraded since."""
     if not _WANTED:
         pytest.skip("set GIT_GUARD_PACKAGING=1")
     folder = tmp_path_factory.mktemp("upgrade").resolve()
     installation = Installation(folder)
-    installation.install_release(RELEASES[request.param])
+    release = RELEASES[request.param]
+    installation.install_release(release.commit)
     machine = Machine(folder, installation.python)
     with pytest.MonkeyPatch.context() as monkeypatch:
         machine.enter(monkeypatch)
         old = leftovers.leave(machine)
         old.machine = machine
+        old.has_timeline = release.storage_format >= 2
+        old.stories = stories.tell(machine) if old.has_timeline else {}
+        old.python_api = interface.python_api(machine) if old.has_timeline else {}
         old.help_pages = interface.help_pages()
         old.problems = interface.problems()
         old.mcp_tools = interface.mcp_tools(machine)
-        old.answers = interface.tour(machine, "old-tour", monkeypatch)
+        old.answers = interface.tour(machine, "old-tour", monkeypatch, old.has_timeline)
     installation.install(CHECKOUT)
     return old
 

@@ -10,7 +10,21 @@ from typing import NamedTuple
 from mcp import Client, StdioServerParameters
 from upgrade import agents
 
-from support import guard
+from support import guard, run
+
+_DESCRIBE_API = """
+import dataclasses, inspect, json, git_guard
+
+def describe(value):
+    if dataclasses.is_dataclass(value):
+        return {field.name: "field" for field in dataclasses.fields(value)}
+    if inspect.isclass(value):
+        return {base.__name__: "base" for base in value.__mro__}
+    parameters = inspect.signature(value).parameters.values()
+    return {each.name: [each.kind.name, each.default is each.empty] for each in parameters}
+
+print(json.dumps({name: describe(getattr(git_guard, name)) for name in git_guard.__all__}))
+"""
 
 
 class Answer(NamedTuple):
@@ -54,7 +68,7 @@ def narrowed(new, old):
     return new
 
 
-def tour(machine, name, monkeypatch):
+def tour(machine, name, monkeypatch, with_timeline):
     """Use every command that prints JSON in a new project, and meet each kind of exit status."""
     # It has stores of its own, because `log --all` would settle a call that another test needs open.
     monkeypatch.setenv("XDG_STATE_HOME", str(machine.home / f"{name}-state"))
@@ -81,6 +95,19 @@ def tour(machine, name, monkeypatch):
     ask("scan --json -", stdin="token = ghp_" + "x7Kq2Lm9Zr4T" * 3)
     for line in ("log --checkpoints", "log --audit", "log --all", "status", "mode", "verify", "doctor claude"):
         ask(f"{line} --json")
+    if with_timeline:
+        ask("save --json good")
+        agents.prompt(project, "commit the notes")
+        agents.act(project, "mv NOTES.md ideas.md && git add ideas.md && git commit -qm ideas")
+        step = ask("timeline --json")[0]["id"]
+        ask("timeline --json --stat --patch")
+        ask("show --json STEP", STEP=step)
+        ask("restore --json --dry-run STEP NOTES.md", STEP=step)
+        ask("undo --json --dry-run --turn")
+        ask("undo --json STEP", STEP=step)
+        project.write("later.txt")
+        ask("rewind --json good")
+        ask("server status --json")
     ask("schedule status --json")
     ask("gc --json --dry-run --retention 0")
     ask("show 19990101")
@@ -95,6 +122,11 @@ def problems():
         report["host"]: {finding["check"] for finding in report["findings"] if finding["state"] == "problem"}
         for report in reports
     }
+
+
+def python_api(machine):
+    """Each public name, with its parameters, its fields or the classes that it is caught as."""
+    return json.loads(run(machine.python, "-P", "-c", _DESCRIBE_API, check=True).stdout)
 
 
 def mcp_tools(machine):

@@ -2,13 +2,22 @@
 
 import sys
 import sysconfig
+from typing import NamedTuple
 
 import pytest
 
 from support import CHECKOUT, run, tree
 
+
+class Release(NamedTuple):
+    commit: str
+    storage_format: int  # the timeline came with 2, and so did prompts, the warm process and the Python API
+
+
+# Both of these call themselves 0.1.0.
 RELEASES = {
-    "0.1.0": "b79402a65f0c13c69392abe53a9d5874e158a2c9",
+    "b79402a": Release("b79402a65f0c13c69392abe53a9d5874e158a2c9", 1),
+    "e3e49ce": Release("e3e49ced35b828efda7479c8fda1149a9fa4b73d", 2),
 }
 
 

@@ -1,7 +1,8 @@
-"""The flags, exit statuses, JSON keys and MCP tools of an old release."""
+"""The flags, exit statuses, JSON keys, MCP tools and Python API of an old release."""
 
 import re
 
+import pytest
 from upgrade import interface
 
 from support import guard
@@ -23,7 +24,7 @@ def test_the_tour_covers_every_command_with_json_and_every_kind_of_status(old):
 
 
 def test_exit_statuses_and_json_keys_are_kept(old, monkeypatch):
-    now = interface.tour(old.machine, "new-tour", monkeypatch)
+    now = interface.tour(old.machine, "new-tour", monkeypatch, old.has_timeline)
     kept = {line: answer._replace(keys=answer.keys & old.answers[line].keys) for line, answer in now.items()}
     assert kept == old.answers
 
@@ -34,3 +35,10 @@ def test_mcp_tools_take_the_same_arguments(old):
     for name, then in old.mcp_tools.items():
         assert then["properties"].keys() <= tools[name]["properties"].keys(), name
         assert set(tools[name].get("required", ())) <= set(then.get("required", ())), name
+
+
+def test_the_python_api_keeps_its_names_parameters_and_fields(old):
+    if not old.python_api:
+        pytest.skip("that release had no Python API")
+    assert "cwd" in old.python_api["undo"] and "not_restored" in old.python_api["Restored"]
+    assert interface.narrowed(interface.python_api(old.machine), old.python_api) == old.python_api

@@ -34,12 +34,10 @@ def test_each_version_of_a_file_comes_back(old, tmp_path):
         assert tree(folder) == {"NOTES.md": state["files"]["NOTES.md"]}
 
 
-def test_a_loss_is_noticed_in_a_call_that_spans_the_upgrade(old):
+def test_a_call_that_spans_the_upgrade_ends_quietly_and_its_checkpoint_has_the_work(old):
     project = old.open_call.project
-    told = agents.finish(project, SCRIPT)
-    newest = project.log()[0]
-    assert newest["kind"] == "recovered" and newest["txid"] in told
-    project.guard("undo", check=True)
+    assert not agents.finish(project, SCRIPT)
+    project.guard("restore", project.log("--checkpoints")[0]["txid"], check=True)
     assert project.state() == old.open_call.state
 
 

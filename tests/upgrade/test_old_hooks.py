@@ -1,15 +1,14 @@
 """The hook lines, bridge and plugins that an old release installed, in front of the new package."""
 
 import json
-import re
 import shutil
-from pathlib import Path
 
 import pytest
 from upgrade import agents, interface
 from upgrade.agents import HOSTS
 
 from support import guard
+from warming import until
 
 
 @pytest.fixture(params=HOSTS)
@@ -44,20 +43,40 @@ def test_doctor_finds_no_new_problem(old):
         assert problems[host] <= old.problems[host] <= {"trust"}, host  # nobody has reviewed Codex's hooks
 
 
-def test_doctor_says_what_the_old_hooks_lack_until_they_are_installed_again(host):
-    def warnings():
+def test_doctor_says_to_install_again_until_that_is_done(host, old):
+    def due():
         [report] = json.loads(guard("doctor", host, "--json").stdout)
-        return " ".join(each["detail"] for each in report["findings"] if each["state"] == "warning")
+        return " ".join(each["detail"] for each in report["findings"] if f"git guard install {host}" in each["hint"])
 
-    file, data = agents.settings_file(host), Path.home() / ".local/share/git-guard"
-    old = {path: path.read_bytes() for path in (file, *data.glob("*.*"))}
+    assert "bridge.sh is not this version's" in due()
+    assert ("shows no prompts" in due()) == (not old.has_timeline)
+    assert host != "opencode" or "git-guard.js is not this version's" in due()
+    assert host != "dsh" or "forward.mjs is not this version's" in due()
+    assert old.has_timeline or "updated the hook" in guard("install", host, check=True).stdout
+    guard("install", host, check=True)
+    assert due() == ""
+
+
+def test_the_old_bridge_is_answered_by_the_new_warm_process(old):
+    if not old.has_timeline:
+        pytest.skip("that release's bridge knew no warm process")
+
+    def servers():
+        return json.loads(guard("server", "status", "--json", check=True).stdout)["servers"]
+
+    project = old.machine.project("warm")
+    project.git("config", "guard.server", "true")
+    before = project.state()
     try:
-        assert "shows no prompts" in warnings()
-        assert "updated the hook" in guard("install", host, check=True).stdout
-        assert not re.search("missing|misses|older form|not this version", warnings())
-    finally:  # the other tests need them as the release left them
-        for path, content in old.items():
-            path.write_bytes(content)
+        agents.prompt(project, "remove the notes")
+        until(lambda: any(each["pid"] for each in servers()))
+        agents.act(project, "rm NOTES.md")
+        assert [each["calls"] for each in servers()] == [2]
+    finally:
+        guard("server", "stop", check=True)
+    assert project.steps()[0]["prompt"] == "remove the notes"
+    project.guard("undo", check=True)
+    assert project.state() == before
 
 
 def test_installing_again_keeps_the_hooks_that_codex_trusts():
