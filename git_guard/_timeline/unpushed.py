@@ -14,7 +14,7 @@ from .._base.text import size
 from .._git import GitError, Repo
 from .._store import lfs, locks, usage
 from .._store.layout import HISTORY
-from .._store.objects import LIST_OBJECTS, add_shallow, copied, missing_from, shallow, to_be_copied, update_refs
+from .._store.objects import LIST_OBJECTS, Reader, add_shallow, copied, missing_from, shallow, to_be_copied, update_refs
 from .._workspace import Workspace
 from . import nested
 from .ledger import GitLook
@@ -45,11 +45,13 @@ def keep(workspace: Workspace, private: Repo, tips: list[str], seconds: float) -
             held = set(_git.refs(private, HISTORY).values())
             wanted = [oid for oid in dict.fromkeys(tips) if oid not in held]
             wanted = [*{*wanted}.difference(missing_from(repo, wanted))]
+            if not wanted:
+                return Shortfall()
             remote = _git.refs(repo, "refs/remotes").values()
             span = [*wanted, *(f"^{oid}" for oid in (*remote, *held.difference(missing_from(repo, held))))]
-            commits = _git.lines(repo, "rev-list", "--boundary", "--stdin", stdin=span) if wanted else []
+            commits = _git.lines(repo, "rev-list", "--boundary", "--stdin", stdin=span)
             edge = missing_from(private, [line[1:] for line in commits if line.startswith("-")])
-            objects = _git.lines(repo, *LIST_OBJECTS, stdin=span) if wanted else []
+            objects = _git.lines(repo, *LIST_OBJECTS, stdin=span)
             unpushed = [line.partition(" ")[0] for line in objects] if lfs.is_used(repo) else []
             objects += _git.lines(repo, *LIST_OBJECTS, "--no-walk", stdin=edge) if edge else []
             if any(line.startswith("?") for line in objects):
@@ -78,8 +80,8 @@ def keep(workspace: Workspace, private: Repo, tips: list[str], seconds: float) -
 
 def _whole(private: Repo, tips: list[str]) -> list[str]:
     """The tips that the store has, leaving out tags of commits that stayed with the remote."""
-    peeled = _git.lines(private, "cat-file", "--batch-check=%(objecttype)", stdin=[f"{oid}^{{}}" for oid in tips])
-    return [oid for oid, kind in zip(tips, peeled, strict=True) if kind == "commit"]
+    with Reader(private) as reader:
+        return [oid for oid in tips if reader.has(f"{oid}^{{}}") and reader.info(f"{oid}^{{}}")[0] == "commit"]
 
 
 def _disk_size(store: Repo, oids: Iterable[str]) -> int:
