@@ -1,5 +1,6 @@
 """Every test gets its own HOME, XDG folders, temp folder and git config."""
 
+import gc
 import os
 import signal
 import sys
@@ -51,6 +52,10 @@ def pytest_collection_modifyitems(items):
         seen[item.function] += 1
 
 
+def pytest_collection_finish():
+    gc.freeze()  # so that no later collection goes over the modules and tests again
+
+
 def isolate(tmp_path, monkeypatch):
     home = tmp_path / "home"
     for folder in (home, tmp_path / "temp"):
@@ -88,7 +93,10 @@ def originals(tmp_path_factory):
         repo.write("README.md", "# A project\n")
         repo.git("add", ".")
         repo.git("commit", "-qm", "start")
-        return {"repo": repo, "project": make_project(home / "project")}
+        project = make_project(home / "project")
+        for sample in home.glob("*/.git/hooks/*.sample"):  # a third of what would be copied for each test
+            sample.unlink()
+        return {"repo": repo, "project": project}
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
-"""Runs `git guard` in a fork of a process that has already imported it, since the imports take longer than the work.
+"""Runs `git guard` in a process that has already imported it, since the imports take longer than the work.
 
-Each command still has a process, an environment, a folder and streams of its own. Run as a script, this is the
-process that forks: it reads a call on each line, and answers with the exit status.
+Each command has an environment, a folder and streams of its own. Those in `_IN_PLACE` run in that process itself,
+since even a fork costs as much as they do, and the rest in a fork. Run as a script, this is that process: it reads a
+call on each line, and answers with the exit status.
 """
 
 import atexit
@@ -22,6 +23,11 @@ from pathlib import Path
 
 EXECUTABLE = str(Path(sys.executable).with_name("git-guard"))
 TIMEOUT = 120
+# These leave the process as they find it: they do not fork, handle signals or exit by themselves.
+_IN_PLACE = {
+    *("timeline", "diff", "undo", "rewind", "save", "log", "show", "restore", "rm", "check", "status", "mode"),
+    *("pin", "unpin", "drop", "gc", "verify", "export", "import"),
+}
 _ENCODING = {"encoding": "utf-8", "errors": "surrogateescape"}
 
 
@@ -59,10 +65,12 @@ def run(args, cwd, stdin, env):
         call = [args, os.path.abspath(cwd or "."), env, streams]
         try:
             print(json.dumps(call, default=str), file=server.stdin, flush=True)
-            status = int(server.stdout.readline())
+            answer = server.stdout.readline()
+            assert answer, f"git guard {args} was killed, or ran for {TIMEOUT} seconds"
         except BaseException:  # its answer would be taken for the next call's
             _server.cache_clear()
             raise
+        status = int(answer)
         assert status != -signal.SIGKILL, f"git guard {args} was killed, or ran for {TIMEOUT} seconds"
         return subprocess.CompletedProcess(args, status, *(path.read_text(**_ENCODING) for path in printed))
 
@@ -76,7 +84,7 @@ def _import_everything():
     gc.freeze()
 
 
-def _become(args, cwd, env, streams):
+def _enter(args, cwd, env, streams):
     for number, path in enumerate(streams):
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND if number else os.O_RDONLY, 0o600)
         os.dup2(descriptor, number)
@@ -85,13 +93,39 @@ def _become(args, cwd, env, streams):
     os.environ.clear()
     os.environ.update(env)
     sys.argv = [EXECUTABLE, *args]
+
+
+def _status_of(main):
     try:
-        status = importlib.import_module("git_guard.__main__").main()
+        status = main()
     except SystemExit as end:
         status = end.code
     sys.stdout.flush()
     sys.stderr.flush()
-    os._exit(status or 0)
+    return status or 0
+
+
+def _in_place(args, cwd, env, streams):
+    from git_guard._base import environment
+    from git_guard._cli import app
+
+    _enter(args, cwd, env, streams)
+    signal.alarm(TIMEOUT)
+    with environment.of(env):
+        status = _status_of(lambda: app.run(args))
+    signal.alarm(0)
+    gc.collect()  # which closes what the end of a process would
+    os.chdir("/")
+    return status
+
+
+def _in_a_fork(args, cwd, env, streams):
+    from git_guard.__main__ import main
+
+    if child := os.fork():
+        return _wait(child)
+    _enter(args, cwd, env, streams)
+    os._exit(_status_of(main))
 
 
 def _wait(child):
@@ -105,11 +139,13 @@ def _wait(child):
 
 def _serve():
     _import_everything()
-    with open(os.dup(0)) as calls:
+    with open(os.dup(0)) as calls, open(os.dup(1), "w") as answers:
         for line in calls:
-            if not (child := os.fork()):
-                _become(*json.loads(line))
-            print(_wait(child), flush=True)
+            args, cwd, env, streams = json.loads(line)
+            # Python would keep what a command left unread of its input, and give it to the next.
+            is_in_place = args and args[0] in _IN_PLACE and not os.path.getsize(streams[0])
+            perform = _in_place if is_in_place else _in_a_fork
+            print(perform(args, cwd, env, streams), file=answers, flush=True)
 
 
 if __name__ == "__main__":

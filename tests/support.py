@@ -44,7 +44,7 @@ def _checked(done, check):
 
 
 def guard(*args, cwd=None, stdin="", env=None, check=False):
-    """Run `git guard` as a process: a fork where that will do, and always through git in a thorough run."""
+    """Run `git guard` as a process: a preloaded one where that will do, and always through git in a thorough run."""
     env = {**os.environ, **(env or {})}
     if THOROUGH or not preloaded.can_run(env):
         return run("git", "guard", *args, cwd=cwd, stdin=stdin, env=env, check=check)
@@ -150,7 +150,7 @@ class Project:
             "index": self.git("ls-files", "--stage", "-v"),
             "status": self.git("--no-optional-locks", "status", "--porcelain=v2", "--branch"),
             "refs": self.git("for-each-ref", "refs/heads", "refs/tags"),
-            "stashes": self.git("stash", "list", "--format=%H %gs"),
+            "stashes": self.git("log", "--walk-reflogs", "--format=%H %gs", "--ignore-missing", "refs/stash", "--"),
         }
 
 

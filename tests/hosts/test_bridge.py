@@ -75,6 +75,7 @@ def passes(project, command, shell="sh", encode=str, **options):
 
 @pytest.mark.parametrize("locale", LOCALES)
 @pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.sweep(every=3)
 def test_everyday_reads_need_no_python(repo, shell, locale):
     for encode in ENCODINGS:
         assert [line for line in EVERYDAY if not passes(repo, line, shell, encode, env={"LC_ALL": locale})] == []

@@ -234,7 +234,7 @@ def test_a_subagent_hears_of_its_own_loss_although_another_has_made_a_call_meanw
 
 @pytest.mark.parametrize("command", ["rm -r drafts", "git reset --hard HEAD~1", "python3 tidy.py"])
 @pytest.mark.parametrize("call_id", ["t1", None])
-@pytest.mark.sweep(every=2)
+@pytest.mark.sweep(every=5)
 def test_a_call_that_reaches_three_hooks_at_once_is_saved_once(project, command, call_id):
     project.write("tidy.py", "import glob, os\nos.remove(*glob.glob('NOTES.*'))\n")
     before = project.state()

@@ -116,7 +116,7 @@ def spelled(name, repo, kind, text):
 
 
 @pytest.mark.parametrize("name", ["kimi", "copilot", "gemini", "codex", "cursor", "zcode"])
-@pytest.mark.sweep(every=2)
+@pytest.mark.sweep(every=3)
 def test_every_host_has_turns(repo, name):
     installer.install(HOSTS[name])
     for prompt, commands in (("first", ["touch a"]), ("então", ["touch b", "touch c"])):

@@ -53,6 +53,7 @@ def test_the_branch_that_was_made_for_it_is_saved_after_a_switch(repo):
 
 
 @pytest.mark.parametrize("option", ["--last", "--turn"])
+@pytest.mark.sweep(every=2)
 def test_its_removal_is_a_step_that_is_not_passed_over_in_silence(repo, option):
     linked = worktree(repo, "w")
     notes = linked.write("notes.md")

@@ -25,6 +25,7 @@ def assert_saved_once(project, done):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP], ids=["killed", "stopped"])
+@pytest.mark.sweep(every=2)
 def test_it_is_killed_or_stopped_between_calls(project, server, number):
     spare_of(server)
     os.killpg(server.pid, number)
@@ -50,6 +51,7 @@ def test_stop_ends_one_that_does_not_listen(project, home, server, is_replaced):
 
 
 @pytest.mark.parametrize("what", ["", "door", "about"])
+@pytest.mark.sweep(every=3)
 def test_its_endpoint_is_deleted(project, server, what):
     spare_of(server)
     os.unlink(f"{server.endpoint}/{what}") if what else shutil.rmtree(server.endpoint)
@@ -110,7 +112,7 @@ def test_in_the_middle_of_the_hook_after_a_script(project, home, server, word, a
 
 @pytest.mark.parametrize("hook", ["before", "after"])
 def test_a_hook_that_was_killed_at_any_point_can_be_run_again(home, hook):
-    for point in count(sized(14, 1), sized(20, 1)):
+    for point in count(sized(14, 1), sized(40, 1)):
         work = Work.start(home / "work")
         names = [work.write(name).name for name in (".env", "NOTES.md")]
         if hook == "before":

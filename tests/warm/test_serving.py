@@ -114,6 +114,7 @@ def test_each_call_has_the_environment_and_umask_of_its_caller(project, home, se
 
 
 @pytest.mark.parametrize("shell", SHELLS)
+@pytest.mark.sweep(every=2)
 def test_odd_payloads_get_the_answer_of_the_cold_path(project, server, shell):
     large = project.payload("rm 'drafts/idée 1.md' # " + "\\n%s é" * 50_000)
     payloads = ["", "{", "[1]", "\udcff", project.payload("rm 'no\nend"), large]
