@@ -1,7 +1,7 @@
 """The real hosts, driven by a scripted model.
 
-GIT_GUARD_REAL_HOSTS=1 runs the suite, and GIT_GUARD_REAL_DSH=1 adds DSH. It needs Linux, npm, `ip` and
-`unshare`, and root.
+GIT_GUARD_REAL_HOSTS=1 runs the suite, and GIT_GUARD_REAL_DSH=1 adds DSH. In place of the 1, GIT_GUARD_REAL_HOSTS
+may name some hosts, separated by commas. It needs Linux, npm, `ip` and `unshare`, and root.
 """
 
 import os
@@ -12,8 +12,10 @@ from real_hosts.recipes import RECIPES
 from real_hosts.stage import Stage
 
 # Read now: each test's environment is cleared of GIT_* variables.
-WANTED = os.environ.get("GIT_GUARD_REAL_HOSTS") == "1"
+_NAMED = os.environ.get("GIT_GUARD_REAL_HOSTS", "")
+WANTED = set(RECIPES) if _NAMED == "1" else set(_NAMED.split(",")) - {"", "0"}
 WITH_DSH = os.environ.get("GIT_GUARD_REAL_DSH") == "1"
+assert WANTED.issubset(RECIPES), f"GIT_GUARD_REAL_HOSTS must be 1, or some of {', '.join(RECIPES)}"
 
 
 @pytest.fixture(params=RECIPES)
@@ -25,7 +27,7 @@ def host(request):
 @pytest.fixture
 def bare_stage(host, request, tmp_path, home):
     """A host that has no hook yet, in a repository that has an untracked NOTES.md."""
-    if not WANTED:
+    if host not in WANTED:
         pytest.skip("set GIT_GUARD_REAL_HOSTS=1 to install and run the real hosts")
     if host == "dsh" and not WITH_DSH:
         pytest.skip("set GIT_GUARD_REAL_DSH=1 to install and run DSH too")
