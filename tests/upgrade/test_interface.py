@@ -12,6 +12,9 @@ def test_every_flag_and_choice_is_still_accepted(old):
     assert "--force" in interface.flags(old.help_pages["undo"]), "the old release's help was not understood"
     for command, page in old.help_pages.items():
         words = [word for flag, value in interface.flags(page).items() for word in (flag, "1")[: 1 + bool(value)]]
+        if command == "git":  # it has no flags of its own, and gives any further word to git
+            assert words == ["-h", "--help"]
+            words = []
         # An unknown flag is an error even beside -h, which keeps the command from running and values from being read.
         now = guard(*command.split(), "-h", *words, check=True).stdout
         assert interface.choices(page) <= set(re.findall(r"\w+", now)), command
