@@ -10,9 +10,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
-import pygit2
-from pygit2.enums import DeltaStatus, DiffFind, DiffOption, FileMode
-
 from .._base import fs
 from .._store.chain import Chain, fits_a_tree
 from .._store.objects import Damaged, alternates
@@ -20,6 +17,7 @@ from .._store.pack import object_id
 from .._store.snapshots import Changes
 from .._store.versions import Version, is_gap, same
 from . import borrowing
+from .libgit2 import pygit2, scratch_repository
 
 MAX_DIFFED = 64 << 20
 _MAX_RENAMES = 1_000
@@ -39,11 +37,12 @@ class PathChange(NamedTuple):
 
 class Differ:
     def __init__(self, chain: Chain, folder: str) -> None:
-        self.chain, self.repo = chain, pygit2.init_repository(folder, bare=True)
+        self.chain, self.repo = chain, scratch_repository(folder)
         self.shares = chain.store.object_format == "sha1"
-        for objects in (os.path.join(chain.store.git_dir, "objects"), *alternates(chain.store)) if self.shares else ():
-            if os.path.isdir(objects):
-                self.repo.odb.add_disk_alternate(objects)
+        if self.shares:
+            for objects in (os.path.join(chain.store.git_dir, "objects"), *alternates(chain.store)):
+                if os.path.isdir(objects):
+                    self.repo.odb.add_disk_alternate(objects)
         self.made: dict[str, bytes] = {}  # what merges have produced, by its id in the timeline
         self._versions: dict[str, Version] = {}  # by its id here
 
@@ -61,16 +60,17 @@ class Differ:
         index = pygit2.Index()
         for path, version in files.items():
             try:
-                index.add(pygit2.IndexEntry(path, self._blob(version), FileMode(version.git_mode)))
+                index.add(pygit2.IndexEntry(path, self._blob(version), pygit2.enums.FileMode(version.git_mode)))
             except Damaged as error:
                 raise Damaged(f"the content of {path} is gone: {error}") from None
         return self.repo[index.write_tree(self.repo)].peel(pygit2.Tree)
 
-    def _diff(self, changes: Changes[Version], flags: DiffOption = DiffOption.NORMAL) -> pygit2.Diff:
+    def _diff(self, changes: Changes[Version], with_binaries: bool = False) -> pygit2.Diff:
         old, new = ({p: v for p, pair in comparable(changes).items() if (v := pair[n]) and v.oid} for n in (0, 1))
+        flags = pygit2.enums.DiffOption.SHOW_BINARY if with_binaries else pygit2.enums.DiffOption.NORMAL
         diff = self._tree(old).diff_to_tree(self._tree(new), flags)
         if len(old.keys() - new.keys()) and len(new.keys() - old.keys()):
-            diff.find_similar(DiffFind.FIND_RENAMES, rename_limit=_MAX_RENAMES)
+            diff.find_similar(pygit2.enums.DiffFind.FIND_RENAMES, rename_limit=_MAX_RENAMES)
         return diff
 
     def changes(self, changes: Changes[Version], lines: bool = False) -> list[PathChange]:
@@ -86,7 +86,7 @@ class Differ:
             diff = None
         for number, delta in enumerate(diff.deltas if diff else ()):
             source, path = os.fsdecode(delta.old_file.raw_path), os.fsdecode(delta.new_file.raw_path)
-            if delta.status == DeltaStatus.RENAMED and path in found:
+            if delta.status == pygit2.enums.DeltaStatus.RENAMED and path in found:
                 if source in found and found[source].change == "deleted":
                     del found[source]
                 found[path] = PathChange(path, "renamed", source)
@@ -106,15 +106,14 @@ class Differ:
         for path, sides in pairs.items():
             if path in found and any(sides):
                 old, new = (side and self.repo[self._blob(side)].peel(pygit2.Blob) for side in sides)
-                # A new file is compared backwards, since attributes apply only where the first side is a blob.
-                patch = pygit2.Patch.create_from(old or new, old and new, path, path)
-                added, removed = patch.line_stats[1:] if old else patch.line_stats[:0:-1]
+                patch = pygit2.Patch.create_from(old, new, path, path)
+                _, added, removed = patch.line_stats
                 counted[path] = found[path]._replace(added=added, removed=removed, binary=bool(patch.delta.is_binary))
         return counted
 
     def patch(self, changes: Changes[Version]) -> Iterator[bytes]:
         """One for each file, as `git apply` takes it."""
-        for patch in self._diff(changes, DiffOption.SHOW_BINARY):
+        for patch in self._diff(changes, with_binaries=True):
             if patch:
                 yield re.sub(rb"(?m)^index \w+\.\.\w+", self._index_line(patch.delta), patch.data, count=1)
 
