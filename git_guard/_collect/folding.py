@@ -66,11 +66,22 @@ def _as_one(run: Sequence[Snapshot]) -> Snapshot:
         ours=tuple(name for name in refs if name not in theirs),
         not_covered=tuple(not_covered)[:MAX_NAMED],
         harmless=tuple(path for path, is_harmless in not_covered.items() if is_harmless)[:MAX_NAMED],
-        moves=tuple(move for each in run for move in each.moves),
+        moves=_moves(run),
         imported=last.imported,
         seam=last.seam,
         rough=any(each.rough for each in run),
     )
+
+
+def _moves(run: Sequence[Snapshot]) -> tuple[tuple[str, str], ...]:
+    """Without those of what was only made during the run, which has no earlier place to go back to."""
+    before = composed(each.delta.files for each in run)
+    kept: list[tuple[str, str]] = []
+    for source, target in (move for each in run for move in each.moves):
+        is_new = source in before and before[source][0] is None
+        if not is_new or any(source == earlier for _, earlier in kept):
+            kept.append((source, target))
+    return tuple(kept)
 
 
 def _differing(changes: Changes[Version]) -> Changes[Version]:

@@ -25,7 +25,7 @@ from .._store.versions import Version
 from .._store.writer import Writer
 from .._timeline.ledger import stamp_of, unchanged
 from .._workspace import Workspace
-from . import calls
+from . import calls, moves
 from .pending import Pending, Recovered
 
 # A set of this weight is worth keeping for later calls: at most so many, for so many seconds.
@@ -87,7 +87,7 @@ def settle(call: Pending, workspace: Workspace, final: bool) -> tuple[list[Recov
         catalog = stack.enter_context(Catalog(workspace, [call.private]))
         readers = [stack.enter_context(Reader(_store(call.private, name))) for name in call.outside.copies]
         held = {entry.path: (entry, reader, same) for reader in readers for entry, same in _files(reader.store)}
-        fates = {path: _fate(entry, reader) for path, (entry, reader, same) in held.items() if not same}
+        fates = {path: _fate(entry, reader, call) for path, (entry, reader, same) in held.items() if not same}
         # What a file tool appends is an edit that a person may want back; what a program appends is a log.
         changed = [path for path, fate in fates.items() if fate and (fate != "grown" or call.intent.paths)]
         lost = [path for path in changed if fates[path] == "lost" and not _is_sqlites_doing(path, held)]
@@ -119,8 +119,10 @@ def _files(store: Repo) -> Iterator[tuple[Entry, bool]]:
         yield entry, unchanged(tuple(stamp), stamp_of(path, now))
 
 
-def _fate(entry: Entry, reader: Reader) -> str:
-    """One of "lost", "edited" and "grown"; empty if it is the same."""
+def _fate(entry: Entry, reader: Reader, call: Pending) -> str:
+    """One of "lost", "edited" and "grown"; empty if it is the same, or has only been moved."""
+    if not os.path.lexists(entry.path) and (new_places := moves.new_places(entry.path, call.intent.may_move)):
+        return "" if any(_is_at(place, entry) for place in new_places) else "edited"
     if not entry.is_stored:
         return "" if os.path.isdir(entry.path) else "lost"
     now = capture.current(entry.path, reader.store.object_format)
@@ -133,6 +135,14 @@ def _fate(entry: Entry, reader: Reader) -> str:
             old, new = reader.start(entry.oid, SAMPLE), capture.start(now, SAMPLE)
             return "edited" if is_edit(old, new, (entry.size, now.size)) else "lost"
     return "lost"
+
+
+def _is_at(place: str, entry: Entry) -> bool:
+    with suppress(OSError):
+        now, was = os.lstat(place), entry.version
+        if was and now.st_mode == was.mode:
+            return was.is_folder or (now.st_size, now.st_mtime_ns) == (was.size, was.mtime)
+    return False
 
 
 def _starts_as(entry: Entry, store: Repo) -> bool:

@@ -17,6 +17,7 @@ class Expected(NamedTuple):
     target: str
     source_inode: int  # these two are from before the call, and 0 where nothing was there
     target_inode: int
+    is_folder: bool = False
 
 
 def _inode(path: str) -> int:
@@ -25,29 +26,81 @@ def _inode(path: str) -> int:
     return 0
 
 
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
 def expected(read: Iterable[tuple[str, str]]) -> tuple[Expected, ...]:
     """What the call makes and then moves came from nowhere. What it moves twice came from the first place."""
     found: list[Expected] = []
     origins: dict[str, str] = {}
+    folders: set[str] = set()
     for source, target in dict.fromkeys(read):
+        if source and source in folders:  # what has been moved into it goes along
+            inside = [each for each in found if each.source and each.target.startswith(source + os.sep)]
+            for each in inside:
+                new_place = fspaths.moved(each.target, source, target)
+                found.append(each._replace(target=new_place, target_inode=_inode(new_place)))
+        folders.update(fspaths.parents(target))
         if source and (place := next((each for each in (source, *fspaths.parents(source)) if each in origins), None)):
             source = fspaths.moved(source, place, origins[place])
         inode = _inode(source)
         if inode:
             origins[target] = source
         if inode or not source:
-            found.append(Expected(source, target, inode, _inode(target)))
+            found.append(Expected(source, target, inode, _inode(target), _is_folder(source)))
     return tuple(found)
 
 
 def happened(moves: Sequence[Expected], root: str) -> list[tuple[str, str]]:
-    """As a snapshot records them."""
-    found = []
-    for source, target, source_inode, target_inode in moves:
-        has_arrived = _inode(target) not in (0, target_inode)
-        if not source or (has_arrived and _inode(source) != source_inode):
-            found.append((source and fspaths.relative(source, root), fspaths.relative(target, root)))
-    return found
+    """As a snapshot records them, in an order whose reverse takes them back."""
+    candidates: dict[str, list[Expected]] = {}
+    for move in moves:
+        if move.source and _inode(move.source) != move.source_inode:
+            candidates.setdefault(move.source, []).append(move)
+    found = {source: target for source, its in candidates.items() if (target := _arrival(its, root))}
+    targets = set(found.values())
+
+    def order(source: str) -> tuple[bool, bool]:
+        came_from_a_moved_folder = not found.keys().isdisjoint(fspaths.parents(source))
+        went_into_a_moved_folder = not targets.isdisjoint(fspaths.parents(found[source]))
+        return not came_from_a_moved_folder, went_into_a_moved_folder
+
+    known = [
+        (fspaths.relative(source, root), fspaths.relative(found[source], root)) for source in sorted(found, key=order)
+    ]
+    return known + [("", fspaths.relative(move.target, root)) for move in moves if not move.source]
+
+
+def _arrival(candidates: list[Expected], root: str) -> str | None:
+    """Where a source that has gone went. `mv a b` is read both ways if `b` may be a folder by then, `b/a` first."""
+    arrived = [move for move in candidates if _inode(move.target) not in (0, move.target_inode)]
+    arrived = [move for move in arrived if _is_folder(move.target) == move.is_folder]
+    for move in arrived:
+        if _inode(move.target) == move.source_inode:
+            return move.target
+    if arrived:
+        return arrived[0].target
+    # It was moved on or converted. An undo must know of that if nothing else has seen it go.
+    last = candidates[-1]
+    return last.target if is_from_outside(last.source, root) and fspaths.within(last.target, root) else None
+
+
+def is_from_outside(source: str, root: str) -> bool:
+    """And not from scratch in the temp folder."""
+    is_scratch = any(fspaths.within(source, temp) for temp in fspaths.temp_dirs())
+    return (
+        bool(source) and not fspaths.within(source, root) and (fspaths.within(source, fspaths.home()) or not is_scratch)
+    )
+
+
+def new_places(path: str, moves: Sequence[Expected]) -> list[str]:
+    """Where the call may have moved a file, alone or with its folder."""
+    return [
+        fspaths.moved(path, move.source, move.target)
+        for move in moves
+        if move.source and fspaths.within(path, move.source)
+    ]
 
 
 def noted_in(line: Sequence[Snapshot], moves: Sequence[Expected], root: str) -> list[Snapshot]:

@@ -75,8 +75,17 @@ def _watches(analysis: Analysis, verdict: Verdict) -> list[Watch]:
     found = [effect for effect in analysis.effects if isinstance(effect, Watch)]
     found += [Watch(os.path.realpath(write.path)) for write in analysis.request.writes]
     found += [Watch(path) for path in analysis.workspace.included if os.path.isfile(path)]
+    found += map(Watch, _moved_in_and_worked_on(analysis))
     saved = analysis.loss.paths if verdict.txid else {}
     return [w for w in dict.fromkeys(found) if not any(p in saved for p in (w.path, *fspaths.parents(w.path)))]
+
+
+def _moved_in_and_worked_on(analysis: Analysis) -> list[str]:
+    """What a call moves in from outside can be moved back, unless the call goes on to change it."""
+    if not analysis.may_move or all(each.inv.program in ("mv", "mkdir") for each in analysis.traces if each.effects):
+        return []
+    sources = (source for source, _ in analysis.may_move if moves.is_from_outside(source, analysis.workspace.root))
+    return [source for source in sources if not _git.nearest(source)]
 
 
 def _paths(analysis: Analysis) -> Iterator[str]:
