@@ -4,11 +4,9 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
-from .._base.errors import GuardError
 from .._base.request import Request
 from .._base.request import Verdict as Judged
-from .._cli import reports
-from .._operations import browsing, calling, guarding, restoring, reversing
+from .._operations import browsing, calling, guarding, putback, reports
 from .._store.snapshots import is_id
 from .._timeline import steps
 from . import arguments, records
@@ -97,22 +95,24 @@ def undo(
     wanted, force, dry_run = words("paths", paths), flag("force", force), flag("dry_run", dry_run)
     chosen = steps.Selection(session=text("session", session)) if id is None else steps.Selection(text("id", id))
     named = ["--session", chosen.session] if chosen.session else [chosen.step]
-    request = arguments.request(cwd, shlex.join(["git", "guard", "undo", *["--force"] * force, *named, *wanted]))
+    options = ["--force"] if force else []
+    request = arguments.request(cwd, shlex.join(["git", "guard", "undo", *options, *named, *wanted]))
     with as_public():
         if id is None or is_id(id):
-            undone = reversing.undo(request, chosen, wanted, reversing.Choices(force, dry_run))
-            return records.restored(reports.reversal(undone, dry_run))
+            return _restored(putback.undo_steps(request, chosen, wanted, putback.Choices(force, dry_run)))
         if wanted:
             raise bad("id", "a step if paths are given", id)
-        done = restoring.undo(request, id, restoring.Choices(force, dry_run))
-        if done.transaction.damage:
-            raise GuardError(f"{id} is damaged, so not all of it came back", "`git guard verify` checks the rest")
-        return records.restored(reports.restoration(done, dry_run))
+        return _restored(putback.undo(request, id, putback.Choices(force, dry_run)))
+
+
+def _restored(done: putback.PutBack) -> Restored:
+    done.raise_for_faults()
+    return records.restored(reports.put_back(done))
 
 
 def rewind(target: str, *, cwd: Path | None = None, dry_run: bool = False) -> Restored:
     """Make the workspace what it was just before a step, at a saved name, or at a time."""
     request = arguments.request(cwd, shlex.join(["git", "guard", "rewind", text("target", target)]))
-    how = reversing.Choices(dry_run=flag("dry_run", dry_run))
+    how = putback.Choices(dry_run=flag("dry_run", dry_run))
     with as_public():
-        return records.restored(reports.reversal(reversing.rewind(request, target, how), dry_run))
+        return _restored(putback.rewind(request, target, how))

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 from . import environment
@@ -138,4 +138,20 @@ def tilde(path: str) -> str:
 
 def selects(wanted: str, path: str) -> bool:
     """Does a path that a person gave, perhaps with wildcards, cover this one?"""
-    return within(path, wanted) or fnmatchcase(path, wanted)
+    if within(path, wanted):
+        return True
+    return _has_wildcards(wanted) and (fnmatchcase(path, wanted) or fnmatchcase(path, wanted + os.sep + "*"))
+
+
+def _has_wildcards(path: str) -> bool:
+    return "*" in path or "?" in path or "[" in path
+
+
+def literal_first(wanted: Iterable[str], known: Collection[str]) -> list[str]:
+    """For `selects`. A path such as `app/[id]` has no wildcards if there is something of that very name."""
+    import glob
+
+    def is_literal(each: str) -> bool:
+        return os.path.lexists(each) or any(within(path, each) for path in known)
+
+    return [glob.escape(each) if _has_wildcards(each) and is_literal(each) else each for each in wanted]

@@ -29,7 +29,7 @@ COMMANDS = (
     *("pin", "unpin", "drop", "gc", "schedule", "verify", "export", "import", "scan", "demo", "completion"),
     *("server", "mcp", "hook"),
 )
-_MODULES = {"undo": "restore", "uninstall": "install", "export": "transfer", "import": "transfer"}
+_MODULES = {"undo": "restore", "rewind": "restore", "uninstall": "install", "export": "transfer", "import": "transfer"}
 _MODULES |= dict.fromkeys(("pin", "unpin", "drop"), "keep") | dict.fromkeys(("diff", "save"), "timeline")
 
 

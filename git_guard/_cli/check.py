@@ -13,11 +13,11 @@ from .._base.request import MAX_PAYLOAD, Verdict
 from .._base.text import one_line, printable, shell_word, some
 from .._effects.model import Delete, Destroy, GuardUse, Hazard, Opaque, Watch, Write
 from .._effects.tracing import Traced
-from .._operations import guarding
+from .._operations import guarding, reports
 from .._operations.analysis import Analysis
 from .._shell.invocations import UNKNOWN
 from .._store.loss import Discard
-from . import context, meter, output, reports
+from . import context, meter, output
 from .output import ColorOption, JsonOption, Paint
 
 EXIT_CODES = {"BLOCK": 2, "ASK": 3}

@@ -10,7 +10,7 @@ from itertools import chain, islice
 from .._base.errors import GuardError, cause
 from .._base.request import Request
 from .._base.text import printable
-from .._operations import browsing, reversing
+from .._operations import browsing, putback
 from . import context, output, plantext, steptext
 from .output import Paint
 from .steptext import Row
@@ -61,9 +61,10 @@ def _preview(request: Request, paint: Paint, row: Row) -> list[str]:
     lines: list[str] = []
     try:
         target = _target_of(request, row)
-        plan = reversing.rewind(request, target, reversing.Choices(dry_run=True)).reversal
-        lines += plantext.rewinding(plan, target, True)
-        lines[1:1] = (paint(f"warning: {printable(warning)}", "yellow") for warning in plan.warnings)
+        done = putback.rewind(request, target, putback.Choices(dry_run=True))
+        lines += plantext.lines(done, done.shares[0].plan)
+        warnings = (*done.not_restored, *done.warnings)
+        lines[1:1] = (paint(f"warning: {printable(warning)}", "yellow") for warning in warnings)
         lines[0] = paint(lines[0], "bold")
         lines += islice(_about(request, row, paint), _PREVIEWED_LINES)
     except (GuardError, OSError) as error:

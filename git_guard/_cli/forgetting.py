@@ -48,9 +48,10 @@ def _print(done: Forgotten, heading: str, dry_run: bool) -> None:
     kinds = {"transaction": done.transactions, "checkpoint": done.checkpoints, "step": done.steps}
     *first, last = (count(len(ids), noun) for noun, ids in kinds.items())
     print(f"{heading} {', '.join(first)} and {last}.")
-    for noun, ids in kinds.items() if dry_run else ():
-        if ids:
-            print(f"  {noun}s: {some(ids, 20)}")
+    if dry_run:
+        for noun, ids in kinds.items():
+            if ids:
+                print(f"  {noun}s: {some(ids, 20)}")
     if done.pinned:
         print(f"That includes what is pinned: {some(done.pinned, 10)}.")
 

@@ -81,8 +81,9 @@ def _tell(collected: keeping.Collected, everywhere: bool, dry_run: bool, quiet: 
 
 def _print(report: Report, heading: str, dry_run: bool) -> None:
     transactions = [each for each in report.purged if not each.checkpoint]
-    for each in transactions if dry_run else ():
-        print(f"Would purge {each.txid} ({each.reason})")
+    if dry_run:
+        for each in transactions:
+            print(f"Would purge {each.txid} ({each.reason})")
     checkpoints = len(report.purged) - len(transactions)
     older = f", {count(checkpoints, 'checkpoint')}" if checkpoints else ""
     what = f"{count(len(report.steps), 'step')}{older} and {count(len(transactions), 'transaction')}"

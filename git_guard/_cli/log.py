@@ -10,9 +10,9 @@ import typer
 
 from .._base import fspaths
 from .._base.text import ago, one_line, printable, size, some
-from .._operations import listing
+from .._operations import listing, reports
 from .._store.catalog import Transaction
-from . import context, output, reports
+from . import context, output
 from .output import ColorOption, JsonOption, Paint
 
 STATE_COLORS = {"RESTORABLE": "green", "RESTORED": "blue", "PURGED": "dim"}

@@ -16,10 +16,9 @@ from .._base.errors import GuardError, cause
 from .._base.request import Request
 from .._base.text import one_line, printable, shell_word
 from .._base.version import __version__
-from .._operations import browsing, calling, guarding, listing, removing, restoring, reversing
+from .._operations import browsing, calling, guarding, listing, putback, removing, reports
 from .._store.snapshots import is_id
 from .._timeline.steps import Selection
-from . import reports
 
 _HINTS = {
     **dict.fromkeys(("check", "restore"), ToolAnnotations(destructive_hint=False)),
@@ -109,8 +108,9 @@ class _Tools:
         with self._request(cwd, f"git guard restore {txid}") as request:
             if is_id(txid):  # no hook has checked whose work that would replace
                 raise GuardError(f"{txid} is a step, and not a transaction", "undo takes back a step of yours")
-            done = restoring.restore(request, txid, paths or (), None, restoring.Choices(force))
-            return reports.restoration(done, dry_run=False)
+            done = putback.restore_saved(request, txid, paths or (), None, putback.Choices(force))
+            done.raise_for_faults()
+            return reports.put_back(done)
 
     def timeline(
         self, cwd: str | None = None, paths: list[str] | None = None, since: str | None = None, limit: int = 20
@@ -128,8 +128,10 @@ class _Tools:
         with self._request(cwd) as request:
             found = browsing.diff(request, Selection(_step(step)), paths or ())
             patch = b"".join(found.patch)
-            cut = [f"the patch is cut at {_LONGEST_PATCH:,} of {len(patch):,} bytes"] * (len(patch) > _LONGEST_PATCH)
-            return {"patch": patch[:_LONGEST_PATCH].decode(errors="replace"), "warnings": [*found.warnings, *cut]}
+            warnings = list(found.warnings)
+            if len(patch) > _LONGEST_PATCH:
+                warnings.append(f"the patch is cut at {_LONGEST_PATCH:,} of {len(patch):,} bytes")
+            return {"patch": patch[:_LONGEST_PATCH].decode(errors="replace"), "warnings": warnings}
 
     def undo(
         self, step: str, paths: list[str] | None = None, cwd: str | None = None, dry_run: bool = False
@@ -139,8 +141,9 @@ class _Tools:
             request = calling.of_words(request, ["git", "guard", "undo", _step(step), *_operands(paths or [])])
             if (verdict := guarding.check(request).verdict).decision == "BLOCK":
                 raise GuardError(f"nothing was changed ({verdict.code}). {verdict.explanation}")
-            done = reversing.undo(request, Selection(step), paths or (), reversing.Choices(dry_run=dry_run))
-            return reports.reversal(done, dry_run)
+            done = putback.undo_steps(request, Selection(step), paths or (), putback.Choices(dry_run=dry_run))
+            done.raise_for_faults()
+            return reports.put_back(done)
 
 
 def _step(text: str) -> str:

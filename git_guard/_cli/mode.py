@@ -23,8 +23,9 @@ def mode(
         output.print_json(now._asdict())
         return
     print(now.mode)
-    for name in now.restricted_sessions if session is None else ():
-        print(f"restricted for session {printable(name)}")
+    if session is None:
+        for name in now.restricted_sessions:
+            print(f"restricted for session {printable(name)}")
 
 
 def _may_lift() -> bool:

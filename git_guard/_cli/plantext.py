@@ -1,91 +1,109 @@
-"""What an undo of steps or a rewind is about to do, as lines of text."""
+"""What an undo, a rewind or a restore does, as lines of text."""
 
 import os
 from collections.abc import Iterator
 
 from .._base import fspaths
 from .._base.text import ago, count, one_line, printable
-from .._restore.reversal import Reversal
+from .._git import short
+from .._operations.putback import PutBack
+from .._restore.plan import GitChange, Plan, Write
 from .._store.snapshots import Snapshot
-from .._timeline import steps
 from . import context, steptext
 
 _LISTED = 20
+_DOING = {"undo": "Undoing", "rewind": "Rewinding", "restore": "Restoring"}
+
+
+def lines(done: PutBack, plan: Plan) -> Iterator[str]:
+    """For one workspace's plan. A dry run lists every path."""
+    yield _heading(done, plan)
+    if not (done.transaction or fspaths.within(os.path.realpath(context.cwd()), plan.root)):
+        yield f"  in       {printable(fspaths.tilde(plan.root))}"
+    body = [f"move     {context.shown(source)} back to {context.shown(target)}" for source, target in plan.moves]
+    body += _files(plan, everything=done.dry_run)
+    for change in plan.git:
+        body += _git(change, plan)
+    if not body:
+        is_all = not (plan.warnings or plan.not_restored or plan.conflicts)
+        body.append("nothing to change" if is_all else "nothing to change, apart from what is named below")
+    yield from (f"  {line}" for line in body)
 
 
 def _named(step: Snapshot) -> str:
     return f"{step.id} ({ago(step.time / 1000)}): {one_line(steptext.title(step) or 'outside work', 70)}"
 
 
-def undoing(reversal: Reversal, dry_run: bool) -> Iterator[str]:
-    doing, chosen = "Would undo" if dry_run else "Undoing", reversal.steps
-    part = "" if reversal.whole else "part of "
+def _heading(done: PutBack, plan: Plan) -> str:
+    doing = f"Would {done.verb}" if done.dry_run else _DOING[done.verb]
+    chosen, moment = plan.steps, done.moment
+    if done.transaction:
+        manifest = done.transaction.manifest
+        command = one_line(manifest.call.command or "outside work", 80)
+        return f"{doing} {done.transaction.txid} ({ago(manifest.time)}): {command}"
+    if moment:
+        if moment.step:
+            where = f"{'after' if moment.is_after else 'before'} {_named(chosen[-1] if chosen else moment.step)}"
+        else:
+            where = f"the save '{printable(moment.text)}'" if moment.is_name else f"'{printable(moment.text)}'"
+        if done.verb == "restore":
+            return f"{doing} from {where}"
+        return f"{doing} {count(len(chosen), 'step')}, back to {where}" if chosen else f"No step has come after {where}"
+    part = "" if plan.is_whole else "part of "
     if len(chosen) == 1:
-        yield f"{doing} {part}{_named(chosen[0])}"
-    else:
-        is_one_turn = len({step.caller.turn for step in chosen}) == 1
-        whose = chosen[0] if is_one_turn else chosen[0]._replace(caller=chosen[0].caller._replace(prompt=""))
-        yield f"{doing} {part}{count(len(chosen), 'step')} of {steptext.heading(whose, 90)}"
-    yield from _body(reversal, dry_run)
+        return f"{doing} {part}{_named(chosen[0])}"
+    is_one_turn = len({step.caller.turn for step in chosen}) == 1
+    whose = chosen[0] if is_one_turn else chosen[0]._replace(caller=chosen[0].caller._replace(prompt=""))
+    return f"{doing} {part}{count(len(chosen), 'step')} of {steptext.heading(whose, 90)}"
 
 
-def rewinding(reversal: Reversal, target: str, dry_run: bool) -> Iterator[str]:
-    doing, newer = "Would rewind" if dry_run else "Rewinding", reversal.steps
-    if target in steps.names(reversal.timeline.chain):
-        where = f"the save '{printable(target)}'"
-    else:
-        where = f"before {_named(newer[-1])}" if newer else f"'{printable(target)}'"
-    yield f"{doing} {count(len(newer), 'step')}, back to {where}" if newer else f"No step has come after {where}"
-    yield from _body(reversal, dry_run)
-
-
-def _body(reversal: Reversal, everything: bool) -> Iterator[str]:
-    nothing = "nothing to change" + (", of what the timeline holds" if reversal.warnings else "")
-    root, outside = reversal.timeline.workspace.root, list(reversal.outside)
-    if not fspaths.within(os.path.realpath(context.cwd()), root):
-        yield f"  in       {printable(fspaths.tilde(root))}"
-    shown = [f"restore  {context.shown(path)}" for path in outside[: None if everything else _LISTED]]
-    shown += [f"restore  {count(len(outside) - len(shown), 'more file')}"] if len(shown) < len(outside) else []
-    yield from (f"  {line}" for line in [*_files(reversal, everything), *_git(reversal), *shown] or [nothing])
-
-
-def whole_path(reversal: Reversal, path: str) -> str:
-    return os.path.join(reversal.timeline.workspace.root, path)
-
-
-def _files(reversal: Reversal, everything: bool) -> Iterator[str]:
-    """Every place that will be written, though a large folder is named once."""
-    parents = {path.rpartition("/")[0] for path in reversal.files}
+def _files(plan: Plan, everything: bool) -> Iterator[str]:
+    """Every place that is written, though a large folder is named once."""
+    parents = {os.path.dirname(path) for path in plan.writes}
     # Only a folder that comes or goes with its files goes without saying.
-    items = [(p, action) for p, action in reversal.actions() if p not in parents or action in ("chmod", "replace")]
-    groups: dict[tuple[str, str], list[str]] = {}
-    for path, action in items:
-        if "/.git/" in path:
-            place = path.partition("/.git/")[0] + "/.git"
+    writes = [w for path, w in sorted(plan.writes.items()) if path not in parents or w.action in ("chmod", "replace")]
+    groups: dict[tuple[str, str], list[Write]] = {}
+    for write in writes:
+        place = _place_of(write, is_listed=everything or len(writes) <= _LISTED)
+        groups.setdefault((place, write.action), []).append(write)
+    for (place, action), group in groups.items():
+        verb = "restore" if action == "create" else action
+        if len(group) > 1:
+            yield f"{verb:<8} {count(len(group), 'file')} in {context.shown(place).rstrip('/')}/"
         else:
-            place = path if everything or len(items) <= _LISTED else path.partition("/")[0] if "/" in path else ""
-        groups.setdefault((place, action), []).append(path)
-    for (place, kind), paths in groups.items():
-        verb = "restore" if kind == "create" else kind
-        if len(paths) > 1:
-            yield f"{verb:<8} {count(len(paths), 'file')} in {context.shown(whole_path(reversal, place)).rstrip('/')}/"
-        else:
-            version = reversal.files[paths[0]] or reversal.ledger.version(paths[0])
-            slash = "/" if version and version.is_folder else ""
-            yield f"{verb:<8} {context.shown(whole_path(reversal, paths[0]))}{slash}"
+            yield f"{verb:<8} {context.shown(group[0].path)}{'/' if group[0].is_folder else ''}"
 
 
-def _git(reversal: Reversal) -> Iterator[str]:
-    if reversal.indexed:
-        yield f"index    {count(len(reversal.indexed), 'path')}"
-    for name, new in reversal.refs.items():
-        if name == "HEAD" and new:
-            yield f"switch   to {printable(new.split('/', 2)[-1] if '/' in new else new[:12])}"
-        elif name.startswith("refs/"):
-            verb = "delete" if new is None else "move" if name in reversal.refs_now else "create"
-            yield f"{verb:<8} {printable(name)}{f' to {new[:12]}' if new else ''}"
-    listed = reversal.stashes_now
-    yield from (f"stash    {printable(text)}" for oid, text in reversal.stashes if (oid, text) not in listed)
-    yield from (f"unstash  {printable(text)}" for oid, text in listed if (oid, text) not in reversal.stashes)
-    if reversal.operation:
-        yield f"{'resume' if any(reversal.operation.values()) else 'end':<8} the merge or rebase"
+def _place_of(write: Write, is_listed: bool) -> str:
+    name = fspaths.relative(write.path, write.base)
+    if "/.git/" in name:
+        return fspaths.absolute(name.partition("/.git/")[0] + "/.git", write.base)
+    if is_listed:
+        return write.path
+    if "/" not in name or os.path.dirname(write.base) == write.base:
+        return os.path.dirname(write.path)
+    return fspaths.absolute(name.partition("/")[0], write.base)
+
+
+def _git(change: GitChange, plan: Plan) -> Iterator[str]:
+    is_here = fspaths.within(os.path.realpath(context.cwd()), change.root)
+    where = "" if is_here or (plan.steps and change.root == plan.root) else f" in {context.shown(change.root)}"
+    if change.repo is None:
+        yield f"rebuild  the repository at {context.shown(change.root)}"
+    if change.indexed:
+        yield f"index    {count(len(change.indexed), 'path')}{where}"
+    for name, (now, new) in change.refs.items():
+        if name == "HEAD" or name.startswith("refs/"):
+            verb = "delete" if new is None else "move" if now else "create"
+            yield f"{verb:<8} {printable(name)}{f' to {new[:12]}' if new else ''}{where}"
+    for module in change.modules:
+        yield f"rebuild  the submodule {printable(module.path)}"
+    if change.head:
+        name = short(change.head) if change.head.startswith("refs/") else change.head[:12]
+        yield f"switch   to {printable(name)}{where}"
+    listed, wanted = change.stashes
+    yield from (f"stash    {printable(message)}" for _, message in change.new_stashes)
+    yield from (f"unstash  {printable(message)}" for oid, message in listed if (oid, message) not in wanted)
+    if change.operation:
+        resumes = any(new for _, new in change.operation.values())
+        yield f"{'resume' if resumes else 'end':<8} the merge or rebase{where}"

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from .._base.text import printable, shell_word
-from .._operations import removing
-from . import context, meter, output, reports
+from .._operations import removing, reports
+from . import context, meter, output
 from .check import EXIT_CODES
 from .output import DryRunOption, JsonOption, QuietOption
 
@@ -38,6 +38,7 @@ def rm(
             print(f"{'Would remove' if dry_run else 'Removed'} {printable(path)}")
         if verdict.txid:
             print(f"Saved as {verdict.txid}; `git guard undo` brings it back.")
-    for note in () if as_json else verdict.notes:
-        output.warning(note)
+    if not as_json:
+        for note in verdict.notes:
+            output.warning(note)
     return EXIT_CODES.get(verdict.decision, 0)

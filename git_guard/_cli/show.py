@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from .._base.text import ago, count, printable, size, some, utc
-from .._operations import browsing, listing
+from .._operations import browsing, listing, reports
 from .._store.catalog import Transaction
 from .._store.manifest import GitState
 from .._store.snapshots import is_id
-from . import context, output, reports, steptext
+from . import context, output, steptext
 from .log import STATE_COLORS
 from .output import ColorOption, JsonOption, Paint
 

@@ -105,7 +105,12 @@ def labels(step: Step) -> list[str]:
 
 
 def _amounts(added: int, removed: int, paint: Paint) -> str:
-    return " ".join([paint(f"+{added}", "green")] * bool(added) + [paint(f"-{removed}", "red")] * bool(removed))
+    amounts = []
+    if added:
+        amounts.append(paint(f"+{added}", "green"))
+    if removed:
+        amounts.append(paint(f"-{removed}", "red"))
+    return " ".join(amounts)
 
 
 def _summary(step: Step, brief: bool, paint: Paint) -> str:
@@ -113,14 +118,15 @@ def _summary(step: Step, brief: bool, paint: Paint) -> str:
     amount = count(len(files), "file") if files else count(len(step.changes), "folder") if step.changes else ""
     lines = _amounts(sum(each.added for each in files), sum(each.removed for each in files), paint)
     git = [one_line(name.split("/", 2)[-1], 24) for name in delta.refs if name == "HEAD" or name.startswith("refs/")]
-    git += ["stash"] * any(delta.stashes)
+    if any(delta.stashes):
+        git.append("stash")
     if not (git or (brief and amount)):
         git = ["index"] if delta.indexed else ["merge or rebase"] if delta.operation else []
     parts = (
         amount if brief else f"{amount:<8} {lines}".strip(),
         some(git, 2),
         one_line(some(step.snapshot.elsewhere, 1), 30) if step.snapshot.elsewhere else "",
-        "partly covered" * bool(step.snapshot.not_covered),
+        "partly covered" if step.snapshot.not_covered else "",
     )
     return ", ".join(filter(None, parts)) + paint("".join(f" ({label})" for label in labels(step)), "red")
 

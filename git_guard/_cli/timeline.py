@@ -9,10 +9,10 @@ from typing import Annotated
 import typer
 
 from .._base.text import count, one_line, printable, shell_word, some
-from .._operations import browsing
+from .._operations import browsing, reports
 from .._operations.browsing import Query, Step
 from .._store.snapshots import is_id
-from . import context, meter, output, reports, selecting, steptext
+from . import context, meter, output, selecting, steptext
 from .context import PathsArgument
 from .output import ColorOption, DryRunOption, JsonOption, Paint, QuietOption
 from .selecting import LastOption, SessionOption, TurnOption

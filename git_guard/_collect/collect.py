@@ -222,9 +222,10 @@ def _collect_versions(catalog: Catalog, every: Timelines, limits: Limits, damage
             gone += large.thin(workspace, chain)
     is_full = size_without(catalog) > limits.resolve(catalog.workspace.settings)[1]
     with _surveyed(every if is_full else (), damaged) as surveys, _unless_damaged(damaged):
-        for survey, going in _superseded(catalog, surveys, limits) if surveys else ():
-            gone += superseded.thin(survey, set(going))
-            repack(survey.workspace, survey.chain)
+        if surveys:
+            for survey, going in _superseded(catalog, surveys, limits):
+                gone += superseded.thin(survey, set(going))
+                repack(survey.workspace, survey.chain)
     return gone
 
 

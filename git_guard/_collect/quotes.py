@@ -28,7 +28,8 @@ class Quotes:
         texts = []
         for oid in blobs:
             with suppress(Damaged):
-                texts += [reader.read(oid)] if reader.info(oid)[1] <= _MAX_FILE else []
+                if reader.info(oid)[1] <= _MAX_FILE:
+                    texts.append(reader.read(oid))
         lines = (line for text in sorted(texts, key=len) for line in text.decode(errors="replace").splitlines())
         pieces = (piece.strip(" \t\ufeff\"',;") for line in lines for piece in _quotable(line))
         wanted = islice(dict.fromkeys(piece for piece in pieces if len(piece) >= len(_BLANK)), _MAX_LINES)

@@ -138,5 +138,6 @@ def _commits_in_packs(chain: Chain) -> list[Snapshot]:
     found = []
     for oid in holdings.own(chain):
         with suppress(Damaged):
-            found += [read(chain.reader, oid)] if chain.reader.info(oid)[0] == "commit" else []
+            if chain.reader.info(oid)[0] == "commit":
+                found.append(read(chain.reader, oid))
     return found

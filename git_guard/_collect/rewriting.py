@@ -61,9 +61,10 @@ class Rewriter:
             new = self._renamed(header.replace(old_tree, (tree(old_tree.decode(), "") or "").encode(), 1))
             if new != header:
                 self.new_ids[oid] = self._make(oid, "commit", _SIGNATURE.sub(b"", new + b"\n") + b"\n" + message)
-        for oid in self.tips if self.new_ids else ():
-            if oid in self.abandoned and self.reader.info(oid)[0] == "tag":
-                self.follow(oid, "tag")
+        if self.new_ids:
+            for oid in self.tips:
+                if oid in self.abandoned and self.reader.info(oid)[0] == "tag":
+                    self.follow(oid, "tag")
 
     def follow(self, oid: str, kind: ObjectType = "blob") -> None:
         """Rewrite a tag, or a blob that names commits: a tag's text, or a file of a merge or rebase."""

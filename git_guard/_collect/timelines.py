@@ -103,11 +103,13 @@ class Survey:
         staying = in_use(self.timeline, line, kept)
         commits, needs = {each.commit for each in line}, list[list[str]]()
         for oid in self.objects:
-            needs += [[]] if oid in commits else []
+            if oid in commits:
+                needs.append([])
             needs[-1].append(oid)
         weights = [0] * (self.whole + 1)
         for position, oids in zip(range(self.whole, 0, -1), needs, strict=True):
-            oids += [version.oid for _, version in holdings.versions(line[position])] if position < self.whole else []
+            if position < self.whole:
+                oids += [version.oid for _, version in holdings.versions(line[position])]
             weights[position] = sum(sizes.pop(oid, 0) for oid in oids if oid not in staying)
         weights[0] = sum(size for oid, size in sizes.items() if oid not in staying)
         return weights

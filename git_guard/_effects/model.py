@@ -78,6 +78,7 @@ class TakeBack(NamedTuple):
     session: str | None = None
     force: bool = False
     to: str | None = None
+    after: bool = False
     doubt: str = ""  # why it cannot be checked; completes "runs `git guard undo` ..."
 
 

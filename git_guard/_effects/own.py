@@ -1,6 +1,7 @@
 """The guard's own commands, when an agent runs them."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from .._shell import globs
@@ -14,7 +15,7 @@ from .model import Delete, Effect, GuardUse, Opaque, PickedBy, TakeBack, tamperi
 from .options import Options, parse
 
 _OPTIONS = """
-    help|h dry-run|n force|f last turn enforce
+    help|h dry-run|n force|f last turn after enforce
     retention= max-store= max-count= session= since= S= path= to= dialect= output|o=
 """
 _READERS = ("", "timeline", "diff", "log", "show", "status", "verify", "scan", "check", "completion")
@@ -61,7 +62,11 @@ def _take_back(verb: str, options: Options, inv: Invocation, reconfigured: bool)
     selects = verb == "undo" and options.has("last", "turn", "session")
     target = "" if selects or not texts else texts.pop(0)
     is_unknown = any(not word.known for word in inv.args)
-    may_be_step = selects or is_id(target) or UNKNOWN in target or (is_unknown and not target)
+    # A saved name may look like the start of a transaction's id, and only the timeline can tell.
+    looks_like_txid = re.fullmatch("[0-9a-f-]*", target.removeprefix("refs/").removeprefix("agent-guard/"))
+    can_be_checked = not (is_unknown or reconfigured or UNKNOWN in inv.cwd)
+    may_be_name = verb == "restore" and bool(target) and (not looks_like_txid or (len(target) < 15 and can_be_checked))
+    may_be_step = selects or may_be_name or is_id(target) or UNKNOWN in target or (is_unknown and not target)
     session, to = (word.text if (word := options.value(name)) else None for name in ("session", "to"))
     if verb != "rewind" and (not may_be_step or (to is not None and (is_unknown or not options.has("force")))):
         return None
@@ -72,7 +77,7 @@ def _take_back(verb: str, options: Options, inv: Invocation, reconfigured: bool)
     }
     doubt = next((reason for reason, applies in doubts.items() if applies), "")
     last, turn, force = map(options.has, ("last", "turn", "force"))
-    return TakeBack(verb, inv.cwd, target, tuple(texts), last, turn, session, force, to, doubt)
+    return TakeBack(verb, inv.cwd, target, tuple(texts), last, turn, session, force, to, options.has("after"), doubt)
 
 
 def _matches(pattern: str, inv: Invocation) -> list[str]:

@@ -10,6 +10,7 @@ from .._base import fspaths
 from .._base.errors import GuardError
 from .._base.request import Request
 from .._base.text import one_line, shell_word, some
+from .._following import settle
 from .._reach import across, neighbours
 from .._store import auditlog, marks
 from .._store.catalog import is_called
@@ -20,11 +21,13 @@ from .._store.versions import Version, is_gap, same
 from .._timeline import borrowing, steps
 from .._timeline.coverage import not_covered
 from .._timeline.steps import Selection
-from .._workspace import Workspace
+from .._timeline.timeline import Timeline
 from . import finding, operation, streaming
 
 if TYPE_CHECKING:
     from .._timeline.diffing import Differ, PathChange
+
+_TRIES = 3
 
 Run = dict[str, tuple[Version | None, Version | None]]
 
@@ -223,19 +226,17 @@ def _refuse_path(request: Request, text: str) -> None:
         )
 
 
-def require_an_id(request: Request, text: str, paths: Sequence[str] = ()) -> None:
+def require_an_id(request: Request, text: str) -> None:
     """Raise, with the commands that may have been meant, if a saved name or a path was given in place of an id."""
-    found = finding.existing_timeline(request)
-    if not (found and (named := steps.names(found[1]).get(text))):
-        return None if re.fullmatch("[0-9a-f-]*", text) else _refuse_path(request, text)
-    word = shell_word(text)
-    hints = [f"`git guard diff {word}` shows what has changed since, and `git guard rewind {word}` takes it all back"]
-    if paths:
-        with finding.timeline(request) as open_timeline:
-            later = _since(open_timeline.chain, named)
-        words = " ".join(shell_word("./" + path if path.startswith("-") else path) for path in paths)
-        hints += [f"`git guard restore --force {each.id} {words}` brings back only that" for each in later[-1:]]
-    raise GuardError(f"'{text}' is a saved name, not a step or a transaction", *hints)
+    if finding.is_on_timeline(request, text):
+        word = shell_word(text)
+        raise GuardError(
+            f"'{text}' is a saved name, not a step or a transaction",
+            f"`git guard diff {word}` shows what has changed since, and `git guard rewind {word}` takes it all back",
+            f"`git guard restore --force {word} PATH` brings back only that",
+        )
+    if not re.fullmatch("[0-9a-f-]*", text):
+        _refuse_path(request, text)
 
 
 def _add_to_run(runs: list[Run], path: str, pair: tuple[Version | None, Version | None]) -> None:
@@ -252,24 +253,33 @@ def save(request: Request, name: str | None, force: bool = False, dry_run: bool 
     """Take a snapshot now, and name it."""
     if name is not None:
         steps.check_name(name)
-    with finding.timeline(request, begins=True) as open_timeline:
-        named, newest = steps.names(open_timeline.chain), open_timeline.ledger.id
+    here = finding.workspace(request)
+    parts = [] if dry_run else list(neighbours.parts_of(here))
+    with finding.timelines(request, [here, *parts], begins=True) as timelines:
+        for each in timelines.values():
+            _look_until_whole(each)
+        own = timelines[here]
+        named, newest = steps.names(own.chain), own.ledger.id
         name = name or next(name for name in (f"save-{number}" for number in count(1)) if name not in named)
         if named.get(name, newest) != newest and not force:
             raise GuardError(f"the name '{name}' is taken", "`--force` moves it to the present")
-        if not dry_run:
-            steps.write_names(open_timeline.chain, {**named, name: newest})
-            auditlog.record(open_timeline.private, "save", auditlog.origin_of(request), step=newest)
-            _save_included(request, open_timeline.workspace, name)
-        return Saved(name, newest, not_covered(open_timeline.ledger))
-
-
-def _save_included(request: Request, here: Workspace, name: str) -> None:
-    if here.repo is None and here.root != os.path.realpath(request.cwd):
-        request.warn(f"this is a save of all of {fspaths.tilde(here.root)}, the workspace that this folder is in")
-    for there in neighbours.parts_of(here):
-        with finding.timeline(request, there, begins=True) as its:
+        if dry_run:
+            return Saved(name, newest, not_covered(own.ledger))
+        steps.write_names(own.chain, {**named, name: newest})
+        auditlog.record(own.private, "save", auditlog.origin_of(request), step=newest)
+        if here.repo is None and here.root != os.path.realpath(request.cwd):
+            request.warn(f"this is a save of all of {fspaths.tilde(here.root)}, the workspace that this folder is in")
+        for its in (timelines[part] for part in parts):
             steps.write_names(its.chain, {**steps.names(its.chain), across.name_there(name, here): its.ledger.id})
+        return Saved(name, newest, not_covered(own.ledger))
+
+
+def _look_until_whole(timeline: Timeline) -> None:
+    """A server's folder is left out of a snapshot if it changes while it is copied. A quiet moment may follow."""
+    for _ in range(_TRIES):
+        if "postponed" not in timeline.ledger.gaps.values():
+            return
+        settle.look(timeline)
 
 
 @operation

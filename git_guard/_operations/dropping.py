@@ -109,11 +109,14 @@ def _target(request: Request, here: Catalog, text: str, everywhere: bool) -> _Ta
     try:
         return _step(request, here, text, everywhere) if is_id(text) else _saved(request, here, text)
     except GuardError:
-        for private in here.privates if everywhere else ():
-            for id in (
-                id for id in marks.marked(private, "dropped") if id == text or (not is_id(id) and is_called(id, text))
-            ):
-                return _Target(id, here, set(marks.read(private, "dropped", id).get("blobs", ())), lambda: None)
+        if everywhere:
+            for private in here.privates:
+                for id in (
+                    id
+                    for id in marks.marked(private, "dropped")
+                    if id == text or (not is_id(id) and is_called(id, text))
+                ):
+                    return _Target(id, here, set(marks.read(private, "dropped", id).get("blobs", ())), lambda: None)
         located = locate(here.workspace)
         if located and text in steps.names(located[1]):
             raise GuardError(

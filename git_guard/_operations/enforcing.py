@@ -147,7 +147,7 @@ def _unchecked(error: Exception) -> Verdict:
 
 def _undo_of_another_session(request: Request, workspace: Workspace) -> Verdict | None:
     """A bare `undo` takes the newest transaction, which an agent may wrongly think is its own."""
-    from .._restore.undo import belongs_to_another_agent
+    from .._restore.transactions.newest import belongs_to_another_agent
     from .._store.catalog import Catalog
 
     with Catalog(workspace) as catalog, deadline.within(5):

@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from .. import _checkpoints
@@ -85,6 +85,32 @@ def timeline(request: Request, of: Workspace | None = None, begins: bool = False
         yield opened_one
 
 
+@contextmanager
+def timelines(
+    request: Request, workspaces: Iterable[Workspace], optional: bool = False, begins: bool = False
+) -> Iterator[dict[Workspace, Timeline]]:
+    """Like `timeline`, for several at once. Their locks are taken in one order, so no two commands wait for each other.
+
+    If they are `optional`, one that does not exist or cannot be opened is left out.
+    """
+    by_lock: dict[tuple[str, str], list[Workspace]] = {}
+    for each in workspaces:
+        located = locate(each)
+        if located and (not begins or located[0].root == each.root):
+            by_lock.setdefault((located[1].private.common_dir, located[1].worktree), []).append(each)
+        elif not optional:
+            by_lock.setdefault((places.private_path(each), each.worktree), []).append(each)
+    found: dict[Workspace, Timeline] = {}
+    with ExitStack() as stack:
+        for _, sharing in sorted(by_lock.items()):
+            try:
+                found |= dict.fromkeys(sharing, stack.enter_context(timeline(request, sharing[0], begins)))
+            except (GuardError, OSError):
+                if not optional:
+                    raise
+        yield found
+
+
 def try_to_look(request: Request) -> None:
     """Take a snapshot of the present, where that is possible."""
     with suppress(GuardError, OSError), timeline(request):
@@ -103,13 +129,17 @@ def chain_to_read(request: Request, of: Workspace | None = None) -> tuple[Chain,
         return located[1], located[0].root
 
 
-def saved(here: Workspace, text: str, paths: Sequence[str] = ()) -> tuple[Catalog, Transaction]:
-    """A transaction or a checkpoint. A step stands for the state before it. The caller closes the catalog."""
-    if is_id(text):
-        from .._checkpoints import before_step
-
-        return find(here, text, lambda catalog: before_step.find(catalog, text, paths))
+def saved(here: Workspace, text: str) -> tuple[Catalog, Transaction]:
+    """A transaction or a checkpoint. The caller closes the catalog."""
     return find(here, text, lambda catalog: _checkpoints.on_timelines(catalog, text))
+
+
+def is_on_timeline(request: Request, text: str) -> bool:
+    """Is it a step's id, or a name that `save` gave?"""
+    if is_id(text):
+        return True
+    found = existing_timeline(request)
+    return found is not None and text in steps.names(found[1])
 
 
 def step(here: Workspace, id: str) -> tuple[Workspace, Chain, Snapshot]:

@@ -52,8 +52,9 @@ def gc(
     """Collect here, or else in each known workspace, whatever fails in another. `mend` repairs timelines first."""
     for catalog in every_catalog(warn) if everywhere else [Catalog(finding.workspace(request))]:
         try:
-            for private in () if catalog.workspace.repo else catalog.privates:
-                catalog.workspace = absence.as_last_seen(catalog.workspace, private)
+            if not catalog.workspace.repo:
+                for private in catalog.privates:
+                    catalog.workspace = absence.as_last_seen(catalog.workspace, private)
         except GuardError as error:
             warn(f"{catalog.workspace.root} is left out: {error}")
             continue
@@ -61,9 +62,10 @@ def gc(
         try:
             with catalog:
                 repaired = _repair(catalog) if mend else []
-                for private in () if dry_run else catalog.privates:
-                    settle.unreported([private])
-                    unpushed_copies.finish(catalog.workspace, private)
+                if not dry_run:
+                    for private in catalog.privates:
+                        settle.unreported([private])
+                        unpushed_copies.finish(catalog.workspace, private)
                 report = collect.collect(catalog, limits, dry_run)
             yield Collected(catalog.workspace.root, max_store, report, repaired)
         except (GuardError, OSError) as error:

@@ -12,15 +12,15 @@ from .._base import fspaths
 from .._base.request import Request
 from .._base.text import shell_word
 from .._following import settle
-from .._restore.selection import held, touching
-from .._restore.undo import with_neighbours
+from .._restore.transactions.newest import with_neighbours
+from .._restore.transactions.selection import held, touching
 from .._store import auditlog, layout
 from .._store.catalog import Catalog, Part, Transaction, Warn, every_catalog
 from .._store.manifest import Entry, GitState
 from . import finding, operation, streaming
 
 if TYPE_CHECKING:
-    from .._restore.diff import Patch
+    from .._restore.transactions.preview import Patch
 
 _T = TypeVar("_T")
 
@@ -105,9 +105,9 @@ def show(request: Request, txid: str, paths: Sequence[str] = ()) -> Shown:
 @streaming
 def patches(request: Request, transaction: Transaction, paths: Sequence[str] = ()) -> Iterator["Patch"]:
     """What restoring it would change."""
-    from .._restore import diff
+    from .._restore.transactions import preview
 
-    return diff.patches(transaction, finding.absolute(paths, request.cwd))
+    return preview.patches(transaction, finding.absolute(paths, request.cwd))
 
 
 def _plain_git(part: Part, catalog: Catalog, cwd: str) -> Iterator[str]:

@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
-from itertools import takewhile
 
 from .. import _policy
 from .._base import fspaths
@@ -15,17 +14,19 @@ from .._effects.model import TakeBack
 from .._following import settle
 from .._git import short
 from .._reach import moving
-from .._restore import plan as plans
-from .._restore import rewinding, undoing
-from .._restore.reversal import Reversal
+from .._restore import past
+from .._restore.plan import Plan
+from .._restore.rules.intent import Asked
+from .._restore.steps import rewind, undo
 from .._store import restriction
-from .._store.snapshots import Snapshot
+from .._store.snapshots import Snapshot, is_id
 from .._timeline import authorship, gitlook, steps
 from .._timeline.authorship import Blamed, Item
 from .._timeline.steps import Selection
 from .._timeline.timeline import Timeline, locate, opened
 from .._workspace import Workspace
-from . import finding, reversing
+from . import finding
+from .putback.steps import moment_of, moments_in, parts_of_undo, with_its_parts
 
 IsOwn = Callable[[Snapshot], bool]
 
@@ -80,16 +81,16 @@ def _looked_at(workspace: Workspace) -> Iterator[Timeline | None]:
 def _in_the_way(request: Request, here: Workspace, command: TakeBack, undone: set[str]) -> list[Blamed]:
     blamed: list[Blamed] = []
     is_own, wanted = partial(_is_own, request=request), finding.absolute(command.paths, command.cwd)
-    if command.verb != "undo":
+    if command.verb == "rewind":
+        return _of_rewind(request, here, command, is_own, undone)
+    if command.verb == "restore":
         with _looked_at(here) as timeline, _unless_it_cannot_run():
-            if timeline and command.verb == "rewind":
-                blamed = _of_rewind(request, timeline, command, is_own, undone)
-            elif timeline:
+            if timeline:
                 blamed = _of_restore(timeline, command, is_own)
         return blamed
     selection = Selection(command.target, command.last, command.turn, command.session)
     for assumed in dict.fromkeys((frozenset(), frozenset(undone))):  # the earlier commands may or may not run
-        for there, picked, paths in reversing.shares(here, selection, wanted, assumed):
+        for there, picked, paths in parts_of_undo(here, selection, wanted, assumed):
             with _looked_at(there) as timeline, _unless_it_cannot_run():
                 if timeline:
                     chosen = picked or steps.select(timeline.chain, selection, assumed=assumed)
@@ -103,61 +104,65 @@ def _of_undo(timeline: Timeline, command: TakeBack, chosen: list[Snapshot], is_o
         return theirs
     if not command.force:  # it merges around later work, or else changes nothing
         return []
-    reversal = undoing.plan(timeline, chosen, finding.absolute(command.paths, command.cwd), force=True)
-    clashes = {(kind, name if kind != "operation" else "") for kind, name in reversal.clashes}
-    overridden: dict[Item, object] = {("ref", name): _ANYTHING for kind, name in clashes if kind == "ref"}
-    for kind, name in _written(reversal):
-        if any((kind, each) in clashes for each in (name, *fspaths.parents(name), "")):
+    root = timeline.workspace.root
+    plan = undo.plan(timeline, chosen, Asked(command.cwd, True, finding.absolute(command.paths, command.cwd)))
+    conflicts = {
+        (each.kind, "" if each.kind == "operation" else fspaths.relative(each.name, root)) for each in plan.conflicts
+    }
+    overridden: dict[Item, object] = {("ref", name): _ANYTHING for kind, name in conflicts if kind == "ref"}
+    for kind, name in _written(plan):
+        if any((kind, each) in conflicts for each in (name, *fspaths.parents(name), "")):
             overridden[kind, name] = _ANYTHING
-    return authorship.others(_from(timeline, chosen[-1]), overridden, is_own, reversal.refs_now, {s.id for s in chosen})
+    since = past.since(timeline, chosen[-1])[::-1]
+    return authorship.others(since, overridden, is_own, gitlook.refs(timeline.ledger.git), {step.id for step in chosen})
 
 
-def _of_rewind(
-    request: Request, timeline: Timeline, command: TakeBack, is_own: IsOwn, undone: set[str]
-) -> list[Blamed]:
+def _of_rewind(request: Request, here: Workspace, command: TakeBack, is_own: IsOwn, undone: set[str]) -> list[Blamed]:
+    if not ((located := locate(here)) and located[0].settings.takes_snapshots):
+        return []
     blamed: list[Blamed] = []
-    with ExitStack() as stack:
+    _, *parts = with_its_parts(here)
+    with finding.timelines(request, (here, *parts)) as timelines, _unless_it_cannot_run():
+        timeline = timelines[here]
         own = (timeline, *steps.after(timeline, command.target))
-        for its, target, newer in (own, *reversing.parts_at(request, timeline, command.target, stack)):
-            reversal = rewinding.plan(its, target, newer)
-            undone.update(step.id for step in reversal.steps)
-            blamed += authorship.others(newer[::-1], _written(reversal), is_own, reversal.refs_now)
+        for its, then, newer in (own, *moments_in([timelines[part] for part in parts], timeline, command.target)):
+            plan = rewind.plan(its, then, newer, Asked(command.cwd))
+            undone.update(step.id for step in plan.steps)
+            blamed += authorship.others(newer[::-1], _written(plan), is_own, gitlook.refs(its.ledger.git))
     return blamed
 
 
 def _of_restore(timeline: Timeline, command: TakeBack, is_own: IsOwn) -> list[Blamed]:
     """Into another folder it is harmless, unless it is forced over the workspace's own files."""
-    step, root = steps.find(timeline.chain, command.target)[0], timeline.workspace.root
     paths = finding.absolute(command.paths, command.cwd)
     to = None if command.to is None else os.path.realpath(os.path.join(command.cwd, command.to))
-    catalog, before = finding.saved(timeline.workspace, step.id, paths)
-    with catalog:
-        plan = plans.make(catalog, before, "all" if command.force else "none", paths, to)
-    if plan.conflicts or not (paths or to):
+    is_on_timeline = is_id(command.target) or command.target in steps.names(timeline.chain)
+    if not (is_on_timeline and (paths or to)):
         return []
-    places = (item.obstacle or item.path for item in plan.items if to is None or item.action != "create")
-    names = {fspaths.relative(path, root) for path in places if fspaths.within(path, root)}
-    folders = (name for name in names if (now := timeline.ledger.version(name)) and now.is_folder)
-    inside = [path for folder in folders for path, _ in timeline.ledger.everything(below=folder + "/")]
-    written: dict[Item, object] = {("file", name): _ANYTHING for name in (*sorted(names), *inside)}
-    return authorship.others(_from(timeline, step), written, is_own, gitlook.refs(timeline.ledger.git))
+    newer = moment_of(timeline, command.target, command.after)[1]
+    plan = rewind.plan_files(timeline, newer, Asked(command.cwd, command.force, paths, to), [command.target])
+    if plan.in_the_way:
+        return []
+    if to:
+        plan.writes = {path: write for path, write in plan.writes.items() if write.old}
+    return authorship.others(newer[::-1], _written(plan), is_own, gitlook.refs(timeline.ledger.git))
 
 
-def _from(timeline: Timeline, step: Snapshot) -> list[Snapshot]:
-    """A step and all snapshots since, oldest first."""
-    return [step, *reversed(list(takewhile(lambda each: each.id != step.id, timeline.chain.newest_first())))]
-
-
-def _written(reversal: Reversal) -> dict[Item, object]:
-    """All that it would change. Only a ref may be left where someone else had put it."""
-    stashes = {oid for oid, _ in reversal.stashes} ^ {oid for oid, _ in reversal.stashes_now}
-    return {
-        **{("file", path): _ANYTHING for path in sorted(reversal.files)},
-        **{("index", path): _ANYTHING for path in reversal.indexed},
-        **{("ref", name): value for name, value in reversal.refs.items()},
-        **{("operation", path): _ANYTHING for path in reversal.operation},
-        **{("stash", oid): _ANYTHING for oid in stashes},
-    }
+def _written(plan: Plan) -> dict[Item, object]:
+    """All that it would change in its workspace. Only a ref may be left where someone else had put it."""
+    paths = [*plan.writes, *(end for move in plan.moves for end in move)]
+    names = sorted(fspaths.relative(path, plan.root) for path in paths if fspaths.within(path, plan.root))
+    written: dict[Item, object] = {("file", name): _ANYTHING for name in names}
+    for change in plan.git:
+        if change.root == plan.root and not change.txid:
+            listed, wanted = change.stashes
+            written |= {("index", path): _ANYTHING for path in change.indexed}
+            written |= {("ref", name): new for name, (_, new) in change.refs.items()}
+            if change.head:
+                written["ref", "HEAD"] = change.head
+            written |= {("operation", path): _ANYTHING for path in change.operation}
+            written |= {("stash", oid): _ANYTHING for oid in {oid for oid, _ in listed} ^ {oid for oid, _ in wanted}}
+    return written
 
 
 def _verdict(request: Request, command: TakeBack, blamed: list[Blamed]) -> Verdict:

@@ -95,8 +95,9 @@ def _mentioned(chain: Chain, tip: str, words: Iterable[str]) -> dict[str, str]:
         if is_id(part) or (part in named and re.fullmatch(r"\w[\w.+-]*(?<!\.)(?<!\.lock)", part))
     }
     commits: dict[str, str] = {}
-    for snapshot in chain.newest_first(tip) if ids else ():
-        commits |= {part: snapshot.commit for part, id in ids.items() if id == snapshot.id}
-        if len(commits) == len(ids):
-            break
+    if ids:
+        for snapshot in chain.newest_first(tip):
+            commits |= {part: snapshot.commit for part, id in ids.items() if id == snapshot.id}
+            if len(commits) == len(ids):
+                break
     return commits

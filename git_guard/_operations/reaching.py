@@ -82,5 +82,6 @@ def _is_small(folder: str) -> bool:
         with os.scandir(pending.pop()) as listing:
             for entry in islice(listing, MAX_NAMED_ENTRIES + 1):
                 entries, size = entries + 1, size + entry.stat(follow_symlinks=False).st_size
-                pending += [entry.path] if entry.is_dir(follow_symlinks=False) else []
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
     return entries <= MAX_NAMED_ENTRIES and size <= MAX_NAMED_BYTES

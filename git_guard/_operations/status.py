@@ -14,7 +14,7 @@ from .._base.text import size, utc
 from .._collect import upkeep
 from .._git import GitError
 from .._reach import neighbours
-from .._restore.undo import next_in
+from .._restore.transactions.newest import next_in
 from .._store import auditlog, holdings, layout, marks, places, restriction, usage
 from .._store.catalog import Catalog, Transaction
 from .._store.marks import time_of
@@ -142,8 +142,9 @@ def _not_covered(catalog: Catalog, used: int) -> list[str]:
         uncovered = [f"files that a call does not name: {why}"]
     else:
         uncovered = _gaps(here)
-    for there in neighbours.included(here) if settings.takes_snapshots else ():
-        uncovered += [f"in {fspaths.tilde(there.root)}, {gap}" for gap in _gaps(there)]
+    if settings.takes_snapshots:
+        for there in neighbours.included(here):
+            uncovered += [f"in {fspaths.tilde(there.root)}, {gap}" for gap in _gaps(there)]
     uncovered += [f"{fspaths.tilde(path)}, of guard.include: {why}" for path in here.included if (why := _unfit(path))]
     if used >= settings.max_store:
         uncovered.insert(0, "anything new: the store is full; run `git guard gc`, or raise guard.maxStore")

@@ -47,7 +47,8 @@ def of(here: Workspace) -> Iterator[Workspace]:
         below = (store for store in places.every_store() if fspaths.within(places.folder_of(store), here.root))
         roots += map(places.folder_of, sorted(below, key=_idle_for)[:_MOST])
     above = folders.known_around(Workspace(os.path.dirname(here.root), None, here.settings))
-    roots += [above] if above and _git.nearest(above) is None else []
+    if above and _git.nearest(above) is None:
+        roots.append(above)
     for root in sorted(set(roots) - {here.root}):
         with suppress(GuardError):
             if not (there := at(root)).fault and os.path.isdir(places.private_path(there)):

@@ -1,307 +1,183 @@
-"""Working out what a restore would do to files, and what stands in its way. It changes nothing."""
+"""What putting work back will do to one workspace, as plain data. All paths are absolute unless a field says not."""
 
 import os
-import stat
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from .. import _git
 from .._base import fspaths
-from .._base.errors import GuardError
-from .._base.text import some
-from .._store import capture, databases, outcome
-from .._store.catalog import Catalog, Part, Transaction
-from .._store.gitstate import committed_entries
-from .._store.manifest import Entry
-from .._store.objects import Damaged, Reader, missing_from
-from .._store.outcome import Outcome
-from .._store.snapshots import is_id
-from .._store.validity import is_git_name
-from .._workspace import gitstatus
-from . import gitplan
-from .gitplan import GitPlan
-
-# Which of the files that differ may be overwritten. "unedited" ones are as the command left them.
-Overwritable = Literal["none", "unedited", "all"]
-
+from .._git import Repo
+from .._store.loss import Discard
+from .._store.manifest import GitState, Module
+from .._store.snapshots import NONE, Snapshot, Stashes
+from .._store.versions import Indexed, Version
 
 Action = Literal["create", "replace", "remove", "chmod"]
+ConflictKind = Literal["file", "index", "ref", "operation"]
+
+AGAIN = "this again"
 
 
-class Item(NamedTuple):
-    action: Action
+class Source(NamedTuple):
+    """Where the content of a version is."""
+
+    store: Repo
+    foreign: bool = False  # it was imported, and may be a stranger's
+
+
+class Write(NamedTuple):
+    """One path, from the version that it has to the one that it is to have."""
+
     path: str
-    entry: Entry
-    part: Part
     base: str  # no symlink below this folder is followed on the way to `path`
-    obstacle: str | None = None  # a file or symlink that has replaced one of its folders
+    old: Version | None
+    new: Version | None
+    source: Source
+    is_on_timeline: bool = False  # the newest snapshot has `old`, so that needs no saving
+    in_place: bool = False  # the file itself is changed, and not replaced by a new one
+    keeps_time: bool = False  # it gets the mtime of `new`, and not the present time
+    whole: str = ""  # the database or data folder that it is part of, which is written all together or not at all
+    needs: str = ""  # it is only done once this other path has been written
+
+    @property
+    def action(self) -> Action:
+        if self.old is None:
+            return "create"
+        if self.new is None:
+            return "remove"
+        return "chmod" if self.old.content == self.new.content else "replace"
+
+    @property
+    def is_folder(self) -> bool:
+        version = self.new or self.old
+        return bool(version and version.is_folder)
 
 
-class Plan(NamedTuple):
-    items: list[Item]
-    git: list[GitPlan]
-    conflicts: list[str]  # paths that have changed since, and are left as they are
-    whole: bool  # it puts the whole transaction back in its own place
-    warnings: list[str]
-    left_out: list[str]  # what else cannot come back
+class Move(NamedTuple):
+    """A file or a folder that is renamed as it is, since no store has all of it or it is to leave the workspace."""
+
+    source: str
+    target: str
 
 
-def make(
-    catalog: Catalog,
-    transaction: Transaction,
-    overwrite: Overwritable,
-    paths: Sequence[str] = (),
-    to: str | None = None,
-) -> Plan:
-    """`paths` and `to` are absolute. With either, git state stays as it is, unless its repository is gone."""
-    plan = Plan([], [], [], not paths and not to, [*transaction.damage], [])
-    (plan.warnings if paths else plan.left_out).extend(_never_held(transaction))
-    if not to and (gone := next((part for part in transaction.parts if part.root is None), None)):
-        raise GuardError(
-            f"the worktree that {transaction.txid} was saved in, {gone.manifest.root}, is gone",
-            f"`git guard restore {transaction.txid} --to DIR` puts its files somewhere else",
-        )
-    left, unmatched = outcome.read(catalog, transaction), set(paths)
-    roots = [(part, part.root or catalog.workspace.root) for part in transaction.parts]
-    if not paths and any(part.manifest.git for part in transaction.parts):
-        held = {fspaths.absolute(e.path, root): e for part, root in roots for e in part.manifest.files}
-        plan.git.extend(filter(None, (gitplan.make(catalog, part, held, left, to) for part, _ in roots)))
-    removes = plan.whole and overwrite != "none" and not transaction.is_checkpoint
-    for part, root in roots:
-        entries = [*part.manifest.files, *(entry for git in plan.git if git.part is part for entry in git.files)]
-        if paths:
-            entries = _selected(entries + _committed(catalog, part, root, paths), root, paths, unmatched)
-        planner = _Planner(part, root, to, overwrite, left, plan)
-        for entry in planner.add_databases(entries, catalog.reader(part.store)):
-            if entry.type != "absent" or removes:
-                planner.add(entry)
-    if to:
-        plan.items[:] = _with_fetched(plan.items, transaction, to)
-    plan.git[:] = [_around_conflicts(git, plan, overwrite) for git in plan.git]
-    if not paths and (dropped := [name for part in transaction.parts for name in part.manifest.dropped]):
-        plan.warnings.append(f"{some(dropped, 10)} does not come back, because it was dropped")
-    if transaction.is_checkpoint and plan.whole:
-        plan.warnings.extend(_still_different(catalog, transaction))
-    if unmatched:
-        names = sorted(fspaths.relative(path, catalog.workspace.root) for path in unmatched)
-        if is_id(step := transaction.txid):
-            raise GuardError(
-                f"the timeline has no {some(names)} from before {step}",
-                f"`git guard show {step}` lists what it changed",
-            )
-        raise GuardError(
-            f"{transaction.txid} does not hold {some(names)}", f"`git guard show {transaction.txid}` lists its files"
-        )
-    return plan
+class Rebuild(NamedTuple):
+    """How to make a repository again, or to set up the one that has taken its place."""
+
+    state: GitState
+    fills: bool = False  # it also gets the state's refs and index, and its clean files are checked out
+    replaces: bool = False  # what has been staged in the one that is there gives way
+    absent: frozenset[str] = frozenset()  # tracked files that had been deleted, by their names in git
+    links_worktrees: bool = False
 
 
-def _with_fetched(items: list[Item], transaction: Transaction, to: str) -> Iterator[Item]:
-    """What was borrowed from a repository that is gone is read from the one that it is being put in."""
-    wanted = [item for item in items if item.entry.oid]
-    absent = {
-        oid
-        for part in transaction.parts
-        for oid in missing_from(part.store, {item.entry.oid for item in wanted if item.part is part})
-    }
+class GitChange(NamedTuple):
+    """What changes in one worktree's git state. Its paths are as git names them."""
 
-    @cache
-    def part_in(top: str, number: int) -> Part:
-        part, repo = transaction.parts[number], gitplan.repository_at(top)
-        return part._replace(store=repo) if repo else part
+    root: str
+    repo: Repo | None  # None if it has to be made again
+    source: Source
+    indexed: Mapping[str, Indexed | None] = NONE
+    keeps_flags: bool = False  # the entries' flags are not known, so each keeps those that it has
+    refs: Mapping[str, tuple[str | None, str | None]] = NONE  # where each is, and where it is to be
+    head: str = ""  # the branch or the commit to switch to, if any
+    stashes: tuple[Stashes, Stashes] = ((), ())  # the list as it is and as it is to be, if it changes
+    operation: Mapping[str, tuple[Version | None, Version | None]] = NONE  # likewise, a merge's or rebase's files
+    rebuild: Rebuild | None = None
+    modules: Sequence[Module] = ()  # submodules to make again
+    keeps: Sequence[str] = ()  # further objects that the repository must have
+    tags: Sequence[str] = ()  # blobs with the text of tag objects
+    displaces: Discard | None = None  # what must be saved first
+    txid: str = ""  # the transaction that it comes from
+    after_fetch: str = AGAIN  # what finishes it if commits are missing; empty if nothing does
 
-    for item in items:
-        top = _git.nearest(os.path.dirname(item.path)) if item.entry.oid in absent else None
-        is_inside = top and fspaths.within(top, to)
-        yield item._replace(part=part_in(top, transaction.parts.index(item.part))) if is_inside else item
+    @property
+    def changes_something(self) -> bool:
+        changes = (self.indexed, self.refs, self.head, any(self.stashes), self.operation, self.modules)
+        return self.repo is None or any(changes)
 
-
-def _never_held(transaction: Transaction) -> list[str]:
-    reasons = dict.fromkeys(part.manifest.skipped[-1:] for part in transaction.parts if part.manifest.partial)
-    partial = f"{transaction.txid} is partial: not everything that the command destroyed was saved"
-    return [*transaction.missing, *(", because ".join((partial, *reason)) for reason in reasons)]
-
-
-def _around_conflicts(git: GitPlan, plan: Plan, overwrite: Overwritable) -> GitPlan:
-    """A path that has been committed since keeps its index entry too."""
-    plan.warnings.extend(git.warnings)
-    plan.left_out.extend(git.left_out)
-    plan.conflicts.extend(git.staged_since if overwrite == "none" else ())
-    if overwrite == "all" or not git.committed_since:
-        return git
-    paths = {fspaths.absolute(name, git.root): name for name in git.index_entries}
-    plan.conflicts.extend(path for path in paths if path in git.committed_since and path not in plan.conflicts)
-    return git._replace(
-        index_entries={n: git.index_entries[n] for path, n in paths.items() if path not in git.committed_since}
-    )
+    @property
+    def new_stashes(self) -> list[tuple[str, str]]:
+        listed, wanted = self.stashes
+        return [stash for stash in wanted if stash not in listed]
 
 
-def _still_different(catalog: Catalog, checkpoint: Transaction) -> list[str]:
-    """A checkpoint brings files back, but removes none, and one of format 1 has none that were as committed."""
-    repo, manifest = catalog.workspace.repo, checkpoint.manifest
-    if repo is None or manifest.git is None or checkpoint.parts[0].root != repo.root:
-        return []
-    status, head = gitstatus.read(repo), manifest.git.head
-    names = [*status.untracked, *status.changes]
-    if head and status.head and catalog.reader(repo).has(head):
-        names += gitstatus.differing(repo, head, status.head)
-    held = {entry.path for entry in manifest.files if entry.type != "absent"} | {*manifest.git.indexed}
-    others = sorted(name for name in set(names) - held if not name.endswith("/"))
-    way_on = "`git guard rewind` takes back everything"
-    return [f"left as it is, although it has changed since: {some(others, 20)}; {way_on}"] if others else []
+class Conflict(NamedTuple):
+    """Something that has changed since, in a way that putting the old version back would lose."""
+
+    kind: ConflictKind
+    name: str  # a path, or a ref's full name
+    overridden: bool = False  # the old version is put back all the same
+    later: tuple[Snapshot, ...] = ()  # the steps that are in the way, as far as the timeline has them
 
 
-def has_work(catalog: Catalog, transaction: Transaction) -> bool:
-    """Would undoing it do anything, or stop at something?"""
-    for part in transaction.parts:  # the usual answer, without planning it all
-        first = next((entry for entry in part.manifest.files if entry.is_stored), None)
-        if first and part.root and not os.path.lexists(fspaths.absolute(first.path, part.root)):
-            return True
-    plan = make(catalog, transaction, "unedited")
-    has_news = plan.conflicts or plan.warnings or transaction.missing
-    return bool(plan.items or has_news or any(git.changes_something for git in plan.git))
+class Left(NamedTuple):
+    """Something that was to be put back, and is not."""
+
+    why: str  # a clause about the path, or with no path the whole message
+    path: str = ""
+    way_on: str = ""
+    can_retry: bool = False  # so its steps and its transaction do not yet count as taken back
+    is_fault: bool = False  # writing failed, or what was stored is damaged
 
 
-def _selected(entries: Iterable[Entry], root: str, paths: Sequence[str], unmatched: set[str]) -> list[Entry]:
-    files = [(fspaths.absolute(entry.path, root), entry) for entry in entries if entry.type != "absent"]
-    chosen = set()
-    for path, _ in files:
-        if hits := [each for each in paths if fspaths.selects(each, path)]:
-            unmatched.difference_update(hits)
-            chosen.add(path)
-    mains = (main for main in {databases.main_of(path) for path, _ in files if path.endswith(databases.SIDES)})
-    chosen.update(path for main in mains for path in databases.family(main) if main in chosen)
-    return [entry for path, entry in files if path in chosen]
+@dataclass
+class Plan:
+    root: str
+    steps: list[Snapshot] = field(default_factory=list)  # those that it takes back, newest first
+    is_whole: bool = True  # it takes back all of its steps or its transaction, and not some paths
+    writes: dict[str, Write] = field(default_factory=dict)
+    moves: list[Move] = field(default_factory=list)  # done in this order, before the writes
+    copied_back: list[Move] = field(default_factory=list)  # moves that the writes take back
+    git: list[GitChange] = field(default_factory=list)
+    worktree_links: list[tuple[str, str]] = field(default_factory=list)  # as `GitState.info` has them
+    merged: dict[str, bytes] = field(default_factory=dict)  # the content that merges have produced, by its id
+    conflicts: list[Conflict] = field(default_factory=list)
+    not_restored: list[Left] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    unfinished: set[str] = field(default_factory=set)  # the steps' transactions of which something stays behind
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.writes or self.moves or any(git.changes_something for git in self.git))
 
-def _committed(catalog: Catalog, part: Part, root: str, paths: Sequence[str]) -> list[Entry]:
-    """A checkpoint leaves out the files that were as committed, but a person may ask for one."""
-    repo, manifest = catalog.workspace.repo, part.manifest
-    if manifest.kind != "checkpoint" or not (repo and manifest.git and manifest.git.head):
-        return []
-    if not catalog.reader(repo).has(manifest.git.head):
-        return []
-    held = {entry.path for entry in manifest.files}
-    names = [fspaths.relative(path, root) for path in paths if fspaths.within(path, root)]
-    return committed_entries(
-        {n: b for n, b in gitstatus.tree_entries(repo, manifest.git.head, names).items() if n not in held}
-    )
+    @property
+    def in_the_way(self) -> list[Conflict]:
+        return [conflict for conflict in self.conflicts if not conflict.overridden]
 
+    @property
+    def can_retry(self) -> bool:
+        return bool(self.in_the_way) or any(left.can_retry for left in self.not_restored)
 
-class _Planner:
-    def __init__(
-        self, part: Part, root: str, to: str | None, overwrite: Overwritable, left: Outcome | None, plan: Plan
-    ) -> None:
-        self.part, self.root, self.to, self.overwrite, self.left, self.plan = part, root, to, overwrite, left, plan
-        self.state_of = cache(self._state_of)
-        self.dirty = cache(self._dirty)
-        self.replaced: set[str] = set()
-        self.passed_over = {path for git in plan.git for path in git.passed_over}
-        self.committed_since = {path for git in plan.git for path in git.committed_since}
+    def add(self, write: Write) -> None:
+        self.writes[write.path] = write
 
-    def add_databases(self, entries: list[Entry], reader: Reader) -> list[Entry]:
-        """Plan each database with its side files, and return the other entries."""
-        others = {entry.path: entry for entry in entries}
-        for main in databases.possible((entry.path, entry.size) for entry in entries if entry.type == "file"):
-            entry, names = others.get(main), databases.family(main)
-            if entry is None or entry.type != "file":
-                continue
-            has_sides = not others.keys().isdisjoint(names[1:]) or databases.has_side_files(self._destination(entry)[0])
-            with suppress(Damaged):
-                if has_sides and databases.starts_one(reader.chunks(entry.oid)):
-                    self._add_database([others.pop(name, Entry(name, None, fate=entry.fate)) for name in names])
-        return list(others.values())
+    def name(self, path: str) -> str:
+        """A path as a message has it."""
+        return fspaths.tilde(fspaths.relative(path, self.root))
 
-    def _add_database(self, family: list[Entry]) -> None:
-        """All its files are written anew, so that a program that still has the old ones open cannot touch them."""
-        places, plan = [self._destination(entry) for entry in family], self.plan
-        items, conflicts = len(plan.items), len(plan.conflicts)
-        for entry in (entry for entry in family if not entry.path.endswith(databases.SCRATCH)):
-            self.add(entry)
-        planned, plan.items[items:] = plan.items[items:], []
-        if not planned or len(plan.conflicts) > conflicts:
+    def explain(self, left: Left) -> str:
+        text = f"{self.name(left.path)} is not put back, because {left.why}" if left.path else left.why
+        return f"{text}; {left.way_on}" if left.way_on else text
+
+    def drop(self, paths: Iterable[str]) -> None:
+        """Leave these paths as they are, and with them whatever cannot be done unless they change."""
+        if not (dropped := set(paths)):
             return
-        for entry, (path, base) in zip(family, places, strict=True):
-            if (exists := not planned[0].obstacle and os.path.lexists(path)) or entry.type != "absent":
-                action: Action = "remove" if entry.type == "absent" else "replace" if exists else "create"
-                plan.items.append(Item(action, path, entry, self.part, base, planned[0].obstacle))
-
-    def add(self, entry: Entry) -> None:
-        path, base = self._destination(entry)
-        if path in self.passed_over:
-            return
-        exists, obstacle = self.state_of(os.path.dirname(path), base)
-        info = os.lstat(path) if exists and os.path.lexists(path) else None
-        if entry.type == "absent":
-            if info and not stat.S_ISDIR(info.st_mode) and not self._stops(entry, path):
-                self.plan.items.append(Item("remove", path, entry, self.part, base))
-        elif info is None:
-            if obstacle and self.overwrite != "all" and obstacle not in self.replaced:
-                self.plan.conflicts.append(obstacle)
-            else:
-                self.plan.items.append(Item("create", path, entry, self.part, base, obstacle))
-        elif not self._is_same(entry, path, info):
-            if not self._stops(entry, path):
-                self.plan.items.append(Item("replace", path, entry, self.part, base))
-                self.replaced.add(path)
-        elif entry.type == "file" and entry.fate != "guess" and entry.version and info.st_mode != entry.version.mode:
-            self.plan.items.append(Item("chmod", path, entry, self.part, base))
-
-    def _destination(self, entry: Entry) -> tuple[str, str]:
-        if not os.path.isabs(entry.path):
-            return fspaths.absolute(entry.path, self.to or self.root), self.to or self.root
-        if self.to:
-            names = os.path.splitdrive(entry.path)[1].lstrip("/\\")
-            if is_git_name(names.replace(os.sep, "/").partition("/")[0]):
-                raise GuardError(f"unsafe path {entry.path}")
-            return fspaths.absolute(names, self.to), self.to
-        if self.part.foreign:
-            raise GuardError(
-                f"this imported transaction holds {entry.path}, which is outside the workspace",
-                "`--to DIR` puts its files in a folder that you choose",
-            )
-        return entry.path, fspaths.parents(entry.path)[-1]
-
-    def _state_of(self, folder: str, base: str) -> tuple[bool, str | None]:
-        """Whether a real folder is there, and if something else is in its way, that."""
-        if len(folder) <= len(base):
-            return os.path.isdir(base), None
-        exists, obstacle = self.state_of(os.path.dirname(folder), base)
-        if not exists or not os.path.lexists(folder):
-            return False, obstacle
-        return (False, folder) if os.path.islink(folder) or not os.path.isdir(folder) else (True, None)
-
-    def _is_same(self, entry: Entry, path: str, info: os.stat_result) -> bool:
-        now = capture.describe(path, info)
-        if now is None or "dir" in (now.type, entry.type):
-            return now is not None and now.type == entry.type
-        if entry.type != "committed" and (now.type, now.size) != (entry.type, entry.size):
-            return False
-        return capture.identify(now, self.part.store.object_format) == entry.oid
-
-    def _stops(self, entry: Entry, path: str) -> bool:
-        """Whether to leave a file that differs. If that is a conflict, it is recorded."""
-        if self.overwrite == "all" or (self.overwrite == "unedited" and not self._edited_since(entry, path)):
-            return False
-        # A guess that the command did not touch was never lost, and later edits to it are welcome.
-        untouched = (self.left and self.left.files.get(path) == entry.oid) or self.part.manifest.leaves == "absent"
-        if not (entry.fate == "guess" and untouched and self.plan.whole):
-            self.plan.conflicts.append(path)
-        return True
-
-    def _edited_since(self, entry: Entry, path: str) -> bool:
-        manifest = self.part.manifest
-        if path in self.committed_since:
-            return True
-        if entry.tracked and not entry.is_stored:  # committed, or else it follows HEAD and is known to be clean
-            return entry.path in self.dirty()
-        if self.left:
-            now = outcome.fingerprint(path, entry, manifest.time, self.part.store.object_format)
-            return now != self.left.files.get(path)
-        return manifest.leaves == "absent" or (manifest.leaves == "clean" and entry.path in self.dirty())
-
-    def _dirty(self) -> set[str]:
-        repo = gitplan.repository_at(self.root)
-        changes = gitstatus.read(repo).changes if repo else {}
-        return {name for name, change in changes.items() if change.unstaged and 0 in change.stages}
+        self.conflicts = [each for each in self.conflicts if not (each.kind == "file" and each.name in dropped)]
+        gone = [self.writes.pop(path) for path in dropped & self.writes.keys()]
+        occupied = fspaths.all_parents(write.path for write in gone if write.old)
+        no_folders = tuple(write.path + os.sep for write in gone if write.old and not write.old.is_folder)
+        blocked = []
+        for write in self.writes.values():
+            is_emptied = write.path in occupied and not (write.new and write.new.is_folder)
+            if is_emptied or write.path.startswith(no_folders) or write.needs in dropped:
+                blocked.append(write.path)
+                if write.needs in dropped:
+                    self.warnings.append(
+                        f"{self.name(write.path)} stays, because {self.name(write.needs)} is not put back"
+                    )
+                if write.new and not write.new.is_folder and not write.needs:
+                    self.not_restored.append(
+                        Left("something that has to stay is in its way", write.path, can_retry=True)
+                    )
+        self.drop(blocked)

@@ -144,9 +144,10 @@ class Catalog:
             repo = self.workspace.repo
             if manifest.in_repository and not (repo and repo.common_dir in seen) and part.is_private:
                 missing.append("its part in the repository is gone")
-            for root, git_dir in manifest.links if part.is_private and not part.foreign else ():
-                if not take(_linked(root, git_dir)):
-                    missing.append(f"its part in {fspaths.tilde(root)} is gone")
+            if part.is_private and not part.foreign:
+                for root, git_dir in manifest.links:
+                    if not take(_linked(root, git_dir)):
+                        missing.append(f"its part in {fspaths.tilde(root)} is gone")
 
         if not seen:
             return self._tombstone(txid) if prefix == layout.TRANSACTIONS else None

@@ -144,10 +144,11 @@ class Chain:
         return False
 
     def _pack_indexes(self) -> Mapping[str, mmap.mmap]:
-        for name in () if self._indexes else fs.listing(pack_path(self.store, "")):
-            if name.endswith(".idx") and os.path.getsize(pack_path(self.store, name)) > 1032:  # or it is damaged
-                with open(pack_path(self.store, name), "rb") as file:
-                    self._indexes[name] = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if not self._indexes:
+            for name in fs.listing(pack_path(self.store, "")):
+                if name.endswith(".idx") and os.path.getsize(pack_path(self.store, name)) > 1032:  # or it is damaged
+                    with open(pack_path(self.store, name), "rb") as file:
+                        self._indexes[name] = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         return self._indexes
 
     def adopt(self, store: Repo, name: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 _MAGIC = b"SQLite format 3\0"
-_PAGE = 512
+PAGE = 512
 # SQLite rebuilds this one from the others, and every reader changes it.
 SCRATCH = "-shm"
 SIDES = ("-wal", "-journal", SCRATCH)
@@ -21,7 +21,7 @@ def family(main: str) -> list[str]:
 
 def possible(files: Iterable[tuple[str, int]]) -> list[str]:
     """The databases that files of these paths and sizes may be, or belong to. Most files are ruled out."""
-    return list(dict.fromkeys(main_of(path) for path, size in files if size % _PAGE == 0 or path.endswith(SIDES)))
+    return list(dict.fromkeys(main_of(path) for path, size in files if size % PAGE == 0 or path.endswith(SIDES)))
 
 
 def starts_one(chunks: Iterable[bytes]) -> bool:

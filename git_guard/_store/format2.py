@@ -44,7 +44,10 @@ def loads(text: bytes) -> Snapshot:
         snapshot = Snapshot(**{**values, "delta": _delta(values.get("delta", {}))})
         require(is_id(snapshot.id) and 0 <= snapshot.time < 1 << 45 and snapshot.imported >= 0, "bad id or time")
         require(snapshot.by in (None, "agent", "outside", "guard"), "unknown author")
-        require(re.fullmatch("[0-9a-f-]*", snapshot.txid + snapshot.checkpoint + snapshot.head), "bad id")
+        require(
+            re.fullmatch("[0-9a-f-]*", snapshot.txid + snapshot.displaced + snapshot.checkpoint + snapshot.head),
+            "bad id",
+        )
         check_ref(snapshot.branch or "HEAD")
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
         raise Damaged(f"its record is not valid: {error}") from None

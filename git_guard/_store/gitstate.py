@@ -44,7 +44,8 @@ def capture_state(discard: Discard, reader: Reader, pack: Pack) -> GitState:
         if oid := head if name == "HEAD" else tips.get(name):
             ref, target = ref_with_tags(name, oid, after or "", reader, pack)
             refs.append(ref)
-            keeps += [target] if ref.tags else []
+            if ref.tags:
+                keeps.append(target)
 
     listed = _git.stashes(repo) if discard.stashes else []
     stashes = (Stash(oid, message, n) for n, (oid, message) in enumerate(listed) if oid in discard.stashes)

@@ -36,10 +36,11 @@ def line_of(chain: Chain, tip: str, known: str = "") -> list[Snapshot]:
     with suppress(GitError):
         chain.reader.expect(_git.lines(chain.store, "rev-list", tip, *([f"^{known}"] if known else [])) if tip else ())
     line = []
-    for snapshot in chain.newest_first(tip) if tip != known else ():
-        line.append(snapshot)
-        if snapshot.parent == known:
-            break
+    if tip != known:
+        for snapshot in chain.newest_first(tip):
+            line.append(snapshot)
+            if snapshot.parent == known:
+                break
     chain.remember(line)
     return line[::-1]
 

@@ -73,11 +73,14 @@ def _holdings(manifest: Manifest) -> list[str]:
     files = [entry.path for entry in manifest.files if entry.is_stored]
     staged = [entry for entry in git.to_stage.values() if entry and entry.stages]
     things = [files[0] if len(files) == 1 else count(len(files), "file")] if files else []
-    things += [count(len(staged), "index entry", "index entries")] if staged and not files else []
+    if staged and not files:
+        things.append(count(len(staged), "index entry", "index entries"))
     if manifest.kind != "checkpoint":
         names = [short(ref.name) for ref in git.refs]
-        things += [f"{'tag' if git.refs[0].name.startswith('refs/tags/') else 'branch'} {some(names)}"] if names else []
-        things += [count(len(git.stashes), "stash", "stashes")] if git.stashes else []
+        if names:
+            things.append(f"{'tag' if git.refs[0].name.startswith('refs/tags/') else 'branch'} {some(names)}")
+        if git.stashes:
+            things.append(count(len(git.stashes), "stash", "stashes"))
     folders = sum(entry.type == "dir" for entry in manifest.files)
     return things or ([count(folders, "empty folder")] if folders else [])
 
@@ -126,12 +129,13 @@ def write(pack: Pack, reader: Reader, manifest: Manifest, more: Sequence[str] = 
 
     # A checkpoint's commits are in the user's repository, and the store's history refs keep copies.
     commits = []
-    for oid in () if manifest.kind == "checkpoint" else _reached(git, reader):
-        kind = reader.info(oid)[0]
-        if kind == "commit":
-            commits.append(oid)
-        else:
-            files[f"{OURS}/held/{oid}"] = Blob(TREE if kind == "tree" else 0o100644, oid)
+    if manifest.kind != "checkpoint":
+        for oid in _reached(git, reader):
+            kind = reader.info(oid)[0]
+            if kind == "commit":
+                commits.append(oid)
+            else:
+                files[f"{OURS}/held/{oid}"] = Blob(TREE if kind == "tree" else 0o100644, oid)
 
     tree, message = write_tree(pack, files), _message(manifest)
     if not (is_stash_shaped(manifest) and reader.has(git.head)):

@@ -87,5 +87,6 @@ def give_back(private: Repo, repo: Repo, commits: Iterable[str]) -> None:
 def trim(private: Repo) -> None:
     """Remove what none of its objects points to."""
     held = held_by(private)
-    for name in held.keys() - named_by(private) if held else ():
-        fs.remove(path_of(private.git_dir, name))
+    if held:
+        for name in held.keys() - named_by(private):
+            fs.remove(path_of(private.git_dir, name))

@@ -85,9 +85,10 @@ def new_id(store: Repo, repo: Repo | None) -> Iterator[str]:
     with locks.writing(store):
         with locks.held(store, "ids"):
             txid, note = next_id(store), places.own(store, "last-id")
-            for each in () if os.path.exists(note) else filter(None, (repo, store)):
-                ids = (name.rpartition("/")[2] for name in _git.refs(each, "refs/agent-guard/"))
-                txid = max(txid, _after(max((id for id in ids if not has(each, "imported", id)), default="")))
+            if not os.path.exists(note):
+                for each in filter(None, (repo, store)):
+                    ids = (name.rpartition("/")[2] for name in _git.refs(each, "refs/agent-guard/"))
+                    txid = max(txid, _after(max((id for id in ids if not has(each, "imported", id)), default="")))
             fs.write_in_place(note, txid.encode())
         fs.touch(path(store, "unfinished", txid))
         yield txid

@@ -40,10 +40,11 @@ def note(txid: str, private: Repo, workspace: Workspace, final: bool) -> None:
         return
     files, refs, saved_at = {}, {}, transaction.manifest.time
     for part in transaction.parts:
-        for entry in part.manifest.files if part.root else ():
-            path = fspaths.absolute(entry.path, part.root or "")
-            if now := fingerprint(path, entry, saved_at, part.store.object_format):
-                files[path] = now
+        if part.root:
+            for entry in part.manifest.files:
+                path = fspaths.absolute(entry.path, part.root or "")
+                if now := fingerprint(path, entry, saved_at, part.store.object_format):
+                    files[path] = now
         git = part.manifest.git
         if final and git and part.root and _git.nearest(part.root) == part.root:
             names = {ref.name for ref in git.refs}

@@ -166,13 +166,14 @@ def _entries(
     while pending:
         aside: dict[str, Fate] = {}
         for top, fate in pending:
-            for path, info in () if top in entries else capture.walk(top, looks_regenerable):
-                if info is None:
-                    aside.setdefault(path, fate)
-                elif entry := capture.describe(path, info, fate):
-                    entries.setdefault(path, entry)
-                else:
-                    skipped.append(fspaths.tilde(name_of(path, workspace)))
+            if top not in entries:
+                for path, info in capture.walk(top, looks_regenerable):
+                    if info is None:
+                        aside.setdefault(path, fate)
+                    elif entry := capture.describe(path, info, fate):
+                        entries.setdefault(path, entry)
+                    else:
+                        skipped.append(fspaths.tilde(name_of(path, workspace)))
         regenerable = artifacts.regenerable(aside, workspace)
         pending = [(folder, fate) for folder, fate in aside.items() if folder not in regenerable]
     _add_side_files(entries)

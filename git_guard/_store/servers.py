@@ -1,5 +1,6 @@
 """The data folders of database servers. Files of different moments in one are damage, so it only counts whole."""
 
+import os
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -11,6 +12,11 @@ class Server(NamedTuple):
     programs: tuple[str, ...] = ()
     pid_files: tuple[str, ...] = ("*.pid",)  # they have content only while it runs, or after a crash
     members: tuple[str, ...] = ("*",)  # which names in the folder are its data
+    folder: str = ""  # the name that the folder always has, if the markers are common names
+
+    @property
+    def has_whole_folder(self) -> bool:
+        return self.members == ("*",)
 
     def owns(self, name: str) -> bool:
         return any(fnmatchcase(name, pattern) for pattern in self.members)
@@ -31,18 +37,24 @@ _SERVERS = (
     _REDIS._replace(markers=("appendonly.aof",)),
     _REDIS._replace(markers=("appendonlydir",)),
     Server("Elasticsearch", ("node.lock", "_state")),
-    Server("etcd", ("snap", "wal"), ("etcd",)),
-    Server("ClickHouse", ("uuid", "metadata", "store"), ("clickhouse", "clickhouse-server"), ("status",)),
+    Server("etcd", ("snap", "wal"), ("etcd",), folder="member"),
+    Server(
+        "ClickHouse", ("metadata", "store", "preprocessed_configs"), ("clickhouse", "clickhouse-server"), ("status",)
+    ),
     Server("InfluxDB", ("influxd.bolt", "engine"), ("influxd",)),
     Server("Neo4j", ("store_lock",)),
     Server("Kafka", ("meta.properties", "recovery-point-offset-checkpoint")),
     Server("Prometheus", ("queries.active", "wal"), ("prometheus",), ("lock",)),
-    Server("Meilisearch", ("VERSION", "indexes", "tasks"), ("meilisearch",)),
+    Server("Meilisearch", ("VERSION", "indexes", "update_files"), ("meilisearch",)),
     Server("LevelDB or RocksDB", ("CURRENT", "LOCK")),
-    Server("LMDB", ("data.mdb", "lock.mdb"), members=("data.mdb", "lock.mdb"), pid_files=()),
 )
 
 
-def server_of(names: Collection[str]) -> Server | None:
+def server_of(folder: str, names: Collection[str]) -> Server | None:
     """The server whose data a folder with these names holds."""
-    return next((server for server in _SERVERS if all(marker in names for marker in server.markers)), None)
+    for server in _SERVERS:
+        has_markers = all(marker in names for marker in server.markers)
+        is_a_project = server.has_whole_folder and ".git" in names
+        if has_markers and not is_a_project and server.folder in ("", os.path.basename(folder)):
+            return server
+    return None

@@ -55,6 +55,7 @@ class Snapshot(NamedTuple):
     head: str = ""  # the commit that was checked out
     branch: str = ""
     txid: str = ""
+    displaced: str = ""  # the transaction with what a `guard` step replaced
     undoes: tuple[str, ...] = ()
     not_covered: tuple[str, ...] = ()  # paths that changed too
     harmless: tuple[str, ...] = ()  # those of them that had held nothing before, as far as is known

@@ -160,11 +160,12 @@ def saved_files(timeline: Timeline, txid: str, unread: Collection[str] = ()) -> 
     with Catalog(timeline.workspace, [timeline.private]) as catalog:
         every = getattr(catalog.load(txid), "parts", ())
     parts = [part for part in every if part.root == timeline.workspace.root]
-    for part in parts if len(parts) == len(every) else ():
-        paths = [entry.path for entry in part.manifest.files if entry.is_stored]
-        if len(paths) >= _ADOPTED and not part.manifest.git and all(path in unread for path in paths):
-            with suppress(OSError, Damaged):  # it may be on another file system
-                _adopt(timeline, part.store, part.commit)
+    if len(parts) == len(every):
+        for part in parts:
+            paths = [entry.path for entry in part.manifest.files if entry.is_stored]
+            if len(paths) >= _ADOPTED and not part.manifest.git and all(path in unread for path in paths):
+                with suppress(OSError, Damaged):  # it may be on another file system
+                    _adopt(timeline, part.store, part.commit)
     return {e.path: e.version for part in parts for e in part.manifest.files if e.version and e.is_stored}
 
 
@@ -199,20 +200,22 @@ def hold(versions: Iterable[Version], chain: Chain, pack: Pack, budget: Allowanc
 def hold_git_state(timeline: Timeline, delta: Delta, pack: Pack, budget: Allowance, first: bool) -> None:
     """Staged content is in the repository's objects, which may not outlive the next command."""
     repo, reader = timeline.workspace.repo, timeline.chain.reader
-    for path, version in gitlook.operation(timeline.ledger.git).items() if repo and (first or delta.operation) else ():
-        assert repo
-        if version.oid and (entry := capture.current(os.path.join(repo.git_dir, path), repo.object_format)):
-            pack.add("blob", capture.content(entry))
+    if repo and (first or delta.operation):
+        for path, version in gitlook.operation(timeline.ledger.git).items():
+            assert repo
+            if version.oid and (entry := capture.current(os.path.join(repo.git_dir, path), repo.object_format)):
+                pack.add("blob", capture.content(entry))
     staged = [blob[1:] for pair in delta.indexed.values() for side in pair if side for blob in side.stages]
     with suppress(OverBudget), deadline.within(budget.seconds / 2):
         if repo and first:
             changes = gitstatus.read(repo, tracked_only=True).changes.values()
             staged = [blob for change in changes if change.staged for blob in change.stages.values()]
-        for mode, oid in staged if len(staged) <= 2 * _MAX_COPIED else ():
-            with suppress(Damaged):
-                if (
-                    mode != GITLINK
-                    and not pack.has(oid)
-                    and reader.info(oid)[1] <= min(MAX_FILE, budget.size - pack.size)
-                ):
-                    pack.add("blob", reader.read(oid))
+        if len(staged) <= 2 * _MAX_COPIED:
+            for mode, oid in staged:
+                with suppress(Damaged):
+                    if (
+                        mode != GITLINK
+                        and not pack.has(oid)
+                        and reader.info(oid)[1] <= min(MAX_FILE, budget.size - pack.size)
+                    ):
+                        pack.add("blob", reader.read(oid))

@@ -50,13 +50,16 @@ def ruined(pairs: dict[str, _Pair], ledger: Ledger) -> tuple[str, ...]:
         if not old or old.hold not in OVER_BUDGET or "/.git/" in path:
             continue
         if old.is_folder:
-            lost += [path + "/"] if not new and path.rpartition("/")[2] not in moved_folders else []
+            if not new and path.rpartition("/")[2] not in moved_folders:
+                lost.append(path + "/")
         elif new is None or new.size < old.size // 2:
-            lost += [path] if old.size and (old.size, old.mtime) not in arrived else []
+            if old.size and (old.size, old.mtime) not in arrived:
+                lost.append(path)
         elif old.mtime and new.mtime != old.mtime:
             how = "grew" if new.size > old.size else "changed"
             is_doubtful = how == "changed" or (old.hold == "large" and not path.endswith(".log"))
-            lost += [path] if is_doubtful and not _is_said(f"{how}: {path}", ledger) else []
+            if is_doubtful and not _is_said(f"{how}: {path}", ledger):
+                lost.append(path)
     return tuple(lost[:MAX_NAMED])
 
 

@@ -56,10 +56,11 @@ def _stamps(git_dir: str, now: int) -> tuple[Stamp, ...]:
 def changed(before: GitLook, after: GitLook) -> Iterator[tuple[str, Inner, Inner | None]]:
     """Those whose refs have changed, as they were and are. None for one that has gone."""
     now = after.repositories if before.inner != after.inner else {}
-    for prefix, was in before.repositories.items() if before.inner != after.inner else ():
-        new = now[prefix] if prefix in now and now[prefix].stamps else None
-        if was.stamps and (new is None or _refs(new.git) != _refs(was.git)):
-            yield prefix, was, new
+    if before.inner != after.inner:
+        for prefix, was in before.repositories.items():
+            new = now[prefix] if prefix in now and now[prefix].stamps else None
+            if was.stamps and (new is None or _refs(new.git) != _refs(was.git)):
+                yield prefix, was, new
 
 
 def _refs(look: GitLook) -> object:
@@ -80,9 +81,10 @@ def owner(prefixes: Iterable[str], path: str) -> str:
 def staged(root: str, git: GitLook, paths: Iterable[str]) -> dict[str, str]:
     """The blob of each path in the index of the inner repository that has it."""
     names: dict[str, list[str]] = {}
-    for path in paths if git.inner else ():
-        if (prefix := owner(git.inner, path)) and "/.git/" not in path:
-            names.setdefault(prefix, []).append(path[len(prefix) :])
+    if git.inner:
+        for path in paths:
+            if (prefix := owner(git.inner, path)) and "/.git/" not in path:
+                names.setdefault(prefix, []).append(path[len(prefix) :])
     found: dict[str, str] = {}
     for prefix, inside in names.items():
         with suppress(GitError):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from .._base import fs
+from .._base import fs, fspaths
 from .._base.errors import GuardError
 from .._base.request import Caller
 from .._store import places
@@ -24,10 +24,21 @@ class Doing(NamedTuple):
 
     caller: Caller
     again: str  # the command that finishes it
-    files: Mapping[str, str]  # the paths that it is to change, each with the id that it is to have, if that is known
-    refs: Mapping[str, str | None] | None  # where it is to put them; None if it leaves git's state alone
+    files: Mapping[str, str] = NONE  # the paths that it is to change, each with its new id if that is known
+    refs: Mapping[str, str | None] | None = None  # where it is to put them; None if it leaves git's state alone
     undoes: tuple[str, ...] = ()
     txid: str = ""
+    moves: tuple[tuple[str, str], ...] = ()  # as a snapshot records them
+    displaced: str = ""
+
+
+class Recording:
+    """The work amends `doing` if it did less, and fills in `written`. `steps` are there once it has ended."""
+
+    def __init__(self, doing: Doing) -> None:
+        self.doing = doing
+        self.written: Mapping[str, Version] = NONE
+        self.steps: list[Snapshot] = []
 
 
 class _Note(NamedTuple):
@@ -51,31 +62,35 @@ def _read(path: str) -> _Note | None:
 
 
 @contextmanager
-def recording(timeline: Timeline, doing: Doing, written: Mapping[str, Version]) -> Iterator[list[Snapshot]]:
-    """Record what the enclosed work does to a workspace that has just been looked at. Yields a list for the step.
-
-    `written` is filled in by the work.
-    """
-    path, made = timeline.note_path(UNFINISHED), list[Snapshot]()
+def recording(timeline: Timeline, doing: Doing) -> Iterator[Recording]:
+    """Record what the enclosed work does to a workspace that has just been looked at."""
+    path, work = timeline.note_path(UNFINISHED), Recording(doing)
     _Note(doing, timeline.ledger.id).write(path)
     try:
-        yield made
+        yield work
     except BaseException:
         with suppress(GuardError, OSError):  # on a full disk, the next look does it
             finish_interrupted(timeline)
         raise
+    doing = work.doing
 
     def own(line: list[Snapshot]) -> list[Snapshot]:
-        if doing.undoes and not any(step.by for step in line):  # nothing differed, but they are taken back
+        if (doing.undoes or doing.moves) and not any(step.by for step in line):  # nothing that is covered differed
             git, ledger = timeline.ledger.git, timeline.ledger
             tree, amends = (line[-1].tree, line[-1].amends) if line else (ledger.tree, NONE)
             blank = Snapshot(timeline.new_id(), time.time_ns() // 10**6, "guard", head=git.head, branch=git.branch)
             line = [*line, blank._replace(tree=tree, amends=amends)]
-        done = (step._replace(by="guard", caller=doing.caller, undoes=doing.undoes, txid=doing.txid) for step in line)
-        return [ours if step.by else step for step, ours in zip(line, done, strict=True)]
+        return [_as_own(step, doing) if step.by else step for step in line]
 
-    made += _take(timeline, written, own)
+    work.steps = _take(timeline, work.written, own)
     fs.remove(path)
+
+
+def _as_own(step: Snapshot, doing: Doing) -> Snapshot:
+    moves = tuple(dict.fromkeys((*doing.moves, *step.moves)))
+    return step._replace(
+        by="guard", caller=doing.caller, undoes=doing.undoes, txid=doing.txid, moves=moves, displaced=doing.displaced
+    )
 
 
 def _take(
@@ -108,10 +123,13 @@ def finish_interrupted(timeline: Timeline) -> None:
 
 def _planned(delta: Delta, doing: Doing) -> Delta:
     """A folder may have been made or opened up on the way, and a file removed before its successor was in place."""
+    moved = {end for move in doing.moves for end in move}
 
     def is_ours(path: str, old: Version | None, new: Version | None) -> bool:
         if all(side is None or side.is_folder for side in (old, new)):
             return path in doing.files or any(name.startswith(path + "/") for name in doing.files)
+        if any(end in moved for end in (path, *fspaths.parents(path))):
+            return True
         return path in doing.files and (new is None or new.oid.startswith(doing.files[path]))
 
     files = {path: pair for path, pair in delta.files.items() if is_ours(path, *pair)}

@@ -31,7 +31,8 @@ def with_setup(new: GitLook, repo: Repo, old: GitLook, now: int) -> GitLook:
         if os.path.isfile(path) and (not name.startswith("hooks/") or os.access(path, os.X_OK)):
             with suppress(OSError), open(path, "rb") as file:
                 text = file.read(_MAX_SIZE)
-                info += [(name, os.fsdecode(text))] if len(text) < _MAX_SIZE and b"\0" not in text else []
+                if len(text) < _MAX_SIZE and b"\0" not in text:
+                    info.append((name, os.fsdecode(text)))
     return new._replace(config=_config(repo), info=tuple(info), setup_stamps=stamps)
 
 

@@ -43,9 +43,10 @@ def problems(chain: Chain, line: Sequence[Snapshot], ledger: Ledger | None) -> I
     for each in line:
         for path, version in holdings.versions(each):
             named.setdefault(version.oid, (each.id if each.by else WHOLE, path, version))
-    for path, known in ledger.everything() if ledger else ():
-        if (now := version_of(known)) and now.oid:
-            named.setdefault(now.oid, (WHOLE, path, now))
+    if ledger:
+        for path, known in ledger.everything():
+            if (now := version_of(known)) and now.oid:
+                named.setdefault(now.oid, (WHOLE, path, now))
     try:
         own = holdings.own(chain)
         structure = holdings.reached(chain.store, *{each.tree for each in line}).keys() | {s.commit for s in line}

@@ -41,9 +41,10 @@ def with_state(snapshots: Iterable[Snapshot], assumed: Collection[str] = ()) -> 
 
 
 def find(chain: Chain, text: str) -> tuple[Snapshot, bool]:
-    for snapshot, undone in with_state(chain.newest_first()) if is_id(text) else ():
-        if snapshot.id == text and snapshot.by:
-            return snapshot, undone
+    if is_id(text):
+        for snapshot, undone in with_state(chain.newest_first()):
+            if snapshot.id == text and snapshot.by:
+                return snapshot, undone
     raise GuardError(f"unknown step '{one_line(text, 60)}'", _LISTS)
 
 
@@ -70,11 +71,13 @@ def select(
         if len(sessions := sorted({each.caller.session for each in found})) > 1:
             raise GuardError(f"the session '{one_line(session, 60)}' is ambiguous", f"it could be {some(sessions)}")
         if not found:
-            left = " that are not undone" * any(is_of(each, session) for each in chain.newest_first() if each.by)
+            has_some = any(is_of(each, session) for each in chain.newest_first() if each.by)
+            left = " that are not undone" if has_some else ""
             raise GuardError(f"session '{one_line(session, 60)}' has no steps here{left}", _LISTS)
         return found
     if (newest := next(live, None)) is None:
-        by_id = ["imported steps are undone by their ids"] * any(each.imported for each in chain.newest_first())
+        has_imported = any(each.imported for each in chain.newest_first())
+        by_id = ["imported steps are undone by their ids"] if has_imported else []
         raise GuardError("no agent's step is left here that is not undone", *by_id, _LISTS)
     caller = newest.caller
     if selection.turn and not caller.turn:

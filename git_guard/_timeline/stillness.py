@@ -14,7 +14,7 @@ def check(scan: Scan) -> None:
     """Leave one file of each folder that was not still to the next snapshot. A folder with a gap is never put back."""
     for folder in ("", *fspaths.all_parents(scan.old)):
         prefix = folder + "/" if folder else ""
-        server = server_of(scan.ledger.folder(prefix))
+        server = server_of(folder, scan.ledger.folder(prefix))
         if server is None:
             continue
         everything = scan.ledger.everything(below=prefix)

@@ -145,8 +145,9 @@ def _bring_objects(timeline: Timeline, view: Repo, line: Sequence[Snapshot]) -> 
     chain, repo = timeline.chain, timeline.workspace.repo
     objects = holdings.reached(view, *{each.tree for each in line})
     head = repo and _git.resolve(repo, "HEAD")
-    for version in holdings.files_of(view, head).values() if head else ():
-        objects.pop(version.oid, None)
+    if head:
+        for version in holdings.files_of(view, head).values():
+            objects.pop(version.oid, None)
     objects |= {version.oid: "" for each in line for _, version in holdings.versions(each)}
     absent = set(missing_from(view, objects))
     listing = (f"{oid} {path}" for oid, path in objects.items() if oid not in absent and not chain.holds(oid))

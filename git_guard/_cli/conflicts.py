@@ -1,0 +1,86 @@
+"""Explaining a conflict: the later work that is in the way, and the commands that get past it."""
+
+import os
+from collections.abc import Sequence
+
+from .._base import fspaths
+from .._base.errors import GuardError
+from .._base.text import count, shell_word, some
+from .._operations.putback import PutBack
+from .._restore import later_work
+from .._restore.plan import Plan
+from .._timeline.steps import Selection
+from . import context, selecting
+
+_MOST_PASTED = 12
+
+
+def _names(done: PutBack) -> str:
+    return some(list(dict.fromkeys(later_work.name_of(each, context.shown) for each in done.in_the_way)), 50)
+
+
+def _later_steps(done: PutBack) -> list[str]:
+    return later_work.described([each for each in done.in_the_way if each.later], context.shown)
+
+
+def of_steps(planned: PutBack, selection: Selection, paths: Sequence[str]) -> GuardError:
+    plan, which = next(plan for plan in planned.plans if plan.in_the_way), selecting.typed(selection)
+    elsewhere = "" if fspaths.within(os.path.realpath(context.cwd()), plan.root) else f" -C {shell_word(plan.root)}"
+    forced = " ".join(("git guard undo --force", which, *map(context.typed, paths)))
+    rescues = ", and keeps newer commits on a branch" if any(each.kind == "ref" for each in plan.conflicts) else ""
+    return GuardError(
+        f"nothing was changed, because later work conflicts in {_names(planned)}",
+        *_later_steps(planned),
+        *_other_files(plan, which),
+        f"`{forced}` puts the old version back{rescues}; the present one stays on the timeline",
+        f"`git{elsewhere} guard rewind {plan.steps[-1].id}` takes back all that came later too",
+    )
+
+
+def _other_files(plan: Plan, which: str) -> list[str]:
+    """The hint at taking back only what does not conflict, if there is any."""
+    in_conflict = {conflict.name for conflict in plan.conflicts if conflict.kind == "file"}
+    pairs = (item for step in plan.steps for item in step.delta.covered.items())
+    changed = {fspaths.absolute(name, plan.root) for name, pair in pairs if any(side and side.oid for side in pair)}
+    others = sorted(changed.intersection(plan.writes) - in_conflict)
+    if not others:
+        return []
+    if len(others) > _MOST_PASTED:
+        return [
+            f"to take back any of {count(len(others), 'other file')} alone, add their paths or folders;"
+            f" `git guard diff --stat {which}` lists them"
+        ]
+    words = " ".join(map(context.typed, others))
+    return [f"`git guard undo {which} {words}` takes back the {'other files' if in_conflict else 'files'} alone"]
+
+
+def of_saved(done: PutBack, paths: Sequence[str], to: str | None, outcome: str) -> GuardError:
+    """For a transaction, or for files from a step or a save. `outcome` says what became of the rest."""
+    words = "".join(f" {context.typed(path)}" for path in paths)
+    compare, others = "", []
+    if done.transaction:
+        target = name = done.transaction.txid
+        why = "changed again since the command" if done.verb == "undo" else "different from what was saved"
+        compare = f"show --patch {target}{words}"
+        others.append("`git guard log` lists the others, any of which can be undone by its id")
+    else:
+        moment = done.moment
+        assert moment
+        target, name = shell_word(moment.text) + (" --after" if moment.is_after else ""), "files"
+        when = "at" if moment.is_name else "after" if moment.is_after else "before"
+        why = f"different from what it was {when} {moment.text}"
+        if moment.step:
+            name, compare = moment.text, f"git diff {moment.text}{'' if moment.is_after else '~'} --{words}"
+        else:
+            compare = f"diff {target}{words}"
+    hints = _later_steps(done)
+    if to is None:
+        hints.append(f"`git guard {compare}` compares the two")
+    place = "" if to is None else f" --to {shell_word(to)}"
+    return GuardError(
+        f"{outcome} is {why}: {_names(done)}",
+        *hints,
+        f"`git guard {done.verb} {target}{words}{place} --force` overwrites it, and saves it first",
+        f"`git guard restore {target}{words} --to restored-{name}` puts the saved files somewhere else",
+        *others,
+    )

@@ -1,0 +1,201 @@
+"""Going by the timeline: `undo` of steps, `rewind`, and `restore` of files as they were at a step or a save."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from ..._base import fspaths
+from ..._base.errors import GuardError
+from ..._base.request import Request
+from ..._base.text import shell_word, some
+from ..._reach import across, neighbours
+from ..._restore import past
+from ..._restore.plan import Plan
+from ..._restore.rules.intent import Asked
+from ..._restore.steps import rewind as rewinds
+from ..._restore.steps import undo as undos
+from ..._store.snapshots import Snapshot, is_id
+from ..._timeline import steps
+from ..._timeline.steps import Selection
+from ..._timeline.timeline import Timeline, locate, own_chain
+from ..._workspace import Workspace
+from .. import finding, operation
+from . import running
+from .result import Choices, Moment, PutBack
+from .running import Share
+
+
+class Part(NamedTuple):
+    """One workspace's part of an undo."""
+
+    workspace: Workspace
+    steps: list[Snapshot]  # none if all of the undo is here, and they are yet to be selected
+    paths: Sequence[str]
+
+
+def asked_in(request: Request, workspace: Workspace, paths: Sequence[str] = (), to: str | None = None) -> Asked:
+    is_inside = fspaths.within(os.path.realpath(request.cwd), workspace.root)
+    folder = None if to is None else os.path.realpath(finding.absolute([to], request.cwd)[0])
+    return Asked(
+        os.path.realpath(request.cwd), False, paths, folder, "" if is_inside else workspace.root, request.summary
+    )
+
+
+@operation
+def undo_steps(request: Request, selection: Selection, paths: Sequence[str], how: Choices) -> PutBack:
+    """Take steps back, wherever they changed something, and keep later work. A conflict stops all of it."""
+    here = finding.workspace(request)
+    parts = parts_of_undo(here, selection, finding.absolute(paths, request.cwd))
+
+    def plan(timeline: Timeline, part: Part, force: bool) -> Plan:
+        chosen = part.steps or steps.select(timeline.chain, selection)
+        asked = asked_in(request, timeline.workspace, part.paths)._replace(force=force)
+        if selection.last and len(chosen) == 1 and not paths:  # by then it may not be the last
+            asked = asked._replace(again=f"git guard undo {chosen[0].id}")
+        made = undos.plan(timeline, chosen, asked, _seen_to_by(parts, but=part.workspace))
+        if selection.step == chosen[0].id and made.is_empty and steps.find(timeline.chain, selection.step)[1]:
+            raise GuardError(f"step {selection.step} has been undone already", "`git guard timeline` shows by what")
+        return made
+
+    with running.locked(request, (part.workspace for part in parts), how) as timelines:
+        shares = []
+        for part in _still_to_undo(parts, timelines, selection):
+            timeline = timelines[part.workspace]
+            shares.append(Share(timeline.workspace, timeline, partial(plan, timeline, part)))
+        done = running.run(request, PutBack("undo", how.dry_run), shares, how, request.summary)
+    running.tidy(shares, done)
+    return _this_one_first(done, here)
+
+
+def parts_of_undo(
+    here: Workspace, selection: Selection, paths: Sequence[str], assumed: Collection[str] = ()
+) -> list[Part]:
+    parts = []
+    for workspace, picked in across.in_order(across.select(here, selection, assumed)):
+        changed = undos.changed_by(picked, workspace.root) if paths else []
+        its_paths = [path for path in paths if any(fspaths.selects(path, each) for each in changed)]
+        if its_paths or not paths:
+            parts.append(Part(workspace, picked, its_paths))
+    return parts or [Part(here, [], paths)]
+
+
+def _still_to_undo(parts: list[Part], timelines: Mapping[Workspace, Timeline], selection: Selection) -> list[Part]:
+    """The steps were chosen before the locks were taken, and another command may have undone them since."""
+    left = []
+    for part in parts:
+        found = [steps.find(timelines[part.workspace].chain, step.id) for step in part.steps]
+        live = [step for step, undone in found if not undone or step.id == selection.step]
+        if live or not part.steps:
+            left.append(part._replace(steps=live))
+    if not left:
+        raise GuardError("another command has just undone those steps", "`git guard timeline` shows which")
+    return left
+
+
+def _seen_to_by(parts: list[Part], but: Workspace) -> set[str]:
+    """The other workspaces of an undo, each with a separator at its end, and the files that their steps changed."""
+    found = set()
+    for workspace, picked, _ in parts:
+        if workspace != but:
+            found.add(workspace.root + os.sep)
+            found.update(fspaths.absolute(name, workspace.root) for step in picked for name in step.delta.covered)
+    return found
+
+
+def _this_one_first(done: PutBack, here: Workspace) -> PutBack:
+    return done._replace(shares=tuple(sorted(done.shares, key=lambda share: share.plan.root != here.root)))
+
+
+@operation
+def rewind(request: Request, target: str, how: Choices) -> PutBack:
+    """Make the workspace, with its parts, what it was before a step, at a `save`, or at a time."""
+    here, *parts = with_its_parts(finding.workspace(request))
+    with running.locked(request, (here, *parts), how) as timelines:
+        timeline = timelines[here]
+        taken_back = [each for each in steps.after(timeline, target)[1] if each.by]
+        is_name = target in steps.names(timeline.chain)
+        moment = Moment(target, taken_back[-1] if taken_back and not is_name else None, is_name)
+        again = f"git guard rewind {moment.step.id if moment.step else shell_word(target)}"
+
+        def plan_there(its: Timeline, then: Snapshot, newer: list[Snapshot], _: bool) -> Plan:
+            return rewinds.plan(its, then, newer, asked_in(request, its.workspace)._replace(again=again))
+
+        def plan_here(force: bool) -> Plan:
+            made = plan_there(timeline, *steps.after(timeline, target), force)
+            made.warnings += _left_elsewhere(timeline.workspace, made)
+            return made
+
+        shares = []
+        for its, then, newer in moments_in([timelines[part] for part in parts], timeline, target):
+            shares.append(Share(its.workspace, its, partial(plan_there, its, then, newer)))
+        shares.append(Share(timeline.workspace, timeline, plan_here))
+        done = running.run(request, PutBack("rewind", how.dry_run, moment=moment), shares, how, again)
+    running.tidy(shares, done)
+    return _this_one_first(done, timeline.workspace)
+
+
+def with_its_parts(here: Workspace) -> list[Workspace]:
+    """A workspace, and then those that it includes and that have a timeline."""
+    located = locate(here)
+    parts = neighbours.parts_of(located[0] if located else here, gone_too=True)
+    return [here, *(there for there in parts if own_chain(there))]
+
+
+def moments_in(
+    parts: Sequence[Timeline], timeline: Timeline, target: str
+) -> Iterator[tuple[Timeline, Snapshot, list[Snapshot]]]:
+    """The parts that have changed since a target of `timeline`, each with its state then and the snapshots since."""
+    for its in parts:
+        if moment := across.same_moment(its.chain, timeline, target):
+            yield its, *moment
+
+
+def _left_elsewhere(here: Workspace, plan: Plan) -> list[str]:
+    """Another repository has a history of its own, which a rewind here must not take back."""
+    back = {fspaths.tilde(path) for path in (*plan.writes, *(move.target for move in plan.moves))}
+    ids = {place: step.id for step in plan.steps for place in step.elsewhere if place not in back}
+    if ids:
+        for part in neighbours.parts_of(here, gone_too=True):
+            ids.pop(fspaths.tilde(part.root) + "/", None)
+    if not ids:
+        return []
+    which = some(list(dict.fromkeys(ids.values())))
+    return [f"what was changed in {some(list(ids))} stays; `git guard undo STEP` takes it back, for {which}"]
+
+
+def restore_files(
+    request: Request, target: str, after: bool, paths: Sequence[str], to: str | None, how: Choices
+) -> PutBack:
+    """Bring back files as they were before a step, `after` it, or at a save. With `to` and no path, all of them."""
+    here = finding.workspace(request)
+    with running.locked(request, [here], how) as timelines:
+        timeline = timelines[here]
+        moment, newer = moment_of(timeline, target, after)
+        if not paths and to is None:
+            word = shell_word(target)
+            undo = f"`git guard undo {word}` takes the step back, and " if moment.step else ""
+            raise GuardError(
+                f"name the paths to bring back from {word}, or with `--to DIR` a folder for all of them",
+                f"{undo}`git guard rewind {word}` takes back all that has come since",
+            )
+        asked = asked_in(request, timeline.workspace, finding.absolute(paths, request.cwd), to)
+
+        def plan(force: bool) -> Plan:
+            words = [target, "--after"] if moment.is_after else [target]
+            own = [moment.step] if moment.step and not moment.is_after else []
+            return rewinds.plan_files(timeline, newer, asked._replace(force=force), words, own)
+
+        shares = [Share(timeline.workspace, timeline, plan)]
+        done = running.run(request, PutBack("restore", how.dry_run, moment=moment), shares, how, request.summary)
+    running.tidy(shares, done)
+    return done
+
+
+def moment_of(timeline: Timeline, target: str, after: bool) -> tuple[Moment, list[Snapshot]]:
+    """For a step or a saved name, with the snapshots since, newest first."""
+    if not is_id(target):
+        return Moment(target, is_name=True), steps.after(timeline, target)[1]
+    step = steps.find(timeline.chain, target)[0]
+    newer = past.since(timeline, step)
+    return Moment(target, step, is_after=after), newer[:-1] if after else newer

@@ -1,0 +1,1 @@
+"""The planners that go by the timeline: `undo` takes steps back, and `rewind` goes back to a snapshot's state."""

@@ -1,0 +1,232 @@
+"""Planning to take steps back while later work stays, by a three-way merge. It changes nothing."""
+
+import stat
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
+from itertools import takewhile
+
+from ..._base import fspaths
+from ..._base.errors import GuardError
+from ..._base.text import some
+from ..._store.snapshots import Changes, Snapshot, composed
+from ..._store.versions import Indexed, Version, is_gap, same
+from ..._timeline.timeline import Timeline
+from ..._workspace.gitstatus import GITLINK
+from .. import later_work, merging, past, rules
+from ..merging import Sides
+from ..plan import Plan
+from ..rules.intent import Asked, Earlier, Intent
+from . import beyond, moves, refs
+from .draft import Draft
+
+Arrivals = Callable[[], list[str]]
+
+
+def plan(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Collection[str] = ()) -> Plan:
+    """`steps` are newest first. `others` are the paths and workspaces that other plans of the same undo see to."""
+    newer = past.since(timeline, steps[-1])
+    draft = Draft(timeline, steps, past.source_for(timeline, newer), asked.force)
+    draft.plan.is_whole = not asked.paths
+    arrivals = cache(lambda: merging.arrivals(newer[:-1]))
+
+    def staged_since() -> list[str]:
+        return [path for each in newer[:-1] for path, (old, _) in each.delta.indexed.items() if not old]
+
+    if asked.paths:
+        asked = asked.among(changed_by(steps, draft.root))
+        _require_a_change(draft, asked.paths)
+    is_back = _already_back(draft)
+    draft.note_not_covered(reversed(steps))
+    for step in steps:
+        if asked.paths:
+            changes = _selected(draft, step, asked)
+        else:
+            draft.take_back_nested(step.delta.inner, careful=True)
+            _git_state(draft, step, staged_since)
+            changes = step.delta.covered
+        _files(draft, {name: pair for name, pair in changes.items() if name not in is_back}, arrivals)
+    draft.left = {name: each for name, each in draft.left.items() if asked.selects(draft.whole_path(name))}
+    _index_has_room(draft)
+    saved = beyond.of_steps(draft, newer, asked, others)
+    moves.take_back(draft, steps, asked)
+    made = draft.finish(overwrites=False)
+    refs.tell_of_pushed_commits(draft)
+
+    def first_to_change(paths: list[str]) -> Snapshot:
+        names = tuple(fspaths.relative(path, draft.root) + "/" for path in paths)
+        changing = (each for each in steps if any((path + "/").startswith(names) for path in each.delta.files))
+        return [steps[-1], *changing][-1]
+
+    def earlier(paths: list[str]) -> Earlier | None:
+        versions = past.whole_before(timeline, past.since(timeline, first_to_change(paths)), paths)
+        return saved(paths) if versions is None else Earlier(versions)
+
+    def command_for(path: str) -> str:
+        step = first_to_change([path])
+        is_held = past.whole_before(timeline, past.since(timeline, step), [path]) is not None
+        txids = (each.txid for each in reversed(steps) if each.txid)
+        return asked.command("restore", "--force", step.id if is_held else next(txids, step.id), path=path)
+
+    # A database that was made again may have the very same main file, and other rows in its side files.
+    lost = {name for step in steps for name, (old, new) in step.delta.covered.items() if old and old.oid and not new}
+    as_before = [path for path in map(draft.whole_path, lost) if path not in made.writes and asked.selects(path)]
+    rules.enforce(made, Intent(timeline.workspace, timeline, asked, earlier, command_for, as_before))
+    later_work.name_steps(made, timeline, newer, steps)
+    return made
+
+
+def changed_by(steps: Sequence[Snapshot], root: str) -> list[str]:
+    """The absolute paths that an undo of these steps can be limited to."""
+    names: list[str] = []
+    for step in steps:
+        names += (*step.delta.files, *step.not_covered, *(end for move in step.moves for end in move if end))
+        names += (fspaths.untilde(name) for name in step.elsewhere if not name.endswith("/"))
+    return [fspaths.absolute(name, root) for name in names]
+
+
+def _require_a_change(draft: Draft, paths: Sequence[str]) -> None:
+    changed = changed_by(draft.steps, draft.root)
+    unmatched = [path for path in paths if not any(fspaths.selects(path, each) for each in changed)]
+    if unmatched:
+        names, ids = sorted(map(draft.plan.name, unmatched)), [step.id for step in draft.steps]
+        raise GuardError(
+            f"{some(ids)} did not change {some(names)}", f"`git guard diff --stat {ids[0]}` lists its files"
+        )
+
+
+def _already_back(draft: Draft) -> set[str]:
+    """The files that several of the steps changed, and that have since been put back to before them all."""
+    if len(draft.steps) < 2:
+        return set()
+    whole = composed(step.delta.covered for step in reversed(draft.steps))
+    return {
+        name
+        for name, (old, new) in whole.items()
+        if old and old.oid and not same(old, new) and same(draft.now(name), old)
+    }
+
+
+def _selected(draft: Draft, step: Snapshot, asked: Asked) -> Changes[Version]:
+    """A file that the step renamed is chosen by its new name too, or it would be gone from both places."""
+    changes = step.delta.covered
+    chosen = {name: pair for name, pair in changes.items() if asked.selects(draft.whole_path(name))}
+    made = {name: new for name, (old, new) in chosen.items() if new and new.oid and not (old and old.oid == new.oid)}
+    gone = {name: old for name, (old, new) in changes.items() if old and old.oid and not new and name not in chosen}
+    if made and gone:
+        chosen |= {name: changes[name] for name in draft.merger.renames(gone, made)}
+    return chosen
+
+
+def _files(draft: Draft, changes: Changes[Version], arrivals: Arrivals) -> None:
+    sides = {path: (old, new, draft.file(path)) for path, (old, new) in changes.items()}
+    _made_and_renamed(draft, sides, arrivals)
+    troubled = []
+    for path, (old, new, now) in sides.items():
+        if is_gap(now):
+            draft.clash("file", path)
+            draft.leave(path, now, is_harmless=old is None)
+        elif same(now, new) or (now is None and old and new and old.is_folder != new.is_folder):
+            draft.files[path] = old
+        elif all(side is None or side.is_folder for side in (old, new, now)):
+            if old is None:
+                draft.files[path] = None
+        elif not same(now, old):
+            troubled.append(path)
+    merged, conflicts = _merge(draft, sides, troubled, arrivals, draft.file)
+    for path in sorted(conflicts.intersection(troubled) or conflicts.intersection(sides)):
+        if draft.clash("file", path):
+            draft.files[path] = sides[path][0]
+    draft.files |= merged
+
+
+def _merge(
+    draft: Draft,
+    sides: Mapping[str, Sides],
+    troubled: list[str],
+    arrivals: Arrivals,
+    now: Callable[[str], Version | None],
+) -> tuple[dict[str, Version | None], set[str]]:
+    """Merge the paths that have changed since, with any that they may have been renamed from or to."""
+    involved = {path: sides[path] for path in troubled}
+    if any(None in each for each in involved.values()):
+        involved |= {path: each for path, each in sides.items() if None in each[:2]}
+        involved |= {path: (None, None, now(path)) for path in arrivals() if path not in sides}
+    return draft.merger.merge(involved) if involved else ({}, set())
+
+
+def _made_and_renamed(draft: Draft, sides: Mapping[str, Sides], arrivals: Arrivals) -> None:
+    """A file that the step made is not gone for having another name now. Whoever renamed it may want it."""
+    vanished = {path: new for path, (old, new, now) in sides.items() if new and new.size and not (old or now)}
+    if not vanished:
+        return
+    later = (path for path in arrivals() if path not in sides)
+    if found := {path: now for path in later if (now := draft.file(path)) and now.oid}:
+        for path in draft.merger.renames(vanished, found).values():
+            if draft.clash("file", path):
+                draft.files[path] = None
+
+
+def _git_state(draft: Draft, step: Snapshot, staged_since: Arrivals) -> None:
+    delta = step.delta
+    refs.undo(draft, step)
+    _index(draft, delta.indexed, staged_since)
+    draft.take_back_stashes(*delta.stashes)
+    _operation(draft, step)
+
+
+def _operation(draft: Draft, step: Snapshot) -> None:
+    """Its files only make sense together. If they have changed since, overriding that puts all of them back."""
+    if not (changes := step.delta.operation):
+        return
+    now = {**draft.operation_now, **draft.operation}
+    later = takewhile(lambda each: each.id != step.id, draft.timeline.chain.newest_first())
+    before = {
+        **draft.operation_now,
+        **{p: old for each in (*later, step) for p, (old, _) in each.delta.operation.items()},
+    }
+    after = {**before, **{path: new for path, (_, new) in changes.items()}}
+    paths = {*now, *before}
+    has_gone_on = not all(same(now.get(p), before.get(p)) or same(now.get(p), after.get(p)) for p in paths)
+    if not has_gone_on or draft.clash("operation", "the merge or rebase"):
+        draft.operation |= {path: before.get(path) for path in paths}
+
+
+def _index(draft: Draft, changes: Changes[Indexed], arrivals: Arrivals) -> None:
+    def version(entry: Indexed | None) -> Version | None:
+        if entry and (entry.stages[0][0] or entry.stages[0][1] == GITLINK):
+            return Version(stat.S_IFREG)  # nothing that can be merged
+        return entry and Version(*entry.stages[0][1:])
+
+    def version_now(path: str) -> Version | None:
+        return version(draft.index_entry(path))
+
+    sides = {path: (version(old), version(new), version_now(path)) for path, (old, new) in changes.items()}
+    troubled = []
+    for path, (old, new) in changes.items():
+        now = draft.index_entry(path)
+        # An undo that is cut short may leave an entry without its flag, or that of `git add -N` missing.
+        lacks_flag = old and old.flag and now == (None if old.flag == "intent-to-add" else Indexed(old.stages))
+        if now == new or (now and new and now.stages == new.stages) or lacks_flag:
+            draft.indexed[path] = old
+        elif now != old:
+            troubled.append(path)
+    merged, _ = _merge(draft, sides, troubled, arrivals, version_now)
+    for path, result in merged.items():
+        if not same(result and Version(result.git_mode, result.oid), version_now(path)):
+            draft.indexed[path] = result and Indexed(((0, result.git_mode, result.oid),))
+    for path in troubled:
+        if path not in merged and draft.clash("index", path):
+            draft.indexed[path] = changes[path][0]
+
+
+def _index_has_room(draft: Draft) -> None:
+    """Git would drop a staged `a/b` without a word to make room for `a`, and the other way round."""
+    made = {path for path, new in draft.indexed.items() if new and path not in draft.index_now}
+    if not made:
+        return
+    folders = fspaths.all_parents(made)
+    for path, entry in draft.index_now.items():
+        is_in_the_way = path in folders or not made.isdisjoint(fspaths.parents(path))
+        stays = path not in draft.indexed and not entry.stages[0][0]
+        if is_in_the_way and stays and draft.clash("index", path):
+            draft.indexed[path] = None

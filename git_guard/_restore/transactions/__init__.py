@@ -1,0 +1,1 @@
+"""The planner for transactions, and finding the one that is meant."""
