@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from git_guard import _workspace
 from git_guard._base.request import FileWrite
-from git_guard._operations import browsing, guarding, restoring, reversing
+from git_guard._operations import browsing, guarding, putback
 from git_guard._timeline.steps import Selection
 from git_guard._timeline.timeline import locate
 
@@ -110,13 +110,13 @@ class Work(Project):
 
     def undo(self, step="", *paths, force=False, **selection):
         chosen = Selection(step, **selection) if step or selection else Selection(last=True)
-        return reversing.undo(self.request("git guard undo", session=""), chosen, paths, reversing.Choices(force))
+        return putback.undo_steps(self.request("git guard undo", session=""), chosen, paths, putback.Choices(force))
 
     def undo_transaction(self, txid=None):
-        return restoring.undo(self.request("git guard undo", session=""), txid, restoring.Choices())
+        return putback.undo(self.request("git guard undo", session=""), txid, putback.Choices())
 
     def rewind(self, target):
-        return reversing.rewind(self.request("git guard rewind", session=""), target, reversing.Choices())
+        return putback.rewind(self.request("git guard rewind", session=""), target, putback.Choices())
 
     def files(self):
         return {name: found[:3] for name, found in tree(self.path).items()}
@@ -168,7 +168,11 @@ class Work(Project):
 
 
 def warnings(done):
-    return "\n".join(done.reversal.warnings)
+    return "\n".join(done.warnings)
+
+
+def not_restored(done):
+    return "\n".join(done.not_restored)
 
 
 def in_child(work):

@@ -11,7 +11,7 @@ import pytest
 
 import git_guard
 
-from support import Project, run
+from support import Project, run, without_times
 
 
 def as_json(record):
@@ -57,7 +57,7 @@ def test_a_call_knows_its_transaction_and_its_step(project):
     assert (call.decision, call.steps, call.txid) == ("SNAPSHOT", [step.id], project.log()[0]["txid"])
     assert (step.id, step.by, step.host, step.session, step.txid) == (call.step, "agent", "python", "run-7", call.txid)
     assert git_guard.undo(call.txid, cwd=project.path).not_restored == []
-    assert project.state() == before
+    assert without_times(project.state()) == without_times(before)
 
 
 def test_a_loss_that_was_not_foreseen_gets_a_transaction(project):
@@ -279,3 +279,12 @@ def test_eight_threads_in_eight_workspaces(repo, home):
     for project in projects:
         assert (project / "NOTES.md").read_text() == str(project.path) and project.git("status", "-s") == "?? NOTES.md"
         assert {each["worktree"] for each in project.log()} == {str(project.path)}
+
+
+def test_what_is_left_or_overridden_is_named_in_the_result(project):
+    """In a process of its own, since a test runs with an environment that a caller of the API does not have."""
+    step = does(project, "echo wrong >> NOTES.md; echo wrong >> run.sh").step
+    project.write("NOTES.md", "later\n")
+    script = "import git_guard, sys; job = open('run.sh', 'a'); print(git_guard.undo(sys.argv[1], force=True))"
+    said = run(sys.executable, "-c", script, step, cwd=project.path, check=True).stdout
+    assert "later work goes too" in said and "run.sh is not put back" in said

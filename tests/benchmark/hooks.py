@@ -6,7 +6,7 @@ import statistics
 import time
 from pathlib import Path
 
-from lab import PAUSE, medians, report, seconds
+from lab import PAUSE, beside_release, medians, report, seconds
 from timeline import sources
 
 READ = "git log --oneline | head -5"
@@ -51,6 +51,26 @@ def hooks(lab):
     ):
         report(what, times[name], times[against], target)
         report("  with guard.server=false", cold[name], cold[against])
+
+
+def hooks_beside_release(lab):
+    def contenders(lab):
+        repo, names = sources(lab, "beside")
+        (repo / "NOTES.md").write_text("NOTES.md is not committed\n" * 40)
+        edited = itertools.cycle(names[:10])
+        lab.warm_up(repo)
+        return {
+            "read": lambda: lab.both_hooks(repo, READ),
+            "rm": lambda: lab.save(repo, "rm NOTES.md"),
+            "rm_after": lambda: lab.hook(repo, "rm NOTES.md", "PostToolUse"),
+            "make": lambda: lab.both_hooks(repo, "make test"),
+            "edit": lambda: lab.edit(repo, next(edited)),
+        }
+
+    times = medians(60, **beside_release(lab, contenders))
+    lab.released.run(lab.released.home, "git", "guard", "server", "stop")
+    for name in ("read", "rm", "rm_after", "make", "edit"):
+        report(f"{name} / the release", times[name], times[f"released_{name}"], 1.0)
 
 
 def mix(lab):
@@ -102,4 +122,4 @@ def warm_process(lab):
     report(f"  after {lab.server()['servers'][0]['calls']:,} calls", idle(), target="the same")
 
 
-SCENARIOS = (hooks, mix, warm_process)
+SCENARIOS = (hooks, hooks_beside_release, mix, warm_process)

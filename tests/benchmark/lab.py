@@ -16,7 +16,7 @@ PEER = "cc-safety-net@2.4.5"
 JJ = "jujutsu=0.40"
 # Between contenders, so that what one leaves to finish in the background is not timed with the next.
 PAUSE = 0.06
-RELEASE = "b79402a65f0c13c69392abe53a9d5874e158a2c9"  # 0.1.0
+RELEASE = "e3e49ced35b828efda7479c8fda1149a9fa4b73d"  # the second 0.1.0
 
 # Runs a command, and prints the largest sum of resident memory over it and its descendants, in MB.
 # The warm process is stopped first, since its children are not the command's.
@@ -40,13 +40,9 @@ sys.exit(process.returncode)
 # Runs in the installed environment, without a process for each call.
 IN_PROCESS = """
 import os, sys, time
-try:
-    from git_guard import _hosts
-    from git_guard._operations import guarding
-    here = _hosts.request(os.getcwd(), os.environ, None)
-except ImportError:  # 0.1.0
-    from git_guard import _guard as guarding, _request
-    here = _request.Request(os.getcwd())
+from git_guard import _hosts
+from git_guard._operations import guarding
+here = _hosts.request(os.getcwd(), os.environ, None)
 def agent(command, act=lambda: None):
     request = here._replace(command=command, host="claude", session="s")
     guarding.before(request)

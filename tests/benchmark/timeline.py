@@ -5,7 +5,9 @@ import os
 import random
 import shutil
 import statistics
+import subprocess
 import sys
+from contextlib import ExitStack
 
 from lab import IN_PROCESS, PEAK_MEMORY, beside_release, medians, plant_sources, report, seconds
 
@@ -104,6 +106,43 @@ def many_steps(lab):
     report("`timeline -n 20` after 10,000 steps / after 10", listed["after10000"], listed["after10"], 1.5)
 
 
+LOOKING = """
+import os, sys, time
+from git_guard._restore.rules import processes
+paths = [os.path.abspath(name) for name in sys.argv[1:]]
+started = time.perf_counter()
+found = processes.writers(paths)
+print((time.perf_counter() - started) * 1000, len(found))
+"""
+
+
+def open_files(lab):
+    """Among 500 processes with ten files each. The one that writes is the oldest, so all of them are looked at."""
+    repo, names = sources(lab, "open-files", 100)
+
+    def median(expected):
+        runs = [lab.run(repo, lab.python, "-c", LOOKING, *names).split() for _ in range(15)]
+        assert all(int(found) == expected for _, found in runs)
+        return f"{statistics.median(float(taken) for taken, _ in runs):.0f} ms"
+
+    with ExitStack() as stack:
+
+        def start(**files):
+            process = stack.enter_context(subprocess.Popen(["sleep", "600"], **files))
+            stack.callback(process.kill)
+            return process
+
+        with open(repo / names[0], "a") as file:
+            writer = start(stdout=file)
+        reading = [stack.enter_context(open(repo / name)).fileno() for name in names[:7]]
+        for _ in range(499):
+            start(pass_fds=reading)
+        report("looking at 100 files, of which one is being written", median(1), target="100 ms")
+        writer.kill()
+        writer.wait()
+        report("  of which none is", median(0), target="100 ms")
+
+
 def rewinding(lab):
     def once(salt, *measure):
         repo = lab.push(lab.repository(f"rewind-{salt}", lambda path: plant_sources(path / "tree", 3000, salt)))
@@ -126,4 +165,4 @@ def rewinding(lab):
     report("  peak memory", f"{once('memory', sys.executable, '-c', PEAK_MEMORY)[2].strip()} MB", target=200)
 
 
-SCENARIOS = (edits, growth, first_snapshot, many_steps, rewinding)
+SCENARIOS = (edits, growth, first_snapshot, many_steps, open_files, rewinding)

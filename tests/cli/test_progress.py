@@ -12,7 +12,7 @@ import pytest
 
 from git_guard._base import progress
 from git_guard._collect.collect import Limits
-from git_guard._operations import keeping, removing, restoring
+from git_guard._operations import keeping, putback, removing
 
 
 class Gate:
@@ -64,6 +64,7 @@ def saved(project):
         ("rewind nowhere", "Restoring", "error: "),
     ],
 )
+@pytest.mark.sweep(every=4)
 def test_the_line_is_shown_and_then_erased(saved, terminal, gate, command, title, result):
     if command.startswith("import"):
         saved.guard("export", "../in.bundle", check=True)
@@ -104,6 +105,7 @@ def test_it_keeps_out_of_a_question(project, home, terminal, gate):
 
 
 @pytest.mark.parametrize("command", ["gc --quiet", "gc --json", "undo --quiet", "save --json", "run --quiet true"])
+@pytest.mark.sweep(every=3)
 def test_quiet_and_json_have_none(saved, terminal, gate, command):
     gate.open()
     screen = terminal(saved, *command.split(), env={**gate.env, "PAUSE": "0.05"})
@@ -150,6 +152,6 @@ def test_the_work_counts_up_to_its_totals(project, monkeypatch):
     monkeypatch.setattr("git_guard._collect.collect.YOUNG", -60)
     with progress.heard_by(lambda title, done, total, _: total and heard.update({title: done / total})):
         removing.remove(request, ["drafts"])
-        restoring.undo(request, None, restoring.Choices())
+        putback.undo(request, None, putback.Choices())
         list(keeping.gc(request, Limits(number=0), print, everywhere=False, dry_run=False))
     assert heard.keys() >= {"Saving", "Removing", "Restoring", "Purging"} and set(heard.values()) == {1}

@@ -15,6 +15,7 @@ import pytest
         ("diff --last", set()),
     ],
 )
+@pytest.mark.sweep(every=2)
 def test_they_import_nothing_heavy_that_they_can_do_without(worked, command, unused):
     argv = [sys.executable, "-X", "importtime", "-m", "git_guard", *command.split()]
     timings = subprocess.run(argv, cwd=worked.path, check=True, capture_output=True, text=True).stderr

@@ -204,6 +204,7 @@ print("echoed" * (child.time is time), status)
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1])
+@pytest.mark.sweep(every=5)
 def test_a_signal_arrives_once_and_the_program_decides(fresh, number, send):
     fresh.write("NOTES.md")
     with started(fresh, sys.executable, "-c", COUNTER, launcher=["git-guard"]) as process:

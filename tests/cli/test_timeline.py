@@ -148,6 +148,7 @@ def test_show(worked):
 
 
 @pytest.mark.parametrize("which", ["--turn", "--session s1"])
+@pytest.mark.sweep(every=2)
 def test_a_diff_of_several_steps_is_taken_back_by_git_apply(worked, which):
     worked.append("src/a.py", "mine")
     worked.agent("sed -i s/tidy/tidier/ src/a.py; printf '\\0\\377' >blob; printf '\\377\\n' >$'\\xff'")
@@ -185,7 +186,7 @@ def test_undo_rewind_restore_and_save_from_a_subfolder(worked):
         "  restore  ../helper.py\n  replace  a.py\n  replace  b.py\n  remove   ../util.py\n"
     )
     assert said("restore", "-nf", tidy, "a.py") == (
-        f"Would restore from before {tidy} (AGO): sed -i 's/line 02/tidy/' src/a.py src/b.py\n  replace  a.py\n"
+        f"Would restore from before {tidy} (AGO): $ sed -i 's/line 02/tidy/' src/a.py src/b.py\n  replace  a.py\n"
     )
     assert said("save", "my work") == "Saved as 'my work'; `git guard rewind 'my work'` comes back here.\n"
     assert said("undo", tidy, "b.py") == (
@@ -208,14 +209,16 @@ def test_undo_rewind_restore_and_save_from_a_subfolder(worked):
 def test_the_hints_after_a_conflict_work_when_pasted(fresh, verb, number):
     fresh.agent("sed -i 's/line 02/first/' src/a.py; echo x >src/-n; echo x >$'it\\'s\\n\\xff'")
     fresh.bash("sed -i s/first/second/ src/a.py")
-    step, before = ids(fresh)[1], fresh.state()
+    (later, step, *_), before = ids(fresh), fresh.state()
+    in_the_way = f"hint: step {later} (outside work, by you or a program of yours) changed a.py\n"
     text = fresh.said(verb, step, *(["a.py"] if verb == "restore" else []), at="src", status=1)
     expected = {
-        "undo": f"error: nothing was changed, because later work conflicts with {step} in a.py\n"
+        "undo": f"error: nothing was changed, because later work conflicts in a.py\n{in_the_way}"
         f"hint: `git guard undo {step} $'../it\\'s\\n\\xff' ./-n` takes back the other files alone\n"
         f"hint: `git guard undo --force {step}` puts the old version back; the present one stays on the timeline\n"
         f"hint: `git guard rewind {step}` takes back all that came later too\n",
         "restore": f"error: nothing was restored, because this is different from what it was before {step}: a.py\n"
+        f"{in_the_way}"
         f"hint: `git guard git diff {step}~ -- a.py` compares the two\n"
         f"hint: `git guard restore {step} a.py --force` overwrites it, and saves it first\n"
         f"hint: `git guard restore {step} a.py --to restored-{step}` puts the saved files somewhere else\n",
@@ -229,11 +232,12 @@ def test_a_name_where_an_id_belongs(worked):
     error = (
         "error: 'good' is a saved name, not a step or a transaction\n"
         "hint: `git guard diff good` shows what has changed since, and `git guard rewind good` takes it all back\n"
+        "hint: `git guard restore --force good PATH` brings back only that\n"
     )
     assert worked.said("undo", "good", status=1) == worked.said("show", "good", status=1) == error
     text = worked.said("restore", "good", "a.py", at="src", status=1)
-    assert text == f"{error}hint: `git guard restore --force {worked.ids.notes} a.py` brings back only that\n"
-    Project(worked / "src").bash(hinted(text)[-1])
+    assert text.startswith("error: nothing was restored, because this is different from what it was at good: a.py\n")
+    Project(worked / "src").bash(hinted(text)[1])
     assert worked.git("diff", "--name-only") == "src/b.py"
 
 
@@ -258,8 +262,8 @@ def test_bad_input_is_named_and_changes_nothing(worked):
         "undo --session s9": f"error: session 's9' has no steps here\n{lists}\n",
         "undo NOTES.md": path,
         "diff NOTES.md": path,
-        f"restore {tidy} nope": f"error: the timeline has no nope from before {tidy}\n"
-        f"hint: `git guard show {tidy}` lists what it changed\n",
+        f"restore {tidy} nope": "error: the timeline has no nope from that moment\n"
+        "hint: `git guard timeline -- PATH` lists the steps that changed a path\n",
         "save good": "error: the name 'good' is taken\nhint: `--force` moves it to the present\n",
         "save 10m": "error: the name '10m' could be taken for an id or a time\nhint: choose another\n",
     }
@@ -298,7 +302,7 @@ def test_control_characters_and_stray_bytes_stay_text(fresh):
 
 
 def test_lines_are_counted_alike_whether_or_not_a_mode_changes_too(fresh, home):
-    """A change of mode has the whole step compared as trees."""
+    """A change of mode has the whole step compared as trees. The user's attributes count in neither case."""
     (home / ".config/git").mkdir(parents=True, exist_ok=True)
     (home / ".config/git/attributes").write_text("*.lock -diff\n")
     names = "é a.lock folder/file"
@@ -312,7 +316,7 @@ def test_lines_are_counted_alike_whether_or_not_a_mode_changes_too(fresh, home):
     listed = [line.split() for line in text.splitlines() if re.search(" [01]/", line)]
     trees, blobs = ([[each[0], each[1][2:], *each[2:]] for each in listed if each[1][:2] == n] for n in ("1/", "0/"))
     assert trees == blobs and len(blobs) == 18
-    assert ["modified", "é", "+1", "-2"] in blobs and ["added", "a.lock", "binary"] in blobs
+    assert ["modified", "é", "+1", "-2"] in blobs and ["added", "a.lock", "+9"] in blobs
     fresh.bash("seq 3 >$'caf\\xe9'")
     assert "1 file   +3" in fresh.said("timeline", "-n1")
 

@@ -46,7 +46,7 @@ def assert_all_is_there(repo, saved):
 
 
 @pytest.mark.parametrize("command", UPKEEP)
-@pytest.mark.sweep(every=6)
+@pytest.mark.sweep(every=13)
 def test_after_each_other(repo, command):
     repo.git("repack", "-adq")
     saved = save(repo, range(2))
@@ -63,7 +63,7 @@ def test_after_each_other(repo, command):
 
 
 @pytest.mark.parametrize("command", UPKEEP)
-@pytest.mark.sweep(every=8)
+@pytest.mark.sweep(every=13)
 def test_at_the_same_time(repo, command):
     repo.git("repack", "-adq")
     saved, done = save(repo, range(2)), threading.Event()

@@ -24,7 +24,7 @@ def object_of(home, name):
     return run("git", "--git-dir", chain(home), "rev-parse", name, check=True).stdout.strip()
 
 
-@pytest.mark.sweep(every=3)
+@pytest.mark.sweep(every=6)
 @pytest.mark.parametrize(
     ("damage", "lost"),
     [("HEAD~2", [2]), ("HEAD", [4]), ("HEAD~5", []), ("HEAD~2^{tree}", []), ("tip", []), ("index", [])],

@@ -49,8 +49,10 @@ def test_what_lasted_longer_is_named_and_can_be_forgotten_afterwards(repo, home,
     assert secret not in private_objects(home) and (repo / "moved").read_text() == SECRET
     status = repo.guard("status").stdout
     assert "moved: dropped, until it changes" in status and "innocent" not in status
-    assert "moved" in repo.guard("rewind", moved, check=True).stderr and (repo / "moved").read_text() == SECRET
-    repo.agent("echo harmless > moved")
+    repo.guard("rewind", moved, check=True)
+    assert (repo / "token").read_text() == SECRET and secret not in private_objects(home)
+    assert "token: dropped, until it changes" in repo.guard("status").stdout
+    repo.agent("echo harmless > token")
     assert "dropped" not in repo.guard("status").stdout and blob(repo, "harmless\n") in private_objects(home)
 
 

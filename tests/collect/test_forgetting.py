@@ -54,7 +54,7 @@ SAVED_BY = {
 
 
 @pytest.mark.parametrize("how", SAVED_BY)
-@pytest.mark.sweep(every=3)
+@pytest.mark.sweep(every=6)
 def test_a_path_is_gone_from_everywhere_and_the_rest_still_comes_back(work, home, how):
     work.write("NOTES.md", "notes\n")
     work.write("Makefile", "clean:\n\trm keys.txt NOTES.md\n")

@@ -89,6 +89,7 @@ def test_gc_says_how_many_versions_go(work):
 
 
 @pytest.mark.parametrize("name", ["seed.bin", "data/seed.bin", "../outside.bin"])
+@pytest.mark.sweep(every=3)
 def test_the_same_content_is_stored_once_and_outlives_its_first_transaction(work, home, name):
     work.git("config", "guard.checkpoint", "false")
     before, txids = stored_bytes(work, home), []

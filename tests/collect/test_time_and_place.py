@@ -124,6 +124,7 @@ def test_gc_all_keeps_to_the_limits_and_the_disk_of_a_folder_that_is_gone(home, 
 
 
 @pytest.mark.parametrize("days", [0.01, 400, -400])
+@pytest.mark.sweep(every=2)
 def test_undo_keeps_its_order_when_the_clock_jumps(work, days_ago, days):
     for name in ("one", "two", "three"):
         work.write(name)

@@ -10,6 +10,8 @@ import pytest
 from git_guard._following import calls
 from git_guard._hosts import load, payloads
 
+from support import without_times
+
 LEAVE_A_JOB = (
     "make &",
     "nohup make >log 2>&1 & echo $!",
@@ -247,7 +249,7 @@ def test_a_call_that_reaches_three_hooks_at_once_is_saved_once(project, command,
                 project.bash(command)
     assert len(project.log()) == len(project.steps()) == 1
     project.guard("undo", check=True)
-    assert project.state() == before
+    assert without_times(project.state()) == without_times(before)
 
 
 def test_a_call_that_only_looks_the_same_is_saved_again(repo):

@@ -53,17 +53,15 @@ def test_the_branch_that_was_made_for_it_is_saved_after_a_switch(repo):
 
 
 @pytest.mark.parametrize("option", ["--last", "--turn"])
-@pytest.mark.sweep(every=2)
-def test_its_removal_is_a_step_that_is_not_passed_over_in_silence(repo, option):
+def test_undoing_the_step_that_removed_it_brings_it_back(repo, option):
     linked = worktree(repo, "w")
     notes = linked.write("notes.md")
     send(repo, linked.path, "PreToolUse", prompt_id="p1")
     repo.git("worktree", "remove", "--force", linked.path)
     repo.git("branch", "-D", "worktree-w")
     send(repo, repo.path, "PostToolUse", prompt_id="p1")
-    said = repo.guard("undo", option).stderr
-    assert ".claude/worktrees/w/" in said and f"git guard undo {repo.log()[0]['txid']}" in said
-    repo.guard("undo", check=True)
+    repo.guard("undo", option, check=True)
+    assert repo.log()[0]["state"] == "RESTORED"
     assert notes.exists() and linked.git("branch", "--show-current") == "worktree-w"
 
 

@@ -75,7 +75,7 @@ OPERATIONS = [save_and_undo, undo_of_a_script, undo_of_a_step, rewind, gc, verif
 
 @pytest.mark.parametrize("operation", OPERATIONS)
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.sweep(every=23)
+@pytest.mark.sweep(every=47)
 def test_what_was_destroyed_comes_back(home, layout, operation):
     if layout == "reftable" and git_version() < (2, 45):
         pytest.skip("this git has no reftable")

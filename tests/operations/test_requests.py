@@ -10,7 +10,7 @@ import pytest
 from git_guard import _hosts
 from git_guard._base import environment
 from git_guard._base.errors import OverBudget
-from git_guard._operations import guarding, listing, removing, restoring, transferring
+from git_guard._operations import guarding, listing, putback, removing, transferring
 
 from support import Project
 
@@ -42,7 +42,7 @@ def test_two_users_in_one_process_have_their_own_store_and_home(tmp_path, home):
         together.wait()
         (listed,) = listing.log(request, listing.Query(everywhere=True))
         assert listed.transaction.txid == txid and listed.transaction.stores[0].git_dir.startswith(str(state))
-        restoring.undo(request, None, restoring.Choices())
+        putback.undo(request, None, putback.Choices())
         return (project / ".env").read_text()
 
     with ThreadPoolExecutor(2) as pool:

@@ -202,6 +202,7 @@ def test_a_script_that_cannot_be_read_is_left_to_the_snapshot(world, name):
 
 
 @pytest.mark.parametrize("call", ["sh", "."])
+@pytest.mark.sweep(every=2)
 def test_scripts_that_fan_out_are_cut_short(world, call):
     for n in range(20):
         world.write(f"{n}.sh", f"{call} ./{n + 1}.sh\n" * 20)

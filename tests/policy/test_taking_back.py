@@ -215,7 +215,7 @@ def test_check_gives_the_hooks_verdict_and_changes_nothing(work):
 def test_other_calls_do_not_load_the_planners(work):
     script = """
 import sys
-sys.modules.update(dict.fromkeys(["pygit2", "git_guard._operations.ownership", "git_guard._restore.reversal"]))
+sys.modules.update(dict.fromkeys(["pygit2", "git_guard._operations.ownership", "git_guard._restore.plan"]))
 from git_guard.__main__ import main
 main()
 """

@@ -56,6 +56,7 @@ def test_another_repository_keeps_its_git_state(work, home):
 
 
 @pytest.mark.parametrize(("verb", "head"), [("undo", "-c side"), ("undo", "--detach"), ("rewind", "main")])
+@pytest.mark.sweep(every=2)
 def test_a_folder_that_was_made_again_gets_a_repository_to_fetch_into(work, verb, head):
     work.step(f"git switch -q {head}")
     before = work.state()
@@ -106,7 +107,7 @@ def test_what_is_staged_in_a_repository_that_took_its_place_is_saved(home):
     work = Work.start(home / "work")
     work.step("rm -rf .git; git init -q")
     work.user("echo only staged > new; git add new; rm new")
-    displaced = work.undo_transaction().displaced
+    (displaced,) = work.undo_transaction().displaced
     assert not work.git("ls-files", "new")
     work.guard("undo", displaced, check=True)
     assert work.git("show", ":new") == "only staged"

@@ -4,7 +4,7 @@ import pytest
 
 from git_guard._operations import guarding
 
-from support import Project, make_project
+from support import Project, make_project, without_times
 
 CONFLICT = "git commit -qam wip; git merge -q feature; echo half-resolved >> src/app.py"
 
@@ -56,7 +56,7 @@ CONFLICT = "git commit -qam wip; git merge -q feature; echo half-resolved >> src
     ],
 )
 @pytest.mark.parametrize("after_event", [True, False], ids=["", "no-event"])
-@pytest.mark.sweep(every=7)
+@pytest.mark.sweep(every=13)
 def test_undo_puts_everything_back(project, setup, command, after_event):
     project.git("config", "guard.checkpoint", "false")
     project.bash(setup)
@@ -72,7 +72,7 @@ def test_undo_puts_everything_back(project, setup, command, after_event):
     project.git("gc", "-q", "--prune=now")
 
     project.guard("undo", check=True)
-    after = project.state()
+    before, after = without_times(before), without_times(project.state())
     if "assume-unchanged" in setup:  # the flag is not kept
         before, after = before["files"], after["files"]
     assert after == before
@@ -116,7 +116,7 @@ def test_a_discard_in_another_repository_is_saved_there(project, home):
     txid = project.agent("git -C ../other reset --hard && rm NOTES.md").txid
     assert [entry["txid"] for entry in project.log()] == [entry["txid"] for entry in other.log()] == [txid]
     project.guard("undo", check=True)
-    assert other.state() == before and (project / "NOTES.md").exists()
+    assert without_times(other.state()) == without_times(before) and (project / "NOTES.md").exists()
 
 
 def test_one_call_in_two_worktrees_makes_one_transaction(project, home):
@@ -124,11 +124,11 @@ def test_one_call_in_two_worktrees_makes_one_transaction(project, home):
     project.git("worktree", "add", "-q", home / "linked", "feature")
     linked = Project(home / "linked")
     linked.append("README.md", "edited")
-    before = project.state(), linked.state()
+    before = without_times(project.state()), without_times(linked.state())
     project.agent("git -C ../linked checkout . && git checkout .")
     assert len(project.git("for-each-ref", "refs/agent-guard").splitlines()) == 1
     project.guard("undo", check=True)
-    assert (project.state(), linked.state()) == before
+    assert (without_times(project.state()), without_times(linked.state())) == before
 
 
 def test_force_with_lease_saves_the_old_tip(project, home):

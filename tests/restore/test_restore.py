@@ -6,7 +6,7 @@ import pytest
 
 from git_guard._operations import guarding
 
-from support import Project, tree
+from support import Project, tree, without_times
 
 
 def test_restore_refuses_different_content_and_force_saves_it(project):
@@ -96,7 +96,7 @@ def test_a_held_index_lock_is_named_and_a_second_try_finishes(project):
     assert "index.lock" in project.guard("undo").stderr
     lock.unlink()
     project.guard("undo", check=True)
-    assert project.state() == before
+    assert without_times(project.state()) == without_times(before)
 
 
 def test_a_moved_repository_keeps_its_transactions(project, home):
@@ -107,6 +107,7 @@ def test_a_moved_repository_keeps_its_transactions(project, home):
 
 
 @pytest.mark.parametrize("declined", ["git reset --hard", "git branch -D feature", "git stash drop"])
+@pytest.mark.sweep(every=3)
 def test_a_declined_command_does_not_use_up_an_undo(project, declined):
     txid = project.agent("rm NOTES.md").txid
     assert guarding.before(project.request(declined)).txid

@@ -10,16 +10,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support import Project, git_version, make_project, sized, tree
+from support import Project, git_version, make_project, sized, tree, without_times
 
 
 def destroy_and_undo(project, command, code=None):
     before = tree(project.path)
     verdict = project.agent(command)
     assert verdict.txid and code in (None, verdict.code), verdict
-    assert tree(project.path) != before
+    destroyed = tree(project.path)
+    assert destroyed != before
     project.guard("undo", check=True)
-    assert tree(project.path) == before
+    after = tree(project.path)
+    for name, (kind, content, mode, mtime) in before.items():
+        if kind == "file" and name in destroyed and destroyed[name][1] != content:  # builds must see that it changed
+            assert after[name][3] > mtime
+            before[name] = (kind, content, mode, after[name][3])
+    assert after == before
     project.git("fsck", "--strict")
     return verdict
 
@@ -144,7 +150,7 @@ def test_other_repository_formats(home, options):
     assert "diff --git" in project.guard("show", "-p", project.log()[0]["txid"], check=True).stdout
     project.guard("undo", check=True)
     project.guard("undo", check=True)
-    assert project.state() == before
+    assert without_times(project.state()) == without_times(before)
     project.guard("gc", check=True)
     project.guard("verify", check=True)
     project.git("fsck", "--strict")
@@ -185,7 +191,7 @@ def test_a_submodule(project, home):
     for command in ("git -C lib reset --hard", "git submodule foreach git checkout .", "git submodule deinit -f lib"):
         assert project.agent(command).txid, command
         project.guard("undo", check=True)
-        assert submodule.state() == before, command
+        assert without_times(submodule.state()) == without_times(before), command
 
 
 def test_files_outside_and_credentials_stay_out_of_the_repository(project, home):

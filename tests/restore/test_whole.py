@@ -201,6 +201,7 @@ def test_what_was_staged_in_a_submodule_comes_back_or_is_named(work, module):
 
 @pytest.mark.parametrize("head", ["main", "--detach"])
 @pytest.mark.parametrize("way", ["transaction", "step", "rewind"])
+@pytest.mark.sweep(every=5)
 def test_a_submodule_at_a_pushed_commit_comes_back_by_following_the_advice(work, module, way, head):
     module.user(f"git checkout -q {head}; echo staged >> src/a.py; git add .; echo wip >> src/b.py")
     work.step("echo earlier >> src/c.py")

@@ -110,7 +110,9 @@ def test_format_2_still_opens(home, way):
     assert "+staged\n+unstaged\n" in project.guard("diff", "xjzvp", check=True).stdout
     project.guard("verify", check=True)
 
-    project.guard("rewind", "done", check=True)
+    assert project.guard("rewind", "done").stderr.endswith(
+        "error: token is not put back, because the timeline does not hold it\n"
+    )
     files = tree(project.path)
     assert files["tree/script"][1] == b"#!/bin/sh\r\n" and files["tree/link"][1] == "script" and "tree/x\udcff" in files
     assert "token" not in files

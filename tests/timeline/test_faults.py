@@ -13,7 +13,7 @@ from git_guard._following import settle
 from git_guard._operations import guarding
 from git_guard._store import locks, places
 
-from stepping import in_child, killed_at, warnings
+from stepping import in_child, killed_at, lines, warnings
 from support import run, sized
 
 BUSY = """git switch -qc topic; echo x >> src/a.py; git commit -qam one; git stash drop -q 1; git tag -d v1
@@ -65,7 +65,6 @@ FULL_DISK = """
 cp -a . "$TMPDIR/copy"; mount -t tmpfs -o size=4m none "$PWD"; cd "$HOME/project"; cp -a "$TMPDIR/copy/." .
 mkdir node_modules; head -c 2500000 /dev/zero > node_modules/filler
 git guard rewind start 2>&1 && exit 1
-git guard timeline -n 1 2>&1
 rm -r node_modules
 git guard rewind start
 sha1sum large*
@@ -82,7 +81,7 @@ def test_a_rewind_that_meets_a_full_disk_can_be_finished(work):
     work.save("start")
     work.step("rm large*")
     said = run(*unshare, "sh", "-ec", FULL_DISK, cwd=work.path, check=True).stdout
-    assert "No space left" in said and "was interrupted; `git guard rewind start` finishes it" in said
+    assert "No space left" in said and "the same command does what is left" in said
     assert said.endswith(sums)
 
 
@@ -126,8 +125,8 @@ def test_read_only_folders_and_files(work, mortal, script):
 def test_a_file_that_cannot_be_read_is_left_and_named(work, mortal):
     work.save("start")
     work.user("echo secret > src/a.py; chmod 0 src/a.py; mkdir -m 0 closed; touch closed/file made")
-    said = mortal("rewind", "start").stderr
-    assert "src/a.py" in said and "closed/" in said
+    done = mortal("rewind", "start", check=False)
+    assert done.returncode == 1 and "error: src/a.py" in done.stderr and "closed/" in done.stderr
     assert (work / "src/a.py").read_text() == "secret\n" and not (work / "made").exists()
 
 
@@ -163,7 +162,7 @@ def test_what_the_user_does_after_a_killed_rewind_is_not_the_rewinds(work):
     step = work.step("for name in a b c; do echo more >> src/$name.py; done")
 
     def stop(title, done, *_):
-        if title == "Restoring" and done:
+        if title == "Restoring" and done > len(lines("a")):
             os.kill(os.getpid(), signal.SIGKILL)
 
     with progress.heard_by(stop):

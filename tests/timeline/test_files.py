@@ -4,9 +4,9 @@ import os
 
 import pytest
 
-from git_guard._operations.reversing import Conflict
+from git_guard._operations.putback import InTheWay
 
-from stepping import Work, lines, warnings
+from stepping import Work, lines, not_restored, warnings
 
 ODD = ["caf\udce9/r\udce9sum\udce9.py", 'a "b"\t\\c\n.py', "-rf", ":(top)*", "\x1b[31m.py"]
 
@@ -28,9 +28,9 @@ def test_odd_names_are_diffed_merged_and_followed(work, name):
 
     step = work.edit(f"{name}\udcff", lines("odd", {2: "first"}))
     work.write(f"{name}\udcff", lines("odd", {2: "second"}))
-    with pytest.raises(Conflict) as conflict:
+    with pytest.raises(InTheWay) as conflict:
         work.undo(step)
-    assert conflict.value.clashes == [("file", f"{name}\udcff")]
+    assert [each[:2] for each in conflict.value.planned.in_the_way] == [("file", str(work / f"{name}\udcff"))]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_kinds_and_modes(work, script):
 def test_nothing_is_written_through_a_link_that_has_replaced_a_folder(work, home):
     step = work.step("rm src/a.py")
     work.user("mv src ../moved; ln -s ../moved src")
-    with pytest.raises(Conflict, match="src"):
+    with pytest.raises(InTheWay, match="src"):
         work.undo(step)
     work.undo(step, force=True)
     assert sorted(os.listdir(home / "moved")) == ["b.py", "c.py"] and os.listdir(work / "src") == ["a.py"]
@@ -115,9 +115,9 @@ def test_what_is_not_held_is_not_overwritten_even_by_force(work, later):
     step = work.step("echo x >> src/a.py")
     work.user(later)
     before = sizes(), (work / "src").is_dir()
-    with pytest.raises(Conflict):
+    with pytest.raises(InTheWay):
         work.undo(step)
-    assert "src" in warnings(work.undo(step, force=True)) and "src" in warnings(work.rewind(step))
+    assert "src" in not_restored(work.undo(step, force=True)) and "src" in not_restored(work.rewind(step))
     assert {path: sizes().get(path) for path in before[0]} == before[0] and (work / "src").is_dir() == before[1]
 
 

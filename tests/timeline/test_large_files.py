@@ -10,7 +10,7 @@ import pytest
 from git_guard._store import usage
 from git_guard._timeline import coverage, large
 
-from stepping import warnings
+from stepping import not_restored
 
 SIZE = 1_200_000
 
@@ -50,7 +50,7 @@ def test_only_the_newest_versions_are_kept_and_a_rewind_names_the_rest(work):
     work.write("data/best.pt", weights(0))
     steps = [train(work, seed) for seed in range(1, 7)]
     assert usage.of_timeline(work.chain()) < (large.KEPT_VERSIONS + 0.2) * SIZE
-    assert "data/best.pt" in warnings(work.rewind(steps[1]))
+    assert "data/best.pt" in not_restored(work.rewind(steps[1]))
     assert (work / "data/best.pt").read_bytes() == weights(6)
     work.rewind(steps[4])
     assert (work / "data/best.pt").read_bytes() == weights(4)

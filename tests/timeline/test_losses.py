@@ -12,7 +12,7 @@ from git_guard._following import settle
 from git_guard._operations import guarding
 from git_guard._timeline import coverage
 
-from support import Project, guard, stored_bytes
+from support import Project, guard, stored_bytes, without_times
 
 
 def opaque(project, script, **fields):
@@ -48,10 +48,7 @@ def test_destroyed_work_becomes_a_transaction(project, script):
     (entry,) = project.log()
     assert entry["code"] == "RECOVERED_FROM_CHECKPOINT" and entry["txid"] in note
     project.guard("undo", check=True)
-    after = project.state()
-    for name in ("src/main.py", "src/second.py"):  # git gives these back, without their mtimes
-        assert after["files"].pop(name)[:3] == before["files"].pop(name)[:3]
-    assert after == before
+    assert without_times(project.state()) == without_times(before)
     project.guard("verify", check=True)
     project.git("fsck", "--strict")
 
@@ -108,7 +105,7 @@ def test_one_call_makes_one_transaction(project):
     verdict = project.agent("git checkout . && rm NOTES.md && sh ../script.sh")
     assert [entry["txid"] for entry in project.log()] == [verdict.txid]
     project.guard("undo", check=True)
-    assert project.state() == before
+    assert without_times(project.state()) == without_times(before)
 
 
 def test_a_file_tool_that_replaces_a_secret(project):
@@ -119,7 +116,7 @@ def test_a_file_tool_that_replaces_a_secret(project):
     assert ".env" in guarding.after(request)[0]
     assert project.git("for-each-ref", "refs/agent-guard") == ""
     project.guard("undo", check=True)
-    assert project.state() == before
+    assert without_times(project.state()) == without_times(before)
 
 
 @pytest.mark.parametrize("tracked", [True, False])

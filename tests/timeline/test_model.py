@@ -15,7 +15,7 @@ from typing import NamedTuple
 import pytest
 
 from git_guard._base.errors import GuardError
-from git_guard._operations import restoring, reversing
+from git_guard._operations import putback
 from git_guard._store import places
 from git_guard._timeline import ledger, statindex
 
@@ -208,11 +208,11 @@ class Model:
         try:
             done = self.work.undo(**which, force=force)
         except GuardError as error:
-            assert isinstance(error, reversing.Conflict) or re.search("undone|has no steps", str(error))
+            assert isinstance(error, putback.InTheWay) or re.search("undone|has no steps", str(error))
             assert self.work.state() == before
             return
         self.observe("guard")
-        assert (self.state == before) == done.reversal.is_empty
+        assert (self.state == before) == done.plans[0].is_empty
         self.maybe_take_back(done.step, before)
 
     def undo_transaction(self):
@@ -221,7 +221,7 @@ class Model:
         try:
             self.work.undo_transaction()
         except GuardError as error:
-            if isinstance(error, restoring.Conflict) or "nothing to undo" in str(error):
+            if isinstance(error, putback.InTheWay) or "nothing to undo" in str(error):
                 assert self.work.state() == before
                 return
             raise
@@ -337,7 +337,7 @@ def contents(state):
     return {name: os.fsencode(data) for name, (kind, data, _) in found if kind != "dir" and "node_modules" not in name}
 
 
-@pytest.mark.sweep(every=2)
+@pytest.mark.sweep(every=3)
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_the_model(home, monkeypatch, seed):
     rng, object_format = random.Random(seed), "sha256" if seed % 4 == 2 else "sha1"

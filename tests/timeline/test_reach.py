@@ -34,6 +34,7 @@ def copies(home):
 
 @pytest.mark.parametrize("side", ["here", "there"])
 @pytest.mark.parametrize("command", ["cd ../other && make clean", "make -C ../other clean", "tidy ../other/todo.txt"])
+@pytest.mark.sweep(every=5)
 def test_one_undo_from_either_repository_brings_back_all_that_a_call_destroyed(work, other, command, side):
     work.write("NOTES.md")
     before = work.files(), other.files()
@@ -63,10 +64,11 @@ def test_undo_here_leaves_what_was_done_from_there(work, other):
 
 
 @pytest.mark.parametrize("selection", [{"last": True}, {"turn": True}, {"session": "s1"}])
+@pytest.mark.sweep(every=3)
 def test_steps_are_undone_in_every_repository_that_they_changed(work, other, selection):
     before = work.state(), other.state()
     work.step("echo x >> src/a.py; cd ../other; echo y >> src/a.py; git commit -qam y", "make -C ../other", turn="t")
-    assert len(work.undo(**selection).everywhere) == 2
+    assert len(work.undo(**selection).shares) == 2
     assert (work.state(), other.state()) == before
 
 
@@ -79,12 +81,11 @@ def test_log_and_diff_find_what_a_call_did_in_another_repository(work, other):
     assert "todo.txt" in work.guard("show", other.snapshots()[0].id, check=True).stdout
 
 
-def test_an_undo_names_the_branch_that_went_with_an_outside_worktree(work, home):
+def test_an_undo_brings_back_an_outside_worktree_with_its_branch(work, home):
     work.git("config", "guard.profile", "unattended")
     work.user("git worktree add -q -b topic ../topic; cd ../topic; touch new; git add .; git commit -qm new; touch wip")
-    txid = work.agent("git worktree remove --force ../topic; git branch -D topic").txid
-    assert f"the branch topic is saved too; `git guard undo {txid}`" in warnings(work.undo())
-    work.undo_transaction()
+    work.agent("git worktree remove --force ../topic; git branch -D topic")
+    assert not work.undo().not_restored and work.log()[0]["state"] == "RESTORED"
     assert Work(home / "topic").git("status", "--short", "--branch") == "## topic\n?? wip"
 
 
@@ -119,14 +120,14 @@ def test_a_rewind_leaves_another_repository_and_says_so(work, other):
 
 @pytest.mark.parametrize("is_reported", [True, False])
 def test_an_outside_argument_that_is_destroyed_comes_back(work, documents, home, is_reported):
-    before = tree(documents.path)
+    before = documents.files()
     call = work.begin("python3 doc.py ~/Documents/report.txt")
     documents.write("report.txt", "generated")
     if is_reported:
         work.end(call)
         assert "destroyed ~/Documents/report.txt" in work.said[0] and not copies(home)
     work.undo_transaction()
-    assert tree(documents.path) == before
+    assert documents.files() == before
     assert work.git("for-each-ref", "refs/agent-guard") == ""
 
 
@@ -145,13 +146,13 @@ def test_an_outside_argument_that_loses_nothing_leaves_no_trace(work, documents,
 
 
 def test_an_edit_outside_is_not_reported_but_can_be_undone(work, documents):
-    before, path = tree(documents.path), documents / "report.txt"
+    before, path = documents.files(), documents / "report.txt"
     request = work.request(tool="Edit", writes=(FileWrite(str(path), "edited", "line 03"),))
     assert guarding.before(request).notes == ()
     path.write_text(path.read_text().replace("line 03", "edited"))
     assert guarding.after(request) == ()
     work.undo_transaction()
-    assert tree(documents.path) == before
+    assert documents.files() == before
 
 
 def edit_outside(work, path, text, **fields):
@@ -167,7 +168,7 @@ def test_the_steps_of_a_turn_take_their_outside_edits_back(work, documents):
     edit_outside(work, path, lines("report") + "appended\n", turn="t")
     edit_outside(work, path, lines("report", {2: "edited"}), turn="t")
     assert work.snapshots()[0].elsewhere == ("~/Documents/report.txt",)
-    assert "restore  " in work.guard("undo", "--last", check=True).stdout
+    assert "replace  ~/Documents/report.txt" in work.guard("undo", "--last", check=True).stdout
     assert path.read_text().endswith("appended\n") and "edited" in (work / "src/a.py").read_text()
     work.undo(turn=True)
     assert (work.files(), documents.files()) == before
@@ -178,7 +179,7 @@ def test_an_outside_file_that_was_edited_since_stays_and_is_named(work, document
     edit_outside(work, documents / "report.txt", lines("report", {2: "edited"}))
     documents.append("report.txt", "by the user")
     done = work.guard("undo", "--last")
-    assert done.returncode == 1 and "report.txt has changed since" in done.stderr
+    assert done.returncode == 1 and "report.txt is not put back, because it has changed since" in done.stderr
     assert "by the user" in (documents / "report.txt").read_text()
 
 

@@ -7,7 +7,7 @@ import pytest
 from git_guard._base.errors import GuardError
 from git_guard._timeline import coverage
 
-from stepping import Work, lines, warnings
+from stepping import Work, lines, not_restored, warnings
 from support import git_version
 
 REFTABLE = pytest.param("--ref-format=reftable", marks=pytest.mark.skipif(git_version() < (2, 45), reason="old git"))
@@ -180,5 +180,5 @@ def test_half_of_a_nested_repository_is_not_brought_back(work, monkeypatch):
     work.git("config", "guard.maxFile", "50k")
     work.user("git init -q lib; cd lib; head -c 99999 /dev/urandom > big; git add big; git commit -qm big; rm big")
     work.write("lib/notes")
-    said = warnings(work.rewind(work.step("rm -rf lib")))
-    assert (work / "lib/notes").exists() and not (work / "lib/.git").exists() and "only the files come back" in said
+    said = not_restored(work.rewind(work.step("rm -rf lib")))
+    assert (work / "lib/notes").exists() and not (work / "lib/.git").exists() and "only its files come back" in said

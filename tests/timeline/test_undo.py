@@ -4,7 +4,7 @@ import pytest
 
 from git_guard._base.errors import GuardError
 from git_guard._operations import guarding
-from git_guard._operations.reversing import Conflict
+from git_guard._operations.putback import InTheWay
 
 from stepping import Work, lines, warnings
 
@@ -41,7 +41,7 @@ def test_repeating_last_goes_further_back_and_an_undone_undo_makes_steps_live(wo
     with pytest.raises(GuardError, match="undone already"):
         work.undo(one)
     work.undo(undo)
-    assert [step.id for step in work.undo().reversal.steps] == [one]
+    assert [step.id for step in work.undo().plans[0].steps] == [one]
 
 
 def test_repeating_turn_goes_further_back(work):
@@ -103,7 +103,7 @@ def test_a_conflict_changes_nothing_and_forcing_it_can_be_undone(work, script, l
     step = work.step(script + "; touch other")
     work.user(later)
     before = work.state()
-    with pytest.raises(Conflict, match=name):
+    with pytest.raises(InTheWay, match=name):
         work.undo(step)
     assert work.state() == before
     forced = work.undo(step, force=True).step
@@ -118,7 +118,7 @@ def test_force_leaves_newer_commits_on_a_rescue_branch(work, branch):
     work.git("checkout", "-q", "main" if branch == "main" else "--detach")
     step = work.step("echo x >> src/a.py; git commit -qam one")
     work.user("echo y >> src/b.py; git commit -qam mine")
-    with pytest.raises(Conflict, match=branch):
+    with pytest.raises(InTheWay, match=branch):
         work.undo(step)
     assert f"{branch}-before-{step}" in warnings(work.undo(step, force=True))
     assert work.git("log", "--format=%s") == "start" and work.git("status", "--porcelain") == "M  src/b.py"
@@ -169,15 +169,22 @@ def test_a_step_that_its_transaction_only_half_restores_stays_live(work):
     assert work.state() == before
 
 
-@pytest.mark.parametrize("command", ["truncate -s 300M small; touch new", "echo x > ../small; touch new"])
-def test_a_transaction_with_more_than_its_step_is_not_marked_restored(work, command):
-    files = work.write("small"), work.write("../small")
-    txid = work.agent(command).txid
-    done = work.rewind(work.snapshots()[0].id) if ".." in command else work.undo()
+def test_an_undo_brings_back_what_only_the_transaction_has(work):
+    work.write("small")
+    work.agent("truncate -s 300M small; touch new")
+    assert not work.undo().not_restored
+    assert (work / "small").read_text().startswith("the only copy") and not (work / "new").exists()
+    assert work.log()[-1]["state"] == "RESTORED"
+
+
+def test_a_transaction_with_more_than_a_rewind_takes_back_is_not_marked_restored(work):
+    file = work.write("../small")
+    txid = work.agent("echo x > ../small; touch new").txid
+    done = work.rewind(work.snapshots()[0].id)
     assert f"`git guard undo {txid}` brings it back" in warnings(done)
     assert work.log()[0]["state"] == "RESTORABLE"
     work.undo_transaction()
-    assert all(file.read_text().startswith("the only copy") for file in files)
+    assert file.read_text().startswith("the only copy")
 
 
 def test_the_newest_prompt_is_the_one_that_began_last(work):

@@ -3,8 +3,8 @@
 import pytest
 
 from git_guard._base import progress
-from git_guard._operations import reversing
-from git_guard._operations.reversing import Conflict
+from git_guard._operations import putback
+from git_guard._operations.putback import InTheWay
 
 from stepping import Work, warnings
 
@@ -51,7 +51,7 @@ def test_head_is_detached_if_its_branch_is_now_elsewhere(work, take_back):
 def test_a_branch_that_is_in_use_elsewhere_is_never_moved(work, script):
     step = work.step("git branch topic; touch made")
     linked(work, "topic").user(script)
-    with pytest.raises(Conflict, match="topic"):
+    with pytest.raises(InTheWay, match="topic"):
         work.undo(step)
     assert "topic" in warnings(work.undo(step, force=True)) and not (work / "made").exists()
     assert "topic" in warnings(work.rewind(step))
@@ -85,7 +85,7 @@ def test_a_stash_that_another_worktree_makes_in_mid_rewind_stays(work):
             made.append(made or work.user("git -C ../other stash -q"))
 
     with progress.heard_by(meanwhile):
-        reversing.rewind(work.request("git guard rewind"), step, reversing.Choices())
+        putback.rewind(work.request("git guard rewind"), step, putback.Choices())
     assert work.git("stash", "list", "--format=%gs").startswith("WIP on other") and "main" not in work.git(
         "stash", "list"
     )

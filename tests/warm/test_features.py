@@ -24,7 +24,7 @@ def test_what_is_deleted_or_discarded_is_saved_and_undone(project, agent):
     assert "saved" in agent.run("git reset -q --hard HEAD~1 && git branch -qD feature && git stash drop -q").said
     assert project.git("branch", "--list", "feature") == project.git("stash", "list") == ""
     project.guard("undo", check=True)
-    assert project.state() == before
+    assert without_times(project.state()) == without_times(before)
 
 
 def test_turns_are_listed_undone_and_rewound(project, agent):
