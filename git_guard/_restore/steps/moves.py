@@ -252,7 +252,7 @@ def _copy_back(draft: Draft, moved: _Moved, is_chosen: bool) -> None:
             plan.not_restored.append(
                 Left(f"it came from {plan.name(source)}, and {why}", target, way_on, can_retry=True)
             )
-        elif not os.path.lexists(source):
+        elif os.path.isabs(moved.source) and not os.path.lexists(source):  # a gap in the workspace is named anyway
             plan.not_restored.append(Left(f"it was moved to {plan.name(target)}, and is no longer there", source))
         return
     for each in missing:
