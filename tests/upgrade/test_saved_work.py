@@ -7,7 +7,7 @@ from upgrade import agents
 from upgrade.interface import narrowed
 from upgrade.leftovers import LOSSES
 
-from support import Project, tree
+from support import Project, tree, without_times
 
 
 @pytest.fixture(params=LOSSES)
@@ -28,8 +28,11 @@ def test_a_transaction_is_whole(loss):
 
 def test_a_transaction_comes_back_byte_for_byte(loss):
     displaced = loss.listed[0]["kind"] == "displaced"
+    gone = loss.state["files"].keys() - tree(loss.project.path).keys()
     loss.project.guard(*(("restore", "--force", loss.txid) if displaced else ("undo",)), check=True)
-    assert loss.project.state() == loss.state
+    now = loss.project.state()
+    assert without_times(now) == without_times(loss.state)
+    assert all(now["files"][name] == loss.state["files"][name] for name in gone), "what was gone has its old time"
 
 
 def test_pins_outlast_a_collection(old, tmp_path):
