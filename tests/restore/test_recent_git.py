@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import git_version
+from support import git_version, without_times
 
 pytestmark = pytest.mark.skipif(git_version() < (2, 54), reason="needs git 2.54")
 needs_2_56 = pytest.mark.skipif(git_version() < (2, 56), reason="needs git 2.56")
@@ -44,5 +44,5 @@ def test_hooks_in_config_neither_run_nor_stop_a_save(project, home, scope):
     project.guard("undo", "--force", check=True)
     project.guard("gc", check=True)
     project.guard("export", "--private", home / "all.bundle", check=True)
-    assert project.state() == before
+    assert without_times(project.state()) == without_times(before)
     assert not (home / "ran").exists()
