@@ -222,7 +222,7 @@ def test_a_16_mb_payload_is_read_and_one_past_the_limit_is_refused(project):
     assert refused.returncode == 2 and "32" in refused.stderr
 
 
-@pytest.mark.parametrize("ids", [("t1", "t10"), (None, None)])
+@pytest.mark.parametrize("ids", [("toolu_1", "toolu_10"), (None, None)])
 def test_a_settled_call_starts_python_only_for_its_own_late_event(project, ids):
     def payload(number, event="PreToolUse"):
         return project.payload(("make tidy", "make all")[number], event, tool_use_id=ids[number])
