@@ -118,9 +118,6 @@ class Work(Project):
     def rewind(self, target):
         return putback.rewind(self.request("git guard rewind", session=""), target, putback.Choices())
 
-    def files(self):
-        return {name: found[:3] for name, found in tree(self.path).items()}
-
     def state(self):
         """All that a snapshot holds, as git and the disk have it."""
         script = """git rev-parse --absolute-git-dir; git symbolic-ref -q HEAD || git rev-parse HEAD

@@ -143,6 +143,10 @@ class Project:
         """Send a payload through the bridge."""
         return run(shell, BRIDGE, host, python, cwd=self.path, stdin=payload, **options)
 
+    def files(self):
+        """Without their times, since a file that is replaced gets the present one."""
+        return {name: found[:3] for name, found in tree(self.path).items()}
+
     def state(self):
         """The files, index, HEAD, branches, tags and stashes."""
         return {

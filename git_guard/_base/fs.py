@@ -69,6 +69,11 @@ def listing(folder: str) -> list[str]:
         return []
 
 
+def is_real_folder(path: str) -> bool:
+    """A folder, and not a symlink to one."""
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
 def unlink(path: str) -> None:
     """`os.unlink`, for a read-only file too."""
     try:

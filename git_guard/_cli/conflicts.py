@@ -1,6 +1,5 @@
 """Explaining a conflict: the later work that is in the way, and the commands that get past it."""
 
-import os
 from collections.abc import Sequence
 
 from .._base import fspaths
@@ -25,7 +24,7 @@ def _later_steps(done: PutBack) -> list[str]:
 
 def of_steps(planned: PutBack, selection: Selection, paths: Sequence[str]) -> GuardError:
     plan, which = next(plan for plan in planned.plans if plan.in_the_way), selecting.typed(selection)
-    elsewhere = "" if fspaths.within(os.path.realpath(context.cwd()), plan.root) else f" -C {shell_word(plan.root)}"
+    elsewhere = "" if context.is_in(plan.root) else f" -C {shell_word(plan.root)}"
     forced = " ".join(("git guard undo --force", which, *map(context.typed, paths)))
     rescues = ", and keeps newer commits on a branch" if any(each.kind == "ref" for each in plan.conflicts) else ""
     return GuardError(
@@ -57,7 +56,7 @@ def _other_files(plan: Plan, which: str) -> list[str]:
 def of_saved(done: PutBack, paths: Sequence[str], to: str | None, outcome: str) -> GuardError:
     """For a transaction, or for files from a step or a save. `outcome` says what became of the rest."""
     words = "".join(f" {context.typed(path)}" for path in paths)
-    compare, others = "", []
+    others = []
     if done.transaction:
         target = name = done.transaction.txid
         why = "changed again since the command" if done.verb == "undo" else "different from what was saved"

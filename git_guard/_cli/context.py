@@ -36,6 +36,11 @@ def request() -> Request:
     )
 
 
+def is_in(folder: str) -> bool:
+    """Is the current folder that one, or below it?"""
+    return fspaths.within(os.path.realpath(cwd()), folder)
+
+
 def shown(path: str) -> str:
     """A path as short as it can be from here."""
     here = os.path.realpath(cwd())

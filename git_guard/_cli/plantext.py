@@ -18,7 +18,7 @@ _DOING = {"undo": "Undoing", "rewind": "Rewinding", "restore": "Restoring"}
 def lines(done: PutBack, plan: Plan) -> Iterator[str]:
     """For one workspace's plan. A dry run lists every path."""
     yield _heading(done, plan)
-    if not (done.transaction or fspaths.within(os.path.realpath(context.cwd()), plan.root)):
+    if not (done.transaction or context.is_in(plan.root)):
         yield f"  in       {printable(fspaths.tilde(plan.root))}"
     body = [f"move     {context.shown(source)} back to {context.shown(target)}" for source, target in plan.moves]
     body += _files(plan, everything=done.dry_run)
@@ -86,7 +86,7 @@ def _place_of(write: Write, is_listed: bool) -> str:
 
 
 def _git(change: GitChange, plan: Plan) -> Iterator[str]:
-    is_here = fspaths.within(os.path.realpath(context.cwd()), change.root)
+    is_here = context.is_in(change.root)
     where = "" if is_here or (plan.steps and change.root == plan.root) else f" in {context.shown(change.root)}"
     if change.repo is None:
         yield f"rebuild  the repository at {context.shown(change.root)}"

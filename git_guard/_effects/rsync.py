@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from .._base import fs
 from .._shell import globs
 from .._shell.invocations import UNKNOWN, Invocation, Word
 from . import targets
@@ -95,7 +96,7 @@ def _extraneous(source: str, destination: str, walk: globs.Walk) -> Iterator[str
         for entry in walk.entries(destination):
             original = os.path.join(source, entry.name)
             is_folder = entry.is_dir(follow_symlinks=False)
-            if is_folder and os.path.isdir(original) and not os.path.islink(original):
+            if is_folder and fs.is_real_folder(original):
                 pending.append((original, entry.path))
             elif is_folder or not os.path.lexists(original):
                 yield entry.path

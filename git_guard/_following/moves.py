@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from .._base import fspaths
+from .._base import fs, fspaths
 from .._store.snapshots import Snapshot
 
 if TYPE_CHECKING:
@@ -26,10 +26,6 @@ def _inode(path: str) -> int:
     return 0
 
 
-def _is_folder(path: str) -> bool:
-    return os.path.isdir(path) and not os.path.islink(path)
-
-
 def expected(read: Iterable[tuple[str, str]]) -> tuple[Expected, ...]:
     """What the call makes and then moves came from nowhere. What it moves twice came from the first place."""
     found: list[Expected] = []
@@ -48,7 +44,7 @@ def expected(read: Iterable[tuple[str, str]]) -> tuple[Expected, ...]:
         if inode:
             origins[target] = source
         if inode or not source:
-            found.append(Expected(source, target, inode, _inode(target), _is_folder(source)))
+            found.append(Expected(source, target, inode, _inode(target), fs.is_real_folder(source)))
     return tuple(found)
 
 
@@ -75,7 +71,7 @@ def happened(moves: Sequence[Expected], root: str) -> list[tuple[str, str]]:
 def _arrival(candidates: list[Expected], root: str) -> str | None:
     """Where a source that has gone went. `mv a b` is read both ways if `b` may be a folder by then, `b/a` first."""
     arrived = [move for move in candidates if _inode(move.target) not in (0, move.target_inode)]
-    arrived = [move for move in arrived if _is_folder(move.target) == move.is_folder]
+    arrived = [move for move in arrived if fs.is_real_folder(move.target) == move.is_folder]
     for move in arrived:
         if _inode(move.target) == move.source_inode:
             return move.target
@@ -88,10 +84,9 @@ def _arrival(candidates: list[Expected], root: str) -> str | None:
 
 def is_from_outside(source: str, root: str) -> bool:
     """And not from scratch in the temp folder."""
-    is_scratch = any(fspaths.within(source, temp) for temp in fspaths.temp_dirs())
-    return (
-        bool(source) and not fspaths.within(source, root) and (fspaths.within(source, fspaths.home()) or not is_scratch)
-    )
+    if not source or fspaths.within(source, root):
+        return False
+    return fspaths.within(source, fspaths.home()) or not any(fspaths.within(source, t) for t in fspaths.temp_dirs())
 
 
 def new_places(path: str, moves: Sequence[Expected]) -> list[str]:

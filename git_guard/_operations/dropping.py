@@ -109,20 +109,22 @@ def _target(request: Request, here: Catalog, text: str, everywhere: bool) -> _Ta
     try:
         return _step(request, here, text, everywhere) if is_id(text) else _saved(request, here, text)
     except GuardError:
-        if everywhere:
-            for private in here.privates:
-                for id in (
-                    id
-                    for id in marks.marked(private, "dropped")
-                    if id == text or (not is_id(id) and is_called(id, text))
-                ):
-                    return _Target(id, here, set(marks.read(private, "dropped", id).get("blobs", ())), lambda: None)
+        if everywhere and (dropped := _dropped_before(here, text)):
+            return dropped
         located = locate(here.workspace)
         if located and text in steps.names(located[1]):
             raise GuardError(
                 f"'{text}' is a name, which has no content of its own", "leave out `--checkpoints`"
             ) from None
         raise
+
+
+def _dropped_before(here: Catalog, text: str) -> _Target | None:
+    for private in here.privates:
+        for id in marks.marked(private, "dropped"):
+            if id == text or (not is_id(id) and is_called(id, text)):
+                return _Target(id, here, set(marks.read(private, "dropped", id).get("blobs", ())), lambda: None)
+    return None
 
 
 def _step(request: Request, here: Catalog, id: str, everywhere: bool) -> _Target:

@@ -26,7 +26,7 @@ from .._timeline.steps import Selection
 from .._timeline.timeline import Timeline, locate, opened
 from .._workspace import Workspace
 from . import finding
-from .putback.steps import moment_of, moments_in, parts_of_undo, with_its_parts
+from .targets import moment_of, moments_in, parts_of_undo, with_its_parts
 
 IsOwn = Callable[[Snapshot], bool]
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from .._base import fspaths
+from .._base import fs, fspaths
 from .._base.errors import Damaged
 from .._store import capture
 from .._store.manifest import Entry
@@ -28,6 +28,11 @@ class Wanted(NamedTuple):
     source: Source
 
 
+def base_of(path: str, root: str) -> str:
+    """For `Wanted`: the workspace's top if the path is in there, and otherwise that of the file system."""
+    return root if fspaths.within(path, root) else fspaths.parents(path)[-1]
+
+
 class Disk:
     def __init__(self, timeline: Timeline | None, planned: Mapping[str, Write] = NONE) -> None:
         """`timeline` has just looked at its workspace. The `planned` writes count as done."""
@@ -45,7 +50,7 @@ class Disk:
         exists, obstacle = self._folder(os.path.dirname(folder), base)
         if not exists or not os.path.lexists(folder):
             return False, obstacle
-        if os.path.islink(folder) or not os.path.isdir(folder):
+        if not fs.is_real_folder(folder):
             return False, folder
         return True, None
 

@@ -42,7 +42,7 @@ def note(txid: str, private: Repo, workspace: Workspace, final: bool) -> None:
     for part in transaction.parts:
         if part.root:
             for entry in part.manifest.files:
-                path = fspaths.absolute(entry.path, part.root or "")
+                path = fspaths.absolute(entry.path, part.root)
                 if now := fingerprint(path, entry, saved_at, part.store.object_format):
                     files[path] = now
         git = part.manifest.git

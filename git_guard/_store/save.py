@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from .._base import deadline, fspaths
+from .._base import deadline, fs, fspaths
 from .._base.errors import OverBudget
 from .._base.request import Caller
 from .._base.text import size, some
@@ -193,7 +193,7 @@ def _add_side_files(entries: dict[str, Entry]) -> None:
 
 def _outermost_file(path: str, root: str) -> str:
     inside = [place for place in (path, *fspaths.parents(path)) if place != root and fspaths.within(place, root)]
-    return next(place for place in reversed(inside) if os.path.islink(place) or not os.path.isdir(place))
+    return next(place for place in reversed(inside) if not fs.is_real_folder(place))
 
 
 def _with_room(budget: Budget, entries: list[Entry], workspace: Workspace, private: Repo) -> Budget:

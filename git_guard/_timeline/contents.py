@@ -202,7 +202,6 @@ def hold_git_state(timeline: Timeline, delta: Delta, pack: Pack, budget: Allowan
     repo, reader = timeline.workspace.repo, timeline.chain.reader
     if repo and (first or delta.operation):
         for path, version in gitlook.operation(timeline.ledger.git).items():
-            assert repo
             if version.oid and (entry := capture.current(os.path.join(repo.git_dir, path), repo.object_format)):
                 pack.add("blob", capture.content(entry))
     staged = [blob[1:] for pair in delta.indexed.values() for side in pair if side for blob in side.stages]

@@ -180,20 +180,21 @@ class Ledger:
 
     def load(self, tip: str) -> bool:
         """Take up the ledger of this commit, if there is one. A crash may have left it as a draft."""
-        if tip:
-            for name in ("current", "draft"):
-                with suppress(OSError, ValueError, EOFError, TypeError, KeyError):
-                    data = self.read(name)
-                    fields = marshal.loads(data)
-                    git = GitLook(*fields["git"])
-                    files = filter(None, (fields["_bulk"], fields["stat_index"], git.listing))
-                    whole = all(file.endswith(f"-{os.path.getsize(self.path(file))}") for file in files)
-                    if (fields["layout"], fields["tip"], whole) == (_LAYOUT, tip, True):
-                        packed, stamps = _opened(self.path(fields["_bulk"])) if fields["_bulk"] else ({}, {})
-                        vars(self).update({key: fields[key] for key in self._SAVED})
-                        self.git, self.checkpoint_for, self._saved = git, Caller(*fields["for"]), marshal.loads(data)
-                        self._packed, self.stamps = _amended(packed, self._amended), _amended(stamps, self._restamped)
-                        return True
+        if not tip:
+            return False
+        for name in ("current", "draft"):
+            with suppress(OSError, ValueError, EOFError, TypeError, KeyError):
+                data = self.read(name)
+                fields = marshal.loads(data)
+                git = GitLook(*fields["git"])
+                files = filter(None, (fields["_bulk"], fields["stat_index"], git.listing))
+                whole = all(file.endswith(f"-{os.path.getsize(self.path(file))}") for file in files)
+                if (fields["layout"], fields["tip"], whole) == (_LAYOUT, tip, True):
+                    packed, stamps = _opened(self.path(fields["_bulk"])) if fields["_bulk"] else ({}, {})
+                    vars(self).update({key: fields[key] for key in self._SAVED})
+                    self.git, self.checkpoint_for, self._saved = git, Caller(*fields["for"]), marshal.loads(data)
+                    self._packed, self.stamps = _amended(packed, self._amended), _amended(stamps, self._restamped)
+                    return True
         return False
 
     @contextmanager

@@ -55,12 +55,13 @@ def _stamps(git_dir: str, now: int) -> tuple[Stamp, ...]:
 
 def changed(before: GitLook, after: GitLook) -> Iterator[tuple[str, Inner, Inner | None]]:
     """Those whose refs have changed, as they were and are. None for one that has gone."""
-    now = after.repositories if before.inner != after.inner else {}
-    if before.inner != after.inner:
-        for prefix, was in before.repositories.items():
-            new = now[prefix] if prefix in now and now[prefix].stamps else None
-            if was.stamps and (new is None or _refs(new.git) != _refs(was.git)):
-                yield prefix, was, new
+    if before.inner == after.inner:
+        return
+    now = after.repositories
+    for prefix, was in before.repositories.items():
+        new = now[prefix] if prefix in now and now[prefix].stamps else None
+        if was.stamps and (new is None or _refs(new.git) != _refs(was.git)):
+            yield prefix, was, new
 
 
 def _refs(look: GitLook) -> object:

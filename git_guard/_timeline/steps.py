@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date, datetime
 from datetime import time as time_of_day
 from typing import NamedTuple
@@ -41,11 +41,23 @@ def with_state(snapshots: Iterable[Snapshot], assumed: Collection[str] = ()) -> 
 
 
 def find(chain: Chain, text: str) -> tuple[Snapshot, bool]:
-    if is_id(text):
+    return find_all(chain, [text])[0]
+
+
+def find_all(chain: Chain, ids: Sequence[str]) -> list[tuple[Snapshot, bool]]:
+    """Each step with whether it is undone, in one walk that ends at the oldest of them."""
+    found: dict[str, tuple[Snapshot, bool]] = {}
+    if missing := set(filter(is_id, ids)):
         for snapshot, undone in with_state(chain.newest_first()):
-            if snapshot.id == text and snapshot.by:
-                return snapshot, undone
-    raise GuardError(f"unknown step '{one_line(text, 60)}'", _LISTS)
+            if snapshot.id in missing and snapshot.by:
+                found[snapshot.id] = snapshot, undone
+                missing.remove(snapshot.id)
+                if not missing:
+                    break
+    for text in ids:
+        if text not in found:
+            raise GuardError(f"unknown step '{one_line(text, 60)}'", _LISTS)
+    return [found[text] for text in ids]
 
 
 def is_of(snapshot: Snapshot, session: str) -> bool:

@@ -18,7 +18,7 @@ from git_guard._store import layout
 from git_guard._store.catalog import Catalog
 from git_guard._store.verify import Verifier
 
-from support import Project, make_project, run, sized, tree
+from support import Project, make_project, run, sized
 
 POINTS = sized(3, 200)
 
@@ -44,15 +44,10 @@ COMMAND = "git reset --hard HEAD~1; git stash drop; rm -r drafts .env; make"
 OPERATIONS = {"save": ["check", "--enforce", COMMAND], "restore": ["undo"], "gc": ["gc", "--retention", "0"]}
 
 
-def files(project):
-    """Without their times, since a file that is replaced gets the present one."""
-    return {name: found[:3] for name, found in tree(project.path).items()}
-
-
 def prepare(home, operation, monkeypatch):
     project = make_project(home / "project")
     project.write("drafts/large", random.Random(0).randbytes(3 << 20))
-    original = files(project)
+    original = project.files()
     if operation == "gc":
         now = time.time
         with monkeypatch.context() as patch:
@@ -91,7 +86,7 @@ def assert_whole(project, home):
 @pytest.mark.parametrize("operation", OPERATIONS)
 def test_kill_9(home, monkeypatch, operation):
     project, original = prepare(home, operation, monkeypatch)
-    ready, spare = files(project), shutil.copytree(home, home.parent / "spare", symlinks=True)
+    ready, spare = project.files(), shutil.copytree(home, home.parent / "spare", symlinks=True)
     os.chdir(home.parent)
     points = int(start(project, operation, 0).stderr.split()[-1])
     rng, killed = random.Random(operation), 0
@@ -105,13 +100,13 @@ def test_kill_9(home, monkeypatch, operation):
         time.sleep(0.05)
         wait_for_git(home)
         assert_whole(project, home)
-        for name, now in files(project).items():
+        for name, now in project.files().items():
             assert now[0] == "dir" or now in (ready.get(name), original.get(name)), (point, name)
 
         if operation == "restore" and project.log()[-1]["state"] != "RESTORED":
             project.guard("undo", check=True)
         if operation == "restore":
-            assert files(project) == original, point
+            assert project.files() == original, point
         project.guard("gc", "--retention", "0", check=True)
         assert not [*home.rglob("*.keep"), *home.rglob("agent-guard/tmp/*"), *home.rglob("unfinished/*")], point
         assert project.agent("rm NOTES.md").decision == "RELOCATE"

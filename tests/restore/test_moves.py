@@ -39,7 +39,7 @@ def downloads(home):
 @pytest.mark.sweep(every=3)
 def test_it_goes_back_and_forth(work, downloads, verb, command):
     def state():
-        return {name: found[:3] for name, found in tree(downloads).items()}, sorted(tree_without_content())
+        return Work(downloads).files(), sorted(tree_without_content())
 
     def tree_without_content():
         paths = (path for path in work.path.rglob("*") if ".git" not in path.parts)

@@ -4,12 +4,6 @@ import random
 import shutil
 from pathlib import Path
 
-from support import tree
-
-
-def contents(project):
-    return {path: facts[:3] for path, facts in tree(project.path).items()}
-
 
 def plant(project):
     for number in range(120):
@@ -25,23 +19,23 @@ def forget_everything_else(project):
 
 def test_what_a_transaction_has_just_read_is_held_by_the_timeline_itself(repo):
     plant(repo)
-    before = contents(repo)
+    before = repo.files()
     assert repo.agent("rm -r tree").txid
     forget_everything_else(repo)
     repo.guard("undo", "--last", check=True)
-    assert contents(repo) == before
+    assert repo.files() == before
 
 
 def test_the_old_side_of_a_codemod_outlives_the_repository_that_lent_it(repo):
     plant(repo)
     repo.bash("git add .; git commit -qm tree; git update-ref refs/remotes/origin/main HEAD")
-    before = contents(repo)
+    before = repo.files()
     repo.write("../codemod.sh", "sed -i s/only/one/ tree/*/*")
     repo.agent("sh ../codemod.sh")
     (step,) = repo.steps()
     shutil.rmtree(repo / ".git")
     repo.guard("undo", step["id"], check=True)
-    assert len(step["changes"]) == 120 and contents(repo) == before
+    assert len(step["changes"]) == 120 and repo.files() == before
 
 
 def test_a_large_save_shares_its_pack_with_the_timeline(work):

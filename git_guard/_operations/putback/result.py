@@ -8,7 +8,7 @@ from ..._base.text import some
 from ..._restore import later_work
 from ..._restore.plan import Conflict, Plan
 from ..._store.catalog import Transaction
-from ..._store.snapshots import Snapshot
+from ..targets import Moment
 
 Verb = Literal["undo", "rewind", "restore"]
 
@@ -16,15 +16,6 @@ Verb = Literal["undo", "rewind", "restore"]
 class Choices(NamedTuple):
     force: bool = False
     dry_run: bool = False
-
-
-class Moment(NamedTuple):
-    """The point on the timeline that a rewind or a restore goes back to."""
-
-    text: str  # as it was given
-    step: Snapshot | None = None  # the one that it is before or after, unless it is a saved name
-    is_name: bool = False
-    is_after: bool = False
 
 
 class Done(NamedTuple):

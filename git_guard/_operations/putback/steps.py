@@ -1,37 +1,28 @@
 """Going by the timeline: `undo` of steps, `rewind`, and `restore` of files as they were at a step or a save."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from ..._base import fspaths
 from ..._base.errors import GuardError
 from ..._base.request import Request
 from ..._base.text import shell_word, some
-from ..._reach import across, neighbours
-from ..._restore import past
+from ..._reach import neighbours
 from ..._restore.plan import Plan
 from ..._restore.rules.intent import Asked
 from ..._restore.steps import rewind as rewinds
 from ..._restore.steps import undo as undos
-from ..._store.snapshots import Snapshot, is_id
+from ..._store.snapshots import Snapshot
 from ..._timeline import steps
 from ..._timeline.steps import Selection
-from ..._timeline.timeline import Timeline, locate, own_chain
+from ..._timeline.timeline import Timeline
 from ..._workspace import Workspace
 from .. import finding, operation
+from ..targets import Moment, Part, moment_of, moments_in, parts_of_undo, with_its_parts
 from . import running
-from .result import Choices, Moment, PutBack
+from .result import Choices, PutBack
 from .running import Share
-
-
-class Part(NamedTuple):
-    """One workspace's part of an undo."""
-
-    workspace: Workspace
-    steps: list[Snapshot]  # none if all of the undo is here, and they are yet to be selected
-    paths: Sequence[str]
 
 
 def asked_in(request: Request, workspace: Workspace, paths: Sequence[str] = (), to: str | None = None) -> Asked:
@@ -68,23 +59,11 @@ def undo_steps(request: Request, selection: Selection, paths: Sequence[str], how
     return _this_one_first(done, here)
 
 
-def parts_of_undo(
-    here: Workspace, selection: Selection, paths: Sequence[str], assumed: Collection[str] = ()
-) -> list[Part]:
-    parts = []
-    for workspace, picked in across.in_order(across.select(here, selection, assumed)):
-        changed = undos.changed_by(picked, workspace.root) if paths else []
-        its_paths = [path for path in paths if any(fspaths.selects(path, each) for each in changed)]
-        if its_paths or not paths:
-            parts.append(Part(workspace, picked, its_paths))
-    return parts or [Part(here, [], paths)]
-
-
 def _still_to_undo(parts: list[Part], timelines: Mapping[Workspace, Timeline], selection: Selection) -> list[Part]:
     """The steps were chosen before the locks were taken, and another command may have undone them since."""
     left = []
     for part in parts:
-        found = [steps.find(timelines[part.workspace].chain, step.id) for step in part.steps]
+        found = steps.find_all(timelines[part.workspace].chain, [step.id for step in part.steps])
         live = [step for step, undone in found if not undone or step.id == selection.step]
         if live or not part.steps:
             left.append(part._replace(steps=live))
@@ -135,24 +114,10 @@ def rewind(request: Request, target: str, how: Choices) -> PutBack:
     return _this_one_first(done, timeline.workspace)
 
 
-def with_its_parts(here: Workspace) -> list[Workspace]:
-    """A workspace, and then those that it includes and that have a timeline."""
-    located = locate(here)
-    parts = neighbours.parts_of(located[0] if located else here, gone_too=True)
-    return [here, *(there for there in parts if own_chain(there))]
-
-
-def moments_in(
-    parts: Sequence[Timeline], timeline: Timeline, target: str
-) -> Iterator[tuple[Timeline, Snapshot, list[Snapshot]]]:
-    """The parts that have changed since a target of `timeline`, each with its state then and the snapshots since."""
-    for its in parts:
-        if moment := across.same_moment(its.chain, timeline, target):
-            yield its, *moment
-
-
 def _left_elsewhere(here: Workspace, plan: Plan) -> list[str]:
     """Another repository has a history of its own, which a rewind here must not take back."""
+    if not any(step.elsewhere for step in plan.steps):
+        return []
     back = {fspaths.tilde(path) for path in (*plan.writes, *(move.target for move in plan.moves))}
     ids = {place: step.id for step in plan.steps for place in step.elsewhere if place not in back}
     if ids:
@@ -190,12 +155,3 @@ def restore_files(
         done = running.run(request, PutBack("restore", how.dry_run, moment=moment), shares, how, request.summary)
     running.tidy(shares, done)
     return done
-
-
-def moment_of(timeline: Timeline, target: str, after: bool) -> tuple[Moment, list[Snapshot]]:
-    """For a step or a saved name, with the snapshots since, newest first."""
-    if not is_id(target):
-        return Moment(target, is_name=True), steps.after(timeline, target)[1]
-    step = steps.find(timeline.chain, target)[0]
-    newer = past.since(timeline, step)
-    return Moment(target, step, is_after=after), newer[:-1] if after else newer

@@ -41,7 +41,7 @@ def apply(plan: Plan, workspace: Workspace, timeline: Timeline | None, doing: Do
     if timeline:
         steps = _record(plan, workspace, timeline, doing._replace(displaced=displaced or ""))
     else:
-        _write(plan, workspace, None, doing.caller, {})
+        _write(plan, workspace, None, doing.caller)
     if displaced:  # so that undoing this can tell its doing from later edits
         with suppress(OSError):
             outcome.note(displaced, places.private_store(workspace), workspace, final=True)
@@ -82,15 +82,14 @@ def _with_changes(doing: Doing, plan: Plan, root: str) -> Doing:
 
 def _write_on_timeline(plan: Plan, workspace: Workspace, timeline: Timeline, recording: Recording) -> None:
     root = timeline.workspace.root
-    written: dict[str, Version] = {}
     try:
-        _write(plan, workspace, timeline, recording.doing.caller, written)
+        written = _write(plan, workspace, timeline, recording.doing.caller)
     finally:
         if timeline.workspace.repo is None:  # it may have been made again
             timeline.workspace = timeline.workspace._replace(repo=_git.worktree_at(root))
-    recording.written = {fspaths.relative(path, root): version for path, version in written.items()}
+    by_name = {fspaths.relative(path, root): version for path, version in written.items()}
     recording.doing = _with_changes(recording.doing, plan, root)
-    recording.written = {**recording.written, **_still_dropped(timeline, recording.doing)}
+    recording.written = by_name | _still_dropped(timeline, recording.doing)
     if plan.can_retry:
         recording.doing = recording.doing._replace(undoes=(), txid="")
 
@@ -106,13 +105,11 @@ def _still_dropped(timeline: Timeline, doing: Doing) -> dict[str, Version]:
     return found
 
 
-def _write(
-    plan: Plan, workspace: Workspace, timeline: Timeline | None, caller: Caller, written: dict[str, Version]
-) -> None:
+def _write(plan: Plan, workspace: Workspace, timeline: Timeline | None, caller: Caller) -> dict[str, Version]:
     with ExitStack() as stack:
         contents = Contents(plan.merged, workspace, timeline, stack)
         writer = Writer(plan, contents, workspace, stack)
-        written |= writer.write(list(plan.writes.values()), list(plan.moves))
+        written = dict(writer.write(list(plan.writes.values()), list(plan.moves)))
         for change in plan.git:
             private = next(iter(places.private_stores(workspace)), change.source.store)
             repository.put_back(change, plan, writer, private, f"git-guard: {caller.tool}")
@@ -121,3 +118,4 @@ def _write(
     if repo and plan.is_whole and not any(plan.writes[path].source.foreign for path in links):
         linking.submodules(repo, links)
         plan.warnings += linking.worktrees(repo, plan.worktree_links, links)
+    return written

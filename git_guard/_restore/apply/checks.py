@@ -9,6 +9,7 @@ from ..._base.errors import GuardError
 from ..._base.request import Caller
 from ..._base.text import shell_word, some
 from ..._store.objects import missing_from
+from ..._store.versions import Version
 from ..._timeline import borrowing, gitlook
 from ..._timeline.timeline import Timeline
 from ..plan import GitChange, Plan
@@ -61,12 +62,14 @@ def _gone(plan: Plan, timeline: Timeline) -> list[str]:
     chain = timeline.chain
     changes = [change for change in plan.git if not change.txid]
     writes = (write for write in plan.writes.values() if write.is_on_timeline and write.source.store == chain.store)
-    versions = [(plan.name(write.path), write.new) for write in writes]
-    versions += [(name, new) for change in changes for name, (_, new) in change.operation.items()]
-    gone = []
-    for name, version in versions:
-        if version and version.oid and version.oid not in plan.merged and not borrowing.is_available(chain, version):
-            gone.append(name)
+
+    def is_gone(version: Version | None) -> bool:
+        if version is None or not version.oid or version.oid in plan.merged:
+            return False
+        return not borrowing.is_available(chain, version)
+
+    gone = [plan.name(write.path) for write in writes if is_gone(write.new)]
+    gone += [name for change in changes for name, (_, new) in change.operation.items() if is_gone(new)]
     named = {oid: name for change in changes for oid, name in objects_named(change).items() if oid not in plan.merged}
     return gone + [named[oid] for oid in missing_from(chain.store, named)]
 

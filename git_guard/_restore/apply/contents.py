@@ -33,10 +33,10 @@ class Contents:
 
     def prepare(self, store: Repo, writes: Sequence[Write]) -> None:
         """These files of one store are about to be read, in this order."""
-        committed = {write.path: write for write in writes if write.new and write.new.hold == "committed"}
+        committed = [write for write in writes if write.new and write.new.hold == "committed"]
         repo = store if store.root else self.workspace.repo
         if committed and repo:
-            self._check_out(repo, list(committed.values()))
+            self._check_out(repo, committed)
         versions = (write.new for write in writes if write.new and write.new.hold not in ("committed", "lfs"))
         self.reader(store).expect(version.oid for version in versions if version.oid not in self.merged)
 

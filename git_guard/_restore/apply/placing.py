@@ -69,7 +69,7 @@ def _beside(path: str) -> str:
 
 
 def _cleared(path: str) -> str:
-    if os.path.isdir(path) and not os.path.islink(path):
+    if fs.is_real_folder(path):
         shutil.rmtree(path)
     elif os.path.lexists(path):
         fs.unlink(path)
@@ -80,7 +80,7 @@ def move_across(source: str, target: str) -> None:
     """Move a file or a folder to another file system. The source only goes once all of it has arrived."""
     draft = _cleared(_beside(target))
     try:
-        if os.path.isdir(source) and not os.path.islink(source):
+        if fs.is_real_folder(source):
             shutil.copytree(source, draft, symlinks=True, copy_function=_copy)
             for folder, _, _ in os.walk(source):
                 _copy_owner(folder, draft + folder[len(source) :])

@@ -12,7 +12,7 @@ from ..._store import capture, databases, places
 from ..._store.objects import Reader
 from ..._store.servers import Server, server_of
 from ..._store.versions import same
-from ..disk import Disk, Wanted, has_content, needs_chmod
+from ..disk import Disk, Wanted, base_of, has_content, needs_chmod
 from ..plan import Conflict, Left, Move, Plan, Source, Write
 from . import processes
 from .intent import Intent
@@ -134,15 +134,14 @@ def _decide(plan: Plan, intent: Intent, whole: Whole, touched: set[str]) -> set[
     writes = _writes(intent, whole, earlier.versions, planned)
     vital = [write for write in writes if not _is_trifle(whole, write.path, write)]
     later = [write for write in vital if write.path not in earlier.explained and not _is_planned(write, planned)]
-    has_later_work = bool(later or any(each.name in _by_path(vital) for each in conflicts))
-    command = intent.command_for(whole.path)
+    has_later_work = bool(later or {write.path for write in vital} & {each.name for each in conflicts})
 
     if writes and (user := _user_of(whole)):
         plan.drop(touched)
         if not earlier.versions:
             plan.warnings.append(f"{plan.name(whole.path)} is new, and is left in place, because {user}")
         elif vital:
-            way_on = f"stop {_how_to_stop(plan, whole)}, and then `{command}` puts it back"
+            way_on = f"stop {_how_to_stop(plan, whole)}, and then `{intent.command_for(whole.path)}` puts it back"
             plan.not_restored.append(Left(user, whole.path, way_on, can_retry=True))
         return set()
     if has_later_work and not intent.asked.force:
@@ -150,7 +149,7 @@ def _decide(plan: Plan, intent: Intent, whole: Whole, touched: set[str]) -> set[
         if whole.server is None:
             plan.conflicts.append(Conflict("file", whole.path))
         elif earlier.versions:
-            way_on = f"`{command}` puts it back as it was, and saves the present one first"
+            way_on = f"`{intent.command_for(whole.path)}` puts it back as it was, and saves the present one first"
             plan.not_restored.append(Left("its server has written to it since", whole.path, way_on, can_retry=True))
         else:
             plan.warnings.append(f"{plan.name(whole.path)} is new, and is left in place, because it has changed since")
@@ -164,11 +163,7 @@ def _decide(plan: Plan, intent: Intent, whole: Whole, touched: set[str]) -> set[
     for write in writes:
         needs = planned[write.path].needs if write.path in planned else ""
         plan.add(write._replace(whole=whole.path, needs=needs))
-    return set(_by_path(writes))
-
-
-def _by_path(writes: list[Write]) -> dict[str, Write]:
-    return {write.path: write for write in writes}
+    return {write.path for write in writes}
 
 
 def _is_planned(write: Write, planned: dict[str, Write]) -> bool:
@@ -188,7 +183,7 @@ def _writes(intent: Intent, whole: Whole, versions: list[Wanted], planned: dict[
     """All that it takes to make the paths what they were."""
     wanted = {each.path: each for each in versions if not (whole.is_pid_file(each.path) and _has_bytes(each))}
     root, store = intent.workspace.root, intent.workspace.repo or places.private_store(intent.workspace)
-    base = intent.asked.to or (root if fspaths.within(whole.path, root) else fspaths.parents(whole.path)[-1])
+    base = intent.asked.to or base_of(whole.path, root)
     for top in whole.tops:
         for path, info in capture.walk(top):
             is_data = capture.describe(path, info) is not None  # a socket holds none

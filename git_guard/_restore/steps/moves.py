@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..._base import fspaths
 from ..._store.snapshots import Snapshot
 from ..._store.versions import Version, is_gap, same
-from ..disk import Disk, Wanted, has_content
+from ..disk import Disk, Wanted, base_of, has_content
 from ..plan import Left, Move
 from ..rules.intent import Asked
 from .draft import Draft
@@ -64,12 +64,15 @@ def _pair(draft: Draft, moved: _Moved, versions: Mapping[str, Version]) -> None:
 
 def _lost_track_of(draft: Draft, snapshot: Snapshot) -> list[str]:
     """What was moved in from outside, was gone from there by the end of the call, and has no copy."""
+    from_outside = [(source, target) for source, target in snapshot.moves if os.path.isabs(source)]
+    if not from_outside:
+        return []
     arrived = {*snapshot.delta.files, *fspaths.all_parents(snapshot.delta.files)}
     restored = {*draft.plan.writes, *fspaths.all_parents(draft.plan.writes)}
     lost = []
-    for source, target in snapshot.moves:
+    for source, target in from_outside:
         is_nowhere = not any(os.path.lexists(draft.whole_path(end)) for end in (source, target))
-        if os.path.isabs(source) and is_nowhere and target not in arrived and source not in restored:
+        if is_nowhere and target not in arrived and source not in restored:
             lost.append(source)
     return lost
 
@@ -230,7 +233,7 @@ def _copy_back(draft: Draft, moved: _Moved, is_chosen: bool) -> None:
     """Write what the timeline holds of it to where it came from, for each file that is to lose its new place."""
     plan, disk = draft.plan, Disk(None)
     source, target = draft.whole_path(moved.source), draft.whole_path(moved.target)
-    base = draft.root if fspaths.within(source, draft.root) else fspaths.parents(source)[-1]
+    base = base_of(source, draft.root)
     going = {
         rest: version
         for rest, version in moved.versions.items()

@@ -67,10 +67,8 @@ def plan_files(
 
 def plan(timeline: Timeline, target: Snapshot, newer: Sequence[Snapshot], asked: Asked) -> Plan:
     """`newer` are all the snapshots since the target, newest first."""
-    draft, since = (
-        Draft(timeline, (each for each in newer if each.by), past.source_for(timeline, newer), True),
-        newer[::-1],
-    )
+    draft = Draft(timeline, (each for each in newer if each.by), past.source_for(timeline, newer), True)
+    since = newer[::-1]
     draft.note_not_covered(since)
     for path, (old, _) in composed(snapshot.delta.files for snapshot in since).items():
         now = timeline.ledger.version(path)

@@ -3,7 +3,6 @@
 import stat
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
-from itertools import takewhile
 
 from ..._base import fspaths
 from ..._base.errors import GuardError
@@ -33,8 +32,9 @@ def plan(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Co
         return [path for each in newer[:-1] for path, (old, _) in each.delta.indexed.items() if not old]
 
     if asked.paths:
-        asked = asked.among(changed_by(steps, draft.root))
-        _require_a_change(draft, asked.paths)
+        changed = changed_by(steps, draft.root)
+        asked = asked.among(changed)
+        _require_a_change(draft, asked.paths, changed)
     is_back = _already_back(draft)
     draft.note_not_covered(reversed(steps))
     for step in steps:
@@ -84,8 +84,7 @@ def changed_by(steps: Sequence[Snapshot], root: str) -> list[str]:
     return [fspaths.absolute(name, root) for name in names]
 
 
-def _require_a_change(draft: Draft, paths: Sequence[str]) -> None:
-    changed = changed_by(draft.steps, draft.root)
+def _require_a_change(draft: Draft, paths: Sequence[str], changed: Sequence[str]) -> None:
     unmatched = [path for path in paths if not any(fspaths.selects(path, each) for each in changed)]
     if unmatched:
         names, ids = sorted(map(draft.plan.name, unmatched)), [step.id for step in draft.steps]
@@ -179,11 +178,8 @@ def _operation(draft: Draft, step: Snapshot) -> None:
     if not (changes := step.delta.operation):
         return
     now = {**draft.operation_now, **draft.operation}
-    later = takewhile(lambda each: each.id != step.id, draft.timeline.chain.newest_first())
-    before = {
-        **draft.operation_now,
-        **{p: old for each in (*later, step) for p, (old, _) in each.delta.operation.items()},
-    }
+    since = past.since(draft.timeline, step)
+    before = {**draft.operation_now, **{p: old for each in since for p, (old, _) in each.delta.operation.items()}}
     after = {**before, **{path: new for path, (_, new) in changes.items()}}
     paths = {*now, *before}
     has_gone_on = not all(same(now.get(p), before.get(p)) or same(now.get(p), after.get(p)) for p in paths)
