@@ -2,6 +2,7 @@
 
 import gc
 import os
+import stat
 import sys
 from contextlib import suppress
 from typing import NoReturn
@@ -15,7 +16,7 @@ def _hook(host: str) -> NoReturn:
     from ._hosts.hook import Process, serve
 
     can_be_warm, wanted = os.environ.pop("GIT_GUARD_WARM", ""), list[bool]()  # a bridge that can reach one says so
-    status = serve(host, Process(on_server=wanted.append))
+    status = serve(host, Process(on_server=wanted.append, is_heard=not stat.S_ISCHR(os.fstat(1).st_mode)))
     if can_be_warm and any(wanted) and os.name != "nt":
         from ._hosts.warm import endpoint
 

@@ -6,7 +6,7 @@
 # It passes provably read-only commands by itself, and hands everything else to Python: to the warm
 # process if there is one that answers, and else to a new one.
 # If Python fails or stalls, it refuses the call. It runs under any POSIX shell.
-# For a prompt or the end of a turn it prints nothing and exits 0, whatever happens.
+# For a prompt or the end of a turn it prints only what Python has answered, and exits 0 whatever happens.
 
 host=$1 python=$2 launcher=${3-} turn=${4-}
 deadline=${GIT_GUARD_BRIDGE_SECONDS:-70} # above guard.timeout's ceiling, below the host's 90
@@ -92,6 +92,28 @@ find_command() {
 	string_at command || return 1
 	case ${value%%[\\\"\']*} in python* | *'<<'*) return 1 ;; esac # long, and not worth decoding
 	decode
+}
+
+# Succeeds for the tools of git_guard/_hosts/tools.py. Where the text is cut, the name must come before the arguments.
+tool_reads() {
+	string_at tool_name || string_at toolName || return 1
+	case ${value%%\"*} in
+	Read | Glob | Grep | LS | LSP | NotebookRead | ReadMediaFile | ReadLints | SemanticSearch | WebFetch) ;;
+	WebSearch | FetchURL | ToolSearch | ListMcpResourcesTool | ReadMcpResourceTool | TodoWrite | TodoRead) ;;
+	TodoList | TaskCreate | TaskGet | TaskUpdate | TaskList | CreateGoal | GetGoal | UpdateGoal | SetGoalBudget) ;;
+	EnterPlanMode | ExitPlanMode | AskUserQuestion | ReportFindings | Agent | AgentSwarm | Task | Workflow) ;;
+	SendMessage | ListAgents | TaskOutput | TaskStop | BashOutput | WaitFor | ScheduleWakeup | CronList | read) ;;
+	view | glob | grep | list | lsp | read_file | read_many_files | list_directory | grep_search) ;;
+	search_file_content | view_image | webfetch | websearch | web_fetch | web_search | google_web_search) ;;
+	tool_search | list_mcp_resources | read_mcp_resource | todowrite | todoread | write_todos | update_plan) ;;
+	update_topic | report_intent | enter_plan_mode | exit_plan_mode | question | ask_user | request_user_input) ;;
+	skill | activate_skill | git_guard_check | git_guard_log | task | subagent | invoke_agent | spawn_agent) ;;
+	wait_agent | close_agent | send_input | read_agent | write_agent | list_agents | read_bash | list_bash) ;;
+	read_background_output | list_background_processes) ;;
+	*) return 1 ;;
+	esac
+	[ "$head" = "$payload" ] && return
+	case ${head%"$value"} in *'"tool_input":'* | *'"toolArgs":'*) return 1 ;; esac
 }
 
 # --- Judging a command ---------------------------------------------------------------------
@@ -376,7 +398,6 @@ mentions() {
 
 # Python leaves a record of each call that it wants to hear the end of. The record's name is a digest,
 # then words that the call's payload has, then `settled` if it has been looked at meanwhile.
-# A stop is of interest while any is unsettled.
 nothing_is_awaited() {
 	[ -w "$state/stores" ] || return 1
 	set +f
@@ -385,11 +406,31 @@ nothing_is_awaited() {
 	[ -e "$1" ] || return 0
 	for record; do
 		record=${record##*/}
-		case $turn:$record in *.tmp | stop:*.settled) continue ;; stop:*) return 1 ;; esac
+		case $record in *.tmp) continue ;; esac
 		record=${record%.settled}.
 		mentions "${record#*.}" && return 1
 	done
 	return 0
+}
+
+# Python leaves a file for each session whose work has been taken back, named by a digest and a word of its id.
+has_news() {
+	set +f
+	set -- "$state"/news/*
+	set -f
+	for record; do
+		record=${record##*/}.
+		case $record in '*.' | *.tmp.) ;; *) mentions "${record#*.}" && return ;; esac
+	done
+	return 1
+}
+
+only_reads() {
+	if is_after_the_tool; then
+		nothing_is_awaited || tool_reads || { find_command && command_reads; }
+	else
+		tool_reads || { [ "$head" = "$payload" ] && find_command && command_reads; }
+	fi
 }
 
 pass() {
@@ -428,7 +469,7 @@ claim() {
 
 # Where Linux shows our environment, it is read from there.
 send() {
-	printf '%s\0' "$host" "$PWD" "$payload" && umask && { [ -e /proc/self/ns/mnt ] || env -0; } && printf '\0\0\0'
+	printf '%s\0' "$host$is_heard" "$PWD" "$payload" && umask && { [ -e /proc/self/ns/mnt ] || env -0; } && printf '\0\0\0'
 }
 
 # Reads what is said until a second has passed. The timer is all that holds the FIFO open, so that it ends with that.
@@ -496,39 +537,7 @@ ask_warm() {
 
 # --- The call ------------------------------------------------------------------------------
 
-# Reading stops just past Python's limit of 32 MiB, so that it can refuse a larger payload at once.
-# Loading a locale would be a third of the time that a small program takes.
-payload=$(LC_ALL=C head -c 33554500)
-# The shell's pattern matching is slow on long text, and what we need comes before a tool's output.
-head=$payload
-[ ${#payload} -gt 3000 ] && head=$(printf %.3000s "$payload")
-
-[ -n "$turn" ] || find_turn
-if [ -n "$turn" ]; then
-	exec >/dev/null 2>&1
-	deadline=${GIT_GUARD_BRIDGE_SECONDS:-10} # above Python's 7, below the host's 15
-	[ "$turn" = stop ] && nothing_is_awaited && exit 0
-elif [ -z "${AGENT_GUARD_DIALECT-}" ]; then
-	if is_after_the_tool; then
-		nothing_is_awaited && pass
-		find_command && command_reads && pass
-	elif [ "$head" = "$payload" ]; then
-		find_command && command_reads && pass
-	fi
-fi
-if [ -n "$had_locale" ]; then LC_ALL=$locale; else unset LC_ALL; fi 2>/dev/null
-
-if [ -f "$launcher" ]; then
-	set -- -I -S -X utf8 "$launcher"
-else
-	set -- -I -X utf8 -m git_guard
-fi
-seconds_left=$deadline
-if ask_warm "$@"; then
-	printf %s "$warm_out"
-	printf %s "$warm_err" >&2
-	status=$warm_status
-else
+ask_cold() {
 	printf %s "$payload" 2>/dev/null | GIT_GUARD_WARM=1 "$python" "$@" hook "$host" &
 	guard=$!
 	(
@@ -540,10 +549,50 @@ else
 	wait "$guard" 2>/dev/null
 	status=$?
 	kill "$watchdog" 2>/dev/null
+	return "$status"
+}
+
+# Reading stops just past Python's limit of 32 MiB, so that it can refuse a larger payload at once.
+# Loading a locale would be a third of the time that a small program takes.
+payload=$(LC_ALL=C head -c 33554500)
+# The shell's pattern matching is slow on long text, and what we need comes before a tool's output.
+head=$payload
+[ ${#payload} -gt 3000 ] && head=$(printf %.3000s "$payload")
+
+[ -n "$turn" ] || find_turn
+is_heard='' is_harmless=''
+if [ -n "$turn" ]; then
+	exec 2>/dev/null
+	deadline=${GIT_GUARD_BRIDGE_SECONDS:-10} # above Python's 7, below the host's 15
+	[ -c /dev/fd/1 ] || is_heard=+           # a line may throw the answer away
+elif [ -z "${AGENT_GUARD_DIALECT-}" ] && only_reads; then
+	has_news || pass
+	is_harmless=1
+fi
+if [ -n "$had_locale" ]; then LC_ALL=$locale; else unset LC_ALL; fi 2>/dev/null
+
+if [ -f "$launcher" ]; then
+	set -- -I -S -X utf8 "$launcher"
+else
+	set -- -I -X utf8 -m git_guard
+fi
+seconds_left=$deadline
+if ask_warm "$@"; then
+	status=$warm_status
+	[ -n "$turn" ] && [ "$status" -ne 0 ] && exit 0
+	printf %s "$warm_out"
+	printf %s "$warm_err" >&2
+elif [ -z "$turn" ]; then
+	ask_cold "$@"
+elif [ -n "$is_heard" ]; then
+	answer=$(ask_cold "$@") && [ -n "$answer" ] && printf '%s\n' "$answer"
+else
+	ask_cold "$@"
 fi
 
 [ -n "$turn" ] && exit 0
 [ "$status" -eq 0 ] && exit 0
+[ -n "$is_harmless" ] && pass
 # On Windows, Codex runs this through PowerShell, which turns exit 2 into 1, and that lets the call run.
 if [ "$host:${OS-}" = codex:Windows_NT ] && ! is_after_the_tool; then
 	printf '{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny", %s}}\n' \

@@ -106,12 +106,10 @@ function promptSection() {
 }
 
 export function apply(ctx, config) {
-  const guarded = new RegExp(config.matcher);
   // What was said before each call that went on or was asked about. DSH passes it on only after the tool.
   const notes = new Map();
 
   ctx.on("tools/pre-execute", async (exec, next) => {
-    if (!guarded.test(exec.name)) return next();
     const { stop, text } = await forward(config, "PreToolUse", describe(exec));
     if (stop && stop !== "ask") return { kind: "deny", reason: text };
     notes.set(exec.token, text);

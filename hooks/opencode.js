@@ -6,7 +6,6 @@ const INSTALLED = {};
 
 /** What both versions share. `lookUp` gives a session's parent and directory, where they are known. */
 function guard(directory, lookUp) {
-  const guarded = new RegExp(INSTALLED.matcher);
   // OpenCode can be told something only after the tool, so a call's note waits here until then.
   const running = new Map();
   const seen = new Set();
@@ -23,7 +22,6 @@ function guard(directory, lookUp) {
 
   return {
     async before(session, id, tool, input) {
-      if (!guarded.test(tool)) return;
       const call = { tool_name: tool, tool_input: input, tool_use_id: id, ...(await caller(session)) };
       const { stop, text } = await forward(INSTALLED, "PreToolUse", call);
       if (stop) throw new Error(text);

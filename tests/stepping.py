@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 from git_guard import _workspace
 from git_guard._base.request import FileWrite
-from git_guard._operations import browsing, guarding, putback
-from git_guard._timeline.steps import Selection
+from git_guard._operations import browsing, comparing, guarding, naming, putback
+from git_guard._reach.choosing import Selection
 from git_guard._timeline.timeline import locate
 
 from support import Project, run, tree
@@ -50,7 +50,7 @@ class Work(Project):
         self.git("clone", "-q", "--bare", ".", "../origin.git")
         self.user("git remote add origin ../origin.git; git fetch -q")
 
-    def begin(self, command="make", paths=(), **fields):
+    def begin(self, command="make generate", paths=(), **fields):
         """Start a call. With `paths` it is a file tool's."""
         self.calls += 1
         if paths:
@@ -69,12 +69,12 @@ class Work(Project):
         assert not [note for note in self.said if "no snapshot" in note or "could not be checked" in note]
 
     @contextmanager
-    def call(self, command="make", paths=(), **fields):
+    def call(self, command="make generate", paths=(), **fields):
         request = self.begin(command, paths, **fields)
         yield
         self.end(request)
 
-    def step(self, script, command="make", **fields):
+    def step(self, script, command="make generate", **fields):
         """Run a script as an agent's call that no reading can see through. Returns the newest step's id."""
         with self.call(command, **fields):
             self.user(script)
@@ -103,17 +103,17 @@ class Work(Project):
         return [(each.snapshot.by, {c.path: c.change for c in each.changes}) for each in self.timeline()]
 
     def save(self, name):
-        return browsing.save(self.request("git guard save"), name)
+        return naming.save(self.request("git guard save"), name)
 
     def diff(self, step):
-        return b"".join(browsing.diff(self.request("git guard diff"), Selection(step)).patch)
+        return b"".join(comparing.diff(self.request("git guard diff"), Selection((step,))).patch)
 
     def undo(self, step="", *paths, force=False, **selection):
-        chosen = Selection(step, **selection) if step or selection else Selection(last=True)
+        chosen = Selection((step,) if step else (), **selection) if step or selection else Selection(last=True)
         return putback.undo_steps(self.request("git guard undo", session=""), chosen, paths, putback.Choices(force))
 
     def undo_transaction(self, txid=None):
-        return putback.undo(self.request("git guard undo", session=""), txid, putback.Choices())
+        return putback.undo_saved(self.request("git guard undo", session=""), txid, putback.Choices())
 
     def rewind(self, target):
         return putback.rewind(self.request("git guard rewind", session=""), target, putback.Choices())

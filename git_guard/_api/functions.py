@@ -7,8 +7,9 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from .._base.request import Request
 from .._base.request import Verdict as Judged
 from .._operations import browsing, calling, guarding, putback, reports
+from .._reach.choosing import Selection
 from .._store.snapshots import is_id
-from .._timeline import steps
+from .._timeline import moments
 from . import arguments, records
 from .arguments import Command, Path, bad, flag, text, words
 from .errors import BadArgument, Refused, as_public
@@ -70,12 +71,12 @@ def timeline(
     limit: int | None = None,
 ) -> list[Step]:
     """List the workspace's steps, newest first. `since` is an age such as "10m", or an ISO 8601 time."""
-    if since is not None and steps.parse_when(text("since", since)) is None:
-        raise bad("since", "an age such as 10m, or an ISO 8601 time", since)
+    if since is not None and moments.parse_when(text("since", since)) is None:
+        raise bad("since", moments.TIMES, since)
     if limit is not None and (type(limit) is not int or limit < 0):
         raise bad("limit", "a whole number, 0 or more", limit)
     query = browsing.Query(words("paths", paths), None if session is None else text("session", session), since, limit)
-    request = arguments.request(cwd)
+    request, query = arguments.request(cwd), query._replace(is_whole_id=True)
     with as_public():
         return [records.step(reports.step(each)) for each in browsing.timeline(request, query) if each.snapshot.by]
 
@@ -89,12 +90,14 @@ def undo(
     force: bool = False,
     dry_run: bool = False,
 ) -> Restored:
-    """Take back a step, a transaction, or all the steps of a session. Later work stays."""
+    """Take back a step, a prompt, a transaction, or all the steps of a session. Later work stays."""
     if (id is None) == (session is None):
         raise BadArgument("undo needs either an id or a session; a call that saved or changed nothing has None for one")
     wanted, force, dry_run = words("paths", paths), flag("force", force), flag("dry_run", dry_run)
-    chosen = steps.Selection(session=text("session", session)) if id is None else steps.Selection(text("id", id))
-    named = ["--session", chosen.session] if chosen.session else [chosen.step]
+    chosen = (
+        Selection(session=text("session", session), is_whole_id=True) if id is None else Selection((text("id", id),))
+    )
+    named = ["--session", chosen.session] if chosen.session else chosen.ids
     options = ["--force"] if force else []
     request = arguments.request(cwd, shlex.join(["git", "guard", "undo", *options, *named, *wanted]))
     with as_public():
@@ -102,7 +105,7 @@ def undo(
             return _restored(putback.undo_steps(request, chosen, wanted, putback.Choices(force, dry_run)))
         if wanted:
             raise bad("id", "a step if paths are given", id)
-        return _restored(putback.undo(request, id, putback.Choices(force, dry_run)))
+        return _restored(putback.undo_saved(request, id, putback.Choices(force, dry_run)))
 
 
 def _restored(done: putback.PutBack) -> Restored:
@@ -111,7 +114,7 @@ def _restored(done: putback.PutBack) -> Restored:
 
 
 def rewind(target: str, *, cwd: Path | None = None, dry_run: bool = False) -> Restored:
-    """Make the workspace what it was just before a step, at a saved name, or at a time."""
+    """Make the workspace what it was just before a step or a prompt, at a saved name, or at a time."""
     request = arguments.request(cwd, shlex.join(["git", "guard", "rewind", text("target", target)]))
     how = putback.Choices(dry_run=flag("dry_run", dry_run))
     with as_public():

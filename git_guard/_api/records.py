@@ -56,9 +56,12 @@ class Step:
     session: str | None
     agent: str | None
     turn: str | None
+    turn_id: str | None = None
     prompt: str | None
     tool: str | None
     command: str | None
+    description: str | None = None
+    subject: str | None = None
     changes: list[Change]
     refs: dict[str, RefChange]
     index: list[str]
@@ -96,6 +99,7 @@ class Restored:
     not_restored: list[str]
     steps: list[str]
     step: str | None = None
+    turn_ids: list[str] = field(default_factory=list)
 
 
 def make(kind: type[_Record], report: dict[str, Any], **nested: Any) -> _Record:

@@ -6,9 +6,10 @@ import sys
 import time
 from collections.abc import Callable
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from .._base import fs, fspaths
 from .._base.errors import GuardError, cause
@@ -23,14 +24,26 @@ INTERRUPTED = 130
 CLOSED_PIPE = 141
 
 # Each is a function that returns its exit code, or None for 0. Its module has its name, or is in _MODULES.
-COMMANDS = (
-    *("timeline", "diff", "undo", "rewind", "save", "git"),
-    *("log", "show", "restore", "rm", "run", "check", "status", "install", "uninstall", "doctor", "mode"),
-    *("pin", "unpin", "drop", "gc", "schedule", "verify", "export", "import", "scan", "demo", "completion"),
-    *("server", "mcp", "hook"),
-)
-_MODULES = {"undo": "restore", "rewind": "restore", "uninstall": "install", "export": "transfer", "import": "transfer"}
-_MODULES |= dict.fromkeys(("pin", "unpin", "drop"), "keep") | dict.fromkeys(("diff", "save"), "timeline")
+GROUPS = {
+    "Everyday commands": ("timeline", "diff", "undo", "redo", "restore", "rewind", "save", "status"),
+    "Looking closer": ("show", "log", "git"),
+    "Guarding a command yourself": ("check", "run", "rm", "scan"),
+    "Setting up": ("install", "uninstall", "doctor", "demo", "mode", "completion"),
+    "Looking after saved work": ("pin", "unpin", "drop", "gc", "schedule", "verify", "export", "import"),
+    "For hosts": ("server", "mcp", "hook"),
+}
+COMMANDS = tuple(name for names in GROUPS.values() for name in names)
+_MODULES = {"uninstall": "install", "export": "transfer", "import": "transfer"}
+_MODULES |= dict.fromkeys(("undo", "redo", "rewind"), "restore") | dict.fromkeys(("pin", "unpin", "drop"), "keep")
+
+
+class _InGroups(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, COMMANDS))
+        for title, names in GROUPS.items():
+            with formatter.section(title):
+                rows = ((name, self.commands[name].get_short_help_str(formatter.width - width - 4)) for name in names)
+                formatter.write_dl([(name.ljust(width), about) for name, about in rows])
 
 
 def _print_version(wanted: bool) -> None:
@@ -44,7 +57,7 @@ def _root(
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
-    """Make a coding agent's shell undoable: save what a command would destroy, and bring it back."""
+    """Make a coding agent's work undoable: see what each prompt changed, and take it back."""
 
 
 def command_named(name: str) -> Command:
@@ -56,6 +69,7 @@ def command_named(name: str) -> Command:
 def build(only: str = "") -> typer.Typer:
     """The application. Naming the one command that will run spares importing the others."""
     app = typer.Typer(
+        cls=_InGroups,
         add_completion=False,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,

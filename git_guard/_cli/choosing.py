@@ -11,6 +11,7 @@ from .._base.errors import GuardError, cause
 from .._base.request import Request
 from .._base.text import printable
 from .._operations import browsing, putback
+from .._timeline import turns
 from . import context, output, plantext, steptext
 from .output import Paint
 from .steptext import Row
@@ -23,7 +24,7 @@ def is_possible() -> bool:
 
 
 def target(request: Request) -> str | None:
-    """The step or the name that a person chooses; None if they cancel."""
+    """The prompt, the step or the name that a person chooses; None if they cancel."""
     from . import picker
 
     paint = output.painter()
@@ -43,24 +44,22 @@ def target(request: Request) -> str | None:
     finally:
         for warning in warnings:
             request.warn(warning)
-    return chosen and _target_of(request, chosen)
+    return chosen and _target_of(chosen)
 
 
 def _is_a_point(row: Row) -> bool:
     return bool(row.step.snapshot.caller.turn) if row.kind == "prompt" else row.kind != "day"
 
 
-def _target_of(request: Request, row: Row) -> str:
-    return (
-        browsing.first_of_turn(request, row.step.snapshot) if row.kind == "prompt" else row.name or row.step.snapshot.id
-    )
+def _target_of(row: Row) -> str:
+    return turns.id_of(row.step.snapshot.caller) if row.kind == "prompt" else row.name or row.step.snapshot.id
 
 
 def _preview(request: Request, paint: Paint, row: Row) -> list[str]:
     """What `--dry-run` prints, with the warnings moved up so that a long list does not hide them."""
     lines: list[str] = []
     try:
-        target = _target_of(request, row)
+        target = _target_of(row)
         done = putback.rewind(request, target, putback.Choices(dry_run=True))
         lines += plantext.lines(done, done.shares[0].plan)
         warnings = (*done.not_restored, *done.warnings)

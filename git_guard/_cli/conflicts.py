@@ -6,9 +6,9 @@ from .._base import fspaths
 from .._base.errors import GuardError
 from .._base.text import count, shell_word, some
 from .._operations.putback import PutBack
+from .._reach.choosing import Selection
 from .._restore import later_work
 from .._restore.plan import Plan
-from .._timeline.steps import Selection
 from . import context, selecting
 
 _MOST_PASTED = 12
@@ -22,13 +22,14 @@ def _later_steps(done: PutBack) -> list[str]:
     return later_work.described([each for each in done.in_the_way if each.later], context.shown)
 
 
-def of_steps(planned: PutBack, selection: Selection, paths: Sequence[str]) -> GuardError:
-    plan, which = next(plan for plan in planned.plans if plan.in_the_way), selecting.typed(selection)
+def of_steps(planned: PutBack, selection: Selection, paths: Sequence[str], outcome: str) -> GuardError:
+    plan = next(plan for plan in planned.plans if plan.in_the_way)
+    which = selecting.typed(selection) or " ".join(step.id for step in plan.steps if step.commit)
     elsewhere = "" if context.is_in(plan.root) else f" -C {shell_word(plan.root)}"
     forced = " ".join(("git guard undo --force", which, *map(context.typed, paths)))
     rescues = ", and keeps newer commits on a branch" if any(each.kind == "ref" for each in plan.conflicts) else ""
     return GuardError(
-        f"nothing was changed, because later work conflicts in {_names(planned)}",
+        f"{outcome}, because later work conflicts in {_names(planned)}",
         *_later_steps(planned),
         *_other_files(plan, which),
         f"`{forced}` puts the old version back{rescues}; the present one stays on the timeline",
@@ -59,7 +60,7 @@ def of_saved(done: PutBack, paths: Sequence[str], to: str | None, outcome: str) 
     others = []
     if done.transaction:
         target = name = done.transaction.txid
-        why = "changed again since the command" if done.verb == "undo" else "different from what was saved"
+        why = "changed again since the command" if done.over_the_call else "different from what was saved"
         compare = f"show --patch {target}{words}"
         others.append("`git guard log` lists the others, any of which can be undone by its id")
     else:
@@ -75,11 +76,12 @@ def of_saved(done: PutBack, paths: Sequence[str], to: str | None, outcome: str) 
     hints = _later_steps(done)
     if to is None:
         hints.append(f"`git guard {compare}` compares the two")
+    verb = "undo" if done.over_the_call else "restore"
     place = "" if to is None else f" --to {shell_word(to)}"
     return GuardError(
         f"{outcome} is {why}: {_names(done)}",
         *hints,
-        f"`git guard {done.verb} {target}{words}{place} --force` overwrites it, and saves it first",
+        f"`git guard {verb} {target}{words}{place} --force` overwrites it, and saves it first",
         f"`git guard restore {target}{words} --to restored-{name}` puts the saved files somewhere else",
         *others,
     )

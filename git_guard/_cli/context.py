@@ -14,7 +14,8 @@ from .._base.text import printable, shell_word
 from . import meter, output
 
 SavedArgument = Annotated[
-    str, typer.Argument(metavar="TXID|STEP", help="A step, or an id, the start of one, or its last four digits.")
+    str,
+    typer.Argument(metavar="ID", help="A prompt or a step; or a transaction's id, its start or its last four digits."),
 ]
 PathsArgument = Annotated[list[str] | None, typer.Argument(metavar="[PATH]...", show_default=False)]
 

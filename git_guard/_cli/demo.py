@@ -72,14 +72,17 @@ class _Stage:
 
 
 def demo(color: ColorOption = None) -> None:
-    """Undo an `rm`, and rewind a bad codemod. It all happens behind the real hooks, in a scratch folder."""
+    """Undo an `rm`, and then a prompt that went wrong.
+
+    It all happens behind the real hooks, in a scratch folder.
+    """
     paint = output.painter(color)
     with TemporaryDirectory(prefix="git-guard-demo-") as folder:
         stage = _Stage(Path(folder).resolve())
         try:
             _undo_a_removal(stage, paint)
             print()
-            _rewind_a_prompt(stage, paint)
+            _undo_a_prompt(stage, paint)
         finally:
             stage.guard("server", "stop")
 
@@ -96,17 +99,17 @@ def _undo_a_removal(stage: _Stage, paint: Paint) -> None:
     print(paint("NOTES.md is back, byte for byte.", "green"))
 
 
-def _rewind_a_prompt(stage: _Stage, paint: Paint) -> None:
+def _undo_a_prompt(stage: _Stage, paint: Paint) -> None:
     user, before = stage.project / "user.py", stage.files()
     print(paint("You ask for a rename, and its codemod turns is_valid into is_valkey:", "bold"), flush=True)
     stage.hook("UserPromptSubmit", prompt="rename id to key")
     with stage.call("Edit", file_path=str(user), old_string="find(id)", new_string="find(key)"):
         user.write_text(user.read_text().replace("find(id)", "find(key)"))
     stage.shell(_CODEMOD)
-    stage.hook("Stop")
+    print(paint(stage.hook("Stop"), "cyan"))
     broken = b"is_valkey" in stage.files()["cart.py"][0]
     stage.type("timeline", "-n", "2")
-    stage.type("rewind", json.loads(stage.guard("timeline", "--json"))[1]["id"])
+    stage.type("undo", json.loads(stage.guard("timeline", "--json"))[0]["turn_id"])
     if not (broken and stage.files() == before):
-        raise GuardError("the demo failed: the rewind did not bring the files back as they were")
+        raise GuardError("the demo failed: the undo did not bring the files back as they were")
     print(paint("Every file is as it was before the prompt, byte for byte.", "green"))

@@ -79,6 +79,8 @@ def _install(host: Host, workspace: str | None, skill: bool, shared: bool) -> No
         state = state if change.changed else "the {} is already in"
         _say(f"{host.title}: {state.format(change.what)} {fspaths.tilde(change.path)}")
     if changes[0].changed:
+        if changes[0].updated and host.after_update:
+            output.warning(host.after_update)
         if not host.restart:
             _say("  Sessions that are already open pick it up within seconds.")
         commit = [f"commit {fspaths.relative(changes[0].path, workspace)}"] if workspace and shared else []

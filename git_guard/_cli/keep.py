@@ -4,16 +4,17 @@ from typing import Annotated
 
 import typer
 
-from .._base.text import count, printable, some
+from .._base.text import count, one_line, printable, some
 from .._operations import dropping, keeping
-from . import context, forgetting
+from .._store.snapshots import is_id
+from . import context, forgetting, steptext
 from .output import DryRunOption
 
-IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A transaction, checkpoint or step.")]
+IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A prompt, step, transaction or checkpoint.")]
 
 
 def pin(txid: IdArgument) -> None:
-    """Keep a transaction, checkpoint or step from being collected."""
+    """Keep a prompt, step, transaction or checkpoint from being collected."""
     print(f"Pinned {keeping.pin(context.request(), txid)}.")
 
 
@@ -25,7 +26,9 @@ def unpin(txid: IdArgument) -> None:
 def drop(
     txid: Annotated[
         str | None,
-        typer.Argument(metavar="[ID]", help="A transaction, checkpoint or step, or a saved name.", show_default=False),
+        typer.Argument(
+            metavar="[ID]", help="A prompt, step, transaction, checkpoint or saved name.", show_default=False
+        ),
     ] = None,
     checkpoints: Annotated[
         bool, typer.Option("--checkpoints", help="Also forget its files' content in every step and checkpoint.")
@@ -35,17 +38,41 @@ def drop(
         typer.Option("--path", metavar="PATH", help="Take this file or folder out of all that is saved. Repeatable."),
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="Forget all that is saved for this repository.")] = False,
+    force: Annotated[bool, typer.Option("--force", "-f", help="Do not ask before dropping steps.")] = False,
     dry_run: DryRunOption = False,
 ) -> int:
-    """Purge a transaction, checkpoint, step or saved name now, or forget a path or everything."""
+    """Purge something that is saved, or forget a path or everything."""
     if [txid is not None, bool(paths), everything].count(True) != 1:
         raise typer.BadParameter("give one of an ID, --path and --all; each path needs a --path of its own")
-    if dry_run if txid is not None else checkpoints:
-        raise typer.BadParameter("--dry-run goes with --path or --all, and --checkpoints with an ID")
+    if checkpoints and txid is None:
+        raise typer.BadParameter("--checkpoints goes with an ID")
+    if txid is not None and dry_run:
+        _foresee(txid, checkpoints, "Would drop")
+        return 0
     if txid is not None:
+        if is_id(txid) and context.at_terminal() and not (force or _is_confirmed(txid, checkpoints)):
+            print("Nothing was dropped.")
+            return 1
         _drop_one(txid, checkpoints)
         return 0
     return forgetting.drop_paths(paths, dry_run) if paths else forgetting.drop_all(dry_run)
+
+
+def _foresee(id: str, checkpoints: bool, verb: str) -> None:
+    found = dropping.foresee(context.request(), id, checkpoints)
+    also = ", and forget its files' content in every step and checkpoint" if checkpoints else ""
+    print(printable(f"{verb} {found.what}{also}."))
+    for step in found.steps:
+        print(f"  {step.id}  {one_line(steptext.call_of(step) or some(list(step.delta.files)), 70)}")
+    if found.steps:
+        print("Your files stay as they are, and that can then no longer be undone.")
+    if found.transactions:
+        print(f"The same files are also in {some(found.transactions, 10)}.")
+
+
+def _is_confirmed(id: str, checkpoints: bool) -> bool:
+    _foresee(id, checkpoints, "This will drop")
+    return context.confirm("Drop it?")
 
 
 def _drop_one(txid: str, checkpoints: bool) -> None:

@@ -11,11 +11,11 @@ import typer
 from .._base import fspaths
 from .._base.text import ago, one_line, printable, size, some
 from .._operations import listing, reports
-from .._store.catalog import Transaction
 from . import context, output
 from .output import ColorOption, JsonOption, Paint
 
-STATE_COLORS = {"RESTORABLE": "green", "RESTORED": "blue", "PURGED": "dim"}
+NOT_RUN = "NOT RUN"
+STATE_COLORS = {NOT_RUN: "dim", "RESTORABLE": "green", "RESTORED": "blue", "PURGED": "dim"}
 
 
 def log(
@@ -46,9 +46,10 @@ def log(
     if everywhere:
         _log_everywhere(list(found), as_json, paint, when_empty("no saved work on this machine"))
         return
-    lines = (line for each in found for line in _entry_lines(each.transaction, each.workspace, paint))
-    values = (reports.summary(each.transaction) for each in found)
-    _emit(values, lines, as_json, when_empty(f"no {'checkpoints' if checkpoints else 'saved work'} here"))
+    lines = (line for each in found for line in _entry_lines(each, paint))
+    values = (reports.summary(each.transaction, each.has_run) for each in found)
+    nothing = when_empty(f"no {'checkpoints' if checkpoints else 'saved work'} here")
+    _emit(values, lines, as_json, nothing and f"{nothing}; `git guard timeline` lists every change, edits too")
 
 
 def _emit(values: Iterable[Any], lines: Iterator[str], as_json: bool, when_empty: str) -> None:
@@ -64,16 +65,20 @@ def _log_everywhere(found: list[listing.Listed], as_json: bool, paint: Paint, wh
     lines = []
     for (folder, gone), group in groupby(found, key=lambda each: (each.workspace, each.gone)):
         lines += [paint(printable(fspaths.tilde(folder)), "bold") + paint(" (gone or moved)" if gone else "", "red")]
-        lines += [f"  {line}" for each in group for line in _entry_lines(each.transaction, folder, paint)] + [""]
-    values = [{**reports.summary(each), "repository": folder, "repository_gone": gone} for each, folder, gone in found]
+        lines += [f"  {line}" for each in group for line in _entry_lines(each, paint)] + [""]
+    values = [
+        {**reports.summary(each, has_run), "repository": folder, "repository_gone": gone}
+        for each, folder, gone, has_run in found
+    ]
     values.sort(key=lambda value: value["txid"], reverse=True)
     _emit(values, iter(lines[:-1]), as_json, when_empty)
 
 
-def _entry_lines(transaction: Transaction, root: str, paint: Paint) -> Iterator[str]:
+def _entry_lines(listed: listing.Listed, paint: Paint) -> Iterator[str]:
+    transaction, root, _, has_run = listed
     summary, manifest = reports.summary(transaction), transaction.manifest
     width = max(shutil.get_terminal_size().columns, 60) if sys.stdout.isatty() else 160
-    state = "CHECKPOINT" if transaction.is_checkpoint else transaction.state
+    state = "CHECKPOINT" if transaction.is_checkpoint else transaction.state if has_run else NOT_RUN
     flags = {"pinned": transaction.pinned, "partial": transaction.partial, "damaged": transaction.damage}
     labels = [label for label, applies in flags.items() if applies]
     if summary["worktree"] not in (root, None):

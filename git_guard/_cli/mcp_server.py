@@ -16,9 +16,9 @@ from .._base.errors import GuardError, cause
 from .._base.request import Request
 from .._base.text import one_line, printable, shell_word
 from .._base.version import __version__
-from .._operations import browsing, calling, guarding, listing, putback, removing, reports
+from .._operations import browsing, calling, comparing, guarding, listing, putback, removing, reports
+from .._reach.choosing import Selection
 from .._store.snapshots import is_id
-from .._timeline.steps import Selection
 
 _HINTS = {
     **dict.fromkeys(("check", "restore"), ToolAnnotations(destructive_hint=False)),
@@ -99,7 +99,7 @@ class _Tools:
         """List the saved transactions, newest first."""
         with self._request(cwd) as request:
             found = listing.log(request, listing.Query(limit=max(limit, 0), purged=False))
-            return {"transactions": [reports.summary(each.transaction) for each in found]}
+            return {"transactions": [reports.summary(each.transaction, each.has_run) for each in found]}
 
     def restore(
         self, txid: str, paths: list[str] | None = None, cwd: str | None = None, force: bool = False
@@ -117,16 +117,16 @@ class _Tools:
     ) -> dict[str, Any]:
         """List the changes to the workspace as steps, newest first. Yours are those of the session that is returned.
 
-        since is an age such as 10m, or an ISO 8601 time.
+        since is an age such as 10m, today, yesterday, or an ISO 8601 time.
         """
         with self._request(cwd) as request:
             found = browsing.timeline(request, browsing.Query(paths or (), None, since, max(limit, 0)))
             return {"session": self.session, "steps": [reports.step(each) for each in found if each.snapshot.by]}
 
     def diff(self, step: str, paths: list[str] | None = None, cwd: str | None = None) -> dict[str, Any]:
-        """Show what a step changed, as a patch. A long one is cut, so ask for it by paths."""
+        """Show what a step or a prompt (its turn_id) changed, as a patch. A long one is cut, so ask for it by paths."""
         with self._request(cwd) as request:
-            found = browsing.diff(request, Selection(_step(step)), paths or ())
+            found = comparing.diff(request, Selection((_step(step),)), paths or ())
             patch = b"".join(found.patch)
             warnings = list(found.warnings)
             if len(patch) > _LONGEST_PATCH:
@@ -136,19 +136,21 @@ class _Tools:
     def undo(
         self, step: str, paths: list[str] | None = None, cwd: str | None = None, dry_run: bool = False
     ) -> dict[str, Any]:
-        """Take back a step of your own, or only some of its paths. Later work stays; on a conflict, nothing changes."""
+        """Take back a step or a prompt of your own, or some of its paths. Later work stays; a conflict stops it."""
         with self._request(cwd) as request:
-            request = calling.of_words(request, ["git", "guard", "undo", _step(step), *_operands(paths or [])])
-            if (verdict := guarding.check(request).verdict).decision == "BLOCK":
+            request = calling.of_words(
+                request, ["git", "guard", "undo", _step(step), *(["--", *paths] if paths else [])]
+            )
+            if (verdict := guarding.check(request).verdict).decision in ("ASK", "BLOCK"):
                 raise GuardError(f"nothing was changed ({verdict.code}). {verdict.explanation}")
-            done = putback.undo_steps(request, Selection(step), paths or (), putback.Choices(dry_run=dry_run))
+            done = putback.undo_steps(request, Selection((step,)), paths or (), putback.Choices(dry_run=dry_run))
             done.raise_for_faults()
             return reports.put_back(done)
 
 
 def _step(text: str) -> str:
     if not is_id(text):
-        raise GuardError(f"'{one_line(text, 60)}' is not a step", "timeline lists the steps")
+        raise GuardError(f"'{one_line(text, 60)}' is not a step or a prompt", "timeline lists them")
     return text
 
 

@@ -4,15 +4,16 @@ import os
 from collections.abc import Iterator
 
 from .._base import fspaths
-from .._base.text import ago, count, one_line, printable
+from .._base.text import ago, count, one_line, printable, some
 from .._git import short
 from .._operations.putback import PutBack
 from .._restore.plan import GitChange, Plan, Write
 from .._store.snapshots import Snapshot
+from .._timeline import turns
 from . import context, steptext
 
 _LISTED = 20
-_DOING = {"undo": "Undoing", "rewind": "Rewinding", "restore": "Restoring"}
+_DOING = {"undo": "Undoing", "redo": "Undoing", "rewind": "Rewinding", "restore": "Restoring"}
 
 
 def lines(done: PutBack, plan: Plan) -> Iterator[str]:
@@ -31,11 +32,11 @@ def lines(done: PutBack, plan: Plan) -> Iterator[str]:
 
 
 def _named(step: Snapshot) -> str:
-    return f"{step.id} ({ago(step.time / 1000)}): {one_line(steptext.title(step) or 'outside work', 70)}"
+    return f"{step.id} ({ago(step.time / 1000)}): {one_line(steptext.call_of(step) or 'outside work', 70)}"
 
 
 def _heading(done: PutBack, plan: Plan) -> str:
-    doing = f"Would {done.verb}" if done.dry_run else _DOING[done.verb]
+    doing = f"Would {done.verb.replace('redo', 'undo')}" if done.dry_run else _DOING[done.verb]
     chosen, moment = plan.steps, done.moment
     if done.transaction:
         manifest = done.transaction.manifest
@@ -50,11 +51,14 @@ def _heading(done: PutBack, plan: Plan) -> str:
             return f"{doing} from {where}"
         return f"{doing} {count(len(chosen), 'step')}, back to {where}" if chosen else f"No step has come after {where}"
     part = "" if plan.is_whole else "part of "
-    if len(chosen) == 1:
-        return f"{doing} {part}{_named(chosen[0])}"
-    is_one_turn = len({step.caller.turn for step in chosen}) == 1
-    whose = chosen[0] if is_one_turn else chosen[0]._replace(caller=chosen[0].caller._replace(prompt=""))
-    return f"{doing} {part}{count(len(chosen), 'step')} of {steptext.heading(whose, 90)}"
+    if done.prompts:
+        prompts = "; ".join(f"prompt {turns.id_of(each)} of {steptext.heading(each, 70)}" for each in done.prompts)
+        return f"{doing} {part}{prompts}, {count(len(chosen), 'step')}"
+    if len({step.caller.call or step.id for step in chosen if step.commit}) == 1:
+        return f"{doing} {part}{_named(next(step for step in chosen if step.commit))}"
+    if len({step.caller.session for step in chosen}) == 1 and chosen[0].caller.session:
+        return f"{doing} {part}{count(len(chosen), 'step')} of {steptext.who(chosen[0].caller)}"
+    return f"{doing} {part}{count(len(chosen), 'step')}: {some([step.id for step in chosen], 10)}"
 
 
 def _files(plan: Plan, everything: bool) -> Iterator[str]:

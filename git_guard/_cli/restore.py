@@ -1,4 +1,4 @@
-"""`git guard undo`, `git guard restore` and `git guard rewind`."""
+"""`git guard undo`, `redo`, `restore` and `rewind`."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +10,9 @@ from .._base.errors import GuardError
 from .._base.text import count, one_line, shell_word
 from .._operations import putback, reports
 from .._operations.putback import Choices, InTheWay, PutBack
+from .._reach.choosing import Selection
 from .._store.snapshots import is_id
+from .._timeline.moments import TIMES
 from . import choosing, conflicts, context, meter, output, plantext
 from .output import DryRunOption, JsonOption, QuietOption
 from .selecting import LastOption, SessionOption, TurnOption, selection
@@ -18,46 +20,67 @@ from .selecting import LastOption, SessionOption, TurnOption, selection
 _MOST_ERRORS = 30
 
 
+ForceOption = Annotated[
+    bool, typer.Option("--force", "-f", help="Where later work conflicts, save it and put the old version back.")
+]
+
+
 def undo(
-    txid: Annotated[
-        str | None,
-        typer.Argument(metavar="[TXID|STEP]", help="Without one: the newest transaction.", show_default=False),
+    given: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[ID]... [[--] PATH...]",
+            help="Prompts and steps, or one transaction. Without one: an agent's newest call that is not undone.",
+            show_default=False,
+        ),
     ] = None,
-    paths: context.PathsArgument = None,
     last: LastOption = False,
     turn: TurnOption = False,
     session: SessionOption = None,
-    force: Annotated[
-        bool, typer.Option("--force", "-f", help="Where later work conflicts, save it and put the old version back.")
-    ] = False,
+    force: ForceOption = False,
     dry_run: DryRunOption = False,
     quiet: QuietOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Bring back destroyed work, or take back steps. Later work stays. With paths, only those files are taken back."""
-    chosen, wanted = selection(txid, paths, last, turn, session)
+    """Take back an agent's newest call, or the prompts and steps that you name.
+
+    Later work stays. Run it again to go further back. With paths, only those files are taken back.
+    """
     request, how = context.request(), Choices(force, dry_run)
-    if chosen and (is_id(chosen.step) or not chosen.step):
-        try:
-            done = _shown(partial(putback.undo_steps, request, chosen, wanted, how), quiet, as_json)
-        except InTheWay as conflict:
-            raise conflicts.of_steps(conflict.planned, chosen, wanted) from None
-        _end(done)
+    chosen, paths = selection(request, given, last, turn, session)
+    txid = next((id for id in chosen.ids if not is_id(id)), None)
+    if chosen == Selection():
+        _take_back(partial(putback.undo_newest, request, how), chosen, (), quiet, as_json)
+    elif txid is None:
+        _take_back(partial(putback.undo_steps, request, chosen, paths, how), chosen, paths, quiet, as_json)
     elif paths:
         raise typer.BadParameter(
-            f"'{one_line(txid or '', 60)}' is not a step; `git guard restore` takes a transaction's paths"
+            f"'{one_line(txid, 60)}' is not a step; `git guard restore` takes a transaction's paths"
         )
+    elif len(chosen.ids) > 1 or turn:
+        raise typer.BadParameter(f"'{one_line(txid, 60)}' is not a step or a prompt, so it must be given alone")
     else:
-        _put_back_saved(partial(putback.undo, request, txid, how), (), None, quiet, as_json)
+        _take_back(partial(putback.undo_saved, request, txid, how), chosen, (), quiet, as_json)
+
+
+def redo(
+    force: ForceOption = False, dry_run: DryRunOption = False, quiet: QuietOption = False, as_json: JsonOption = False
+) -> None:
+    """Take back the newest undo, rewind or restore."""
+    chosen = Selection(redo=True)
+    work = partial(putback.undo_steps, context.request(), chosen, (), Choices(force, dry_run))
+    _take_back(work, chosen, (), quiet, as_json)
 
 
 def restore(
     target: Annotated[
-        str,
+        str | None,
         typer.Argument(
-            metavar="TXID|STEP|NAME", help="A step, a saved name, or an id, the start of one, or its last four digits."
+            metavar="[ID|NAME]",
+            help="A transaction, a step, a prompt or a saved name. Without one: the newest destroyed work.",
+            show_default=False,
         ),
-    ],
+    ] = None,
     paths: context.PathsArgument = None,
     to: Annotated[str | None, typer.Option("--to", metavar="DIR", help="Put the files here instead.")] = None,
     after: Annotated[bool, typer.Option("--after", help="As the step left them, and not as it found them.")] = False,
@@ -68,17 +91,26 @@ def restore(
     quiet: QuietOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Put back saved work, or files as they were at a step or a save. With --to and no path, that is all of them."""
-    work = partial(putback.restore, context.request(), target, after, paths or (), to, Choices(force, dry_run))
-    _put_back_saved(work, paths or (), to, quiet, as_json)
+    """Bring back destroyed work, or files as they were at a step or a save.
+
+    With --to and no path, that is all of them.
+    """
+    request, how = context.request(), Choices(force, dry_run)
+    if target is not None:
+        work = partial(putback.restore, request, target, after, paths or (), to, how)
+    elif after or to is not None:
+        raise typer.BadParameter("--after and --to need an id or a name")
+    else:
+        work = partial(putback.undo_saved, request, None, how, "restore")
+    _take_back(work, Selection(), paths or (), quiet, as_json, to)
 
 
 def rewind(
     target: Annotated[
         str | None,
         typer.Argument(
-            metavar="[STEP|NAME|WHEN]",
-            help="A step, a saved name, an age such as 10m, or an ISO 8601 time. Without one, choose from a list.",
+            metavar="[ID|NAME|WHEN]",
+            help=f"A prompt, a step, a saved name, or {TIMES}. Without one, choose from a list.",
             show_default=False,
         ),
     ] = None,
@@ -86,13 +118,16 @@ def rewind(
     quiet: QuietOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Go back to before a step, to a save, or to a time. What came later stays on the timeline."""
+    """Go back to before a prompt or a step, to a save, or to a time.
+
+    What came later stays on the timeline.
+    """
     request = context.request()
     if target is None:
         if as_json or not choosing.is_possible():
             raise GuardError(
-                "name a step, a save or a time to rewind to",
-                "`git guard timeline` lists the steps and saves; a time is an age such as 10m, or ISO 8601",
+                "name a prompt, a step, a save or a time to rewind to",
+                f"`git guard timeline` lists the prompts, steps and saves; a time is {TIMES}",
                 "at a terminal, and without --json, `git guard rewind` offers a list",
             )
         if (target := choosing.target(request)) is None:
@@ -102,13 +137,25 @@ def rewind(
     _end(_shown(partial(putback.rewind, request, target, Choices(dry_run=dry_run)), quiet, as_json))
 
 
-def _put_back_saved(
-    work: Callable[[], PutBack], paths: Sequence[str], to: str | None, quiet: bool, as_json: bool
+def _take_back(
+    work: Callable[[], PutBack],
+    chosen: Selection,
+    paths: Sequence[str],
+    quiet: bool,
+    as_json: bool,
+    to: str | None = None,
 ) -> None:
     try:
         done = _shown(work, quiet, as_json)
     except InTheWay as conflict:
-        raise conflicts.of_saved(conflict.planned, paths, to, "nothing was restored, because this") from None
+        planned = conflict.planned
+        if planned.transaction or planned.moment:
+            raise conflicts.of_saved(planned, paths, to, "nothing was restored, because this") from None
+        raise conflicts.of_steps(planned, chosen, paths, "nothing was changed") from None
+    if done.rest:
+        outcome = f"what the call destroyed {'would be' if done.dry_run else 'is'} back, but its other changes stay"
+        outcome = "not all of the call is taken back" if done.in_the_way else outcome
+        raise conflicts.of_steps(done.rest, chosen, paths, outcome)
     if done.in_the_way:
         outcome = f"the rest {'would be' if done.dry_run else 'was'} restored, but this stays, because it"
         raise conflicts.of_saved(done, paths, to, outcome)
@@ -126,8 +173,6 @@ def _shown(work: Callable[[], PutBack], quiet: bool, as_json: bool) -> PutBack:
             _print(done)
         for warning in done.warnings:
             output.warning(warning)
-        if done.newer_steps and not quiet:
-            output.hint("an agent has changed more than that; `git guard undo --last` takes back its newest step")
     not_restored = done.not_restored
     for text in not_restored[:_MOST_ERRORS]:
         output.error(text)
@@ -149,13 +194,18 @@ def _print(done: PutBack) -> None:
             and not plan.is_empty
             and (not is_saved_work or any(w.old and w.is_on_timeline for w in plan.writes.values()))
         ):
-            print(f"`git guard undo {step}` takes this back.", flush=True)
+            at_once = "" if done.verb == "redo" else "`git guard redo` or "
+            print(f"{at_once}`git guard undo {step}` takes this back.", flush=True)
 
 
 def _end(done: PutBack) -> None:
     if any(left.is_fault and left.path for plan in done.plans for left in plan.not_restored):
         output.hint("once that is put right, the same command does what is left")
-    if done.verb == "undo" and not done.dry_run and any(plan.is_whole and plan.can_retry for plan in done.plans):
+    if (
+        (done.verb == "undo" or done.over_the_call)
+        and not done.dry_run
+        and any(plan.is_whole and plan.can_retry for plan in done.plans)
+    ):
         output.hint("until that is back, this does not count as undone; what is older can be undone by its id")
     if done.not_restored:
         raise typer.Exit(1)

@@ -1,31 +1,49 @@
-"""The options by which `diff` and `undo` choose steps."""
+"""The operands and options by which commands choose steps."""
 
+import sys
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from .._base.text import shell_word
-from .._timeline.steps import Selection
+from .._base.request import Request
+from .._base.text import one_line, shell_word
+from .._operations import operands
+from .._reach.choosing import Selection
 
-LastOption = Annotated[bool, typer.Option("--last", help="The newest step of an agent.")]
-TurnOption = Annotated[bool, typer.Option("--turn", help="The steps of the newest prompt.")]
-SessionOption = Annotated[str | None, typer.Option("--session", metavar="ID", help="The steps of one session.")]
+LastOption = Annotated[bool, typer.Option("--last", help="The newest call of an agent that has a step.")]
+TurnOption = Annotated[bool, typer.Option("--turn", help="The newest prompt, or with a step, that step's prompt.")]
+SessionOption = Annotated[
+    str | None, typer.Option("--session", metavar="ID", help="The steps of one session. The start of its id is enough.")
+]
+
+
+def ids_and_paths(request: Request, given: Sequence[str] | None, first_is_id: bool) -> operands.Operands:
+    """Typer drops the `--`, so what followed it is counted in the command line."""
+    words = list(given or ())
+    following = len(sys.argv) - sys.argv.index("--") - 1 if "--" in sys.argv else 0
+    dashes = max(len(words) - following, first_is_id)
+    return operands.read(request, words[:dashes], words[dashes:], first_is_id)
 
 
 def selection(
-    first: str | None, rest: Sequence[str] | None, last: bool, turn: bool, session: str | None
-) -> tuple[Selection | None, list[str]]:
-    """The steps that the options choose, or else the first argument does, and the arguments that are paths."""
+    request: Request, given: Sequence[str] | None, last: bool, turn: bool, session: str | None
+) -> tuple[Selection, list[str]]:
+    """The steps that the options and the operands choose, and the operands that are paths."""
     options = last + turn + (session is not None)
     if options > 1:
         raise typer.BadParameter("give only one of --last, --turn and --session")
-    if options:
-        return Selection("", last, turn, session), [*([] if first is None else [first]), *(rest or ())]
-    return Selection(first) if first else None, list(rest or ())
+    ids, paths = ids_and_paths(request, given, first_is_id=not options)
+    if ids and options and not turn:
+        option = "--last" if last else "--session"
+        raise typer.BadParameter(
+            f"{option} chooses the steps itself; leave out either that or '{one_line(ids[0], 60)}'"
+        )
+    return Selection(tuple(ids), last, turn, session), paths
 
 
 def typed(chosen: Selection) -> str:
     if chosen.session is not None:
         return f"--session {shell_word(chosen.session)}"
-    return "--last" if chosen.last else "--turn" if chosen.turn else shell_word(chosen.step)
+    option = ["--last"] if chosen.last else ["--turn"] if chosen.turn else []
+    return " ".join((*option, *map(shell_word, chosen.ids)))

@@ -1,6 +1,6 @@
 """`git guard show`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Annotated
 
@@ -8,11 +8,13 @@ import typer
 
 from .._base.text import ago, count, printable, size, some, utc
 from .._operations import browsing, listing, reports
+from .._operations.browsing import Turn
 from .._store.catalog import Transaction
 from .._store.manifest import GitState
 from .._store.snapshots import is_id
+from .._timeline import turns
 from . import context, output, steptext
-from .log import STATE_COLORS
+from .log import NOT_RUN, STATE_COLORS
 from .output import ColorOption, JsonOption, Paint
 
 
@@ -25,22 +27,49 @@ def show(
     as_json: JsonOption = False,
     color: ColorOption = None,
 ) -> None:
-    """Show a step, a transaction or a checkpoint."""
+    """Show a prompt, a step, a transaction or a checkpoint."""
     request = context.request()
     if is_id(txid):
-        step = browsing.show(request, txid, paths or (), patch and not as_json)
+        found = browsing.show(request, txid, paths or (), patch and not as_json)
         if as_json:
-            output.print_json(reports.step(step))
+            output.print_json(reports.turn(found) if isinstance(found, Turn) else reports.step(found))
         else:
-            output.page(_step(step, output.painter(color)))
+            paint = output.painter(color)
+            output.page(_turn(found, paint) if isinstance(found, Turn) else _step(found, paint))
         return
     shown = listing.show(request, txid, paths or ())
     if as_json:
-        output.print_json({**reports.details(shown.transaction), "plain_git": shown.plain_git})
+        output.print_json({**reports.details(shown.transaction, shown.has_run), "plain_git": shown.plain_git})
         return
     paint = output.painter(color)
     patches = _patches(listing.patches(request, shown.transaction, paths or ()), paint) if patch else iter(())
-    output.page(chain(_header(shown.transaction, paint), _contents(shown, not paths, paint), patches))
+    output.page(chain(_header(shown.transaction, shown.has_run, paint), _contents(shown, not paths, paint), patches))
+
+
+def _fields(fields: Mapping[str, str | None]) -> Iterator[str]:
+    for label, value in fields.items():
+        for number, line in enumerate(value.split("\n") if value else ()):
+            yield f"{'' if number else label + ':':<9}{printable(line)}"
+
+
+def _turn(turn: Turn, paint: Paint) -> Iterator[str]:
+    prompt, id = turn.prompt, turns.id_of(turn.prompt)
+    yield paint(f"prompt {id}", "yellow") + paint(" (undone)" if turn.undone else "", "red")
+    date = f"{utc(turn.time / 1000)} ({ago(turn.time / 1000)})"
+    yield from _fields({"To": f"{prompt.host}, session {prompt.session}", "Date": date, "Prompt": prompt.prompt})
+    rows = steptext.rows(iter(turn.steps), steptext.terminal_width(), paint)
+    yield from ("", *(row.text for row in rows if row.kind == "step"), "")
+    yield from (f" {line}" for line in steptext.stat_lines(turn.changes, paint))
+    yield from _ways_on(id, turn.undone, turn.patch, paint)
+
+
+def _ways_on(id: str, is_undone: bool, patch: Sequence[bytes], paint: Paint) -> Iterator[str]:
+    yield ""
+    if not is_undone:
+        yield f"To take it back:     git guard undo {id}"
+    yield f"To go to before it:  git guard rewind {id}"
+    if patch:
+        yield from ("", *steptext.patch_lines(patch, paint))
 
 
 def _step(step: browsing.Step, paint: Paint) -> Iterator[str]:
@@ -52,36 +81,32 @@ def _step(step: browsing.Step, paint: Paint) -> Iterator[str]:
         "By": f"{snapshot.by}: {', '.join(details)}" if details else snapshot.by,
         "Date": f"{utc(snapshot.time / 1000)} ({ago(snapshot.time / 1000)})",
         "Folder": caller.directory,
-        "Prompt": caller.prompt,
+        "Prompt": f"{turns.id_of(caller)} {caller.prompt}".strip(),
+        "Purpose": caller.description,
+        "Commit": step.subject,
         "Undoes": some(snapshot.undoes, 20),
         "Txid": snapshot.txid,
         "Names": ", ".join(step.names),
     }
-    for label, value in fields.items():
-        for number, line in enumerate(value.split("\n") if value else ()):
-            yield f"{'' if number else label + ':':<9}{printable(line)}"
+    yield from _fields(fields)
     if caller.command:
         yield from ("", *(f"    {printable(line, keep=chr(9))}" for line in caller.command.split("\n")))
     yield ""
     yield from (f" {line}" for line in (*steptext.stat_lines(step.changes, paint), *steptext.git_lines(snapshot)))
     yield from (f" also changed: {printable(path)}" for path in snapshot.elsewhere)
     yield from (paint(f" not covered: {printable(path)}", "red") for path in snapshot.not_covered)
-    yield ""
-    if not step.undone:
-        yield f"To take it back:     git guard undo {snapshot.id}"
-    yield f"To go to before it:  git guard rewind {snapshot.id}"
-    if step.patch:
-        yield from ("", *steptext.patch_lines(step.patch, paint))
+    yield from _ways_on(snapshot.id, step.undone, step.patch, paint)
 
 
-def _header(transaction: Transaction, paint: Paint) -> Iterator[str]:
+def _header(transaction: Transaction, has_run: bool, paint: Paint) -> Iterator[str]:
     manifest, call = transaction.manifest, transaction.manifest.call
     if transaction.is_checkpoint:
         yield paint(f"checkpoint {transaction.txid}", "yellow")
     else:
         yield paint(f"transaction {transaction.txid}", "yellow")
         labels = (", pinned" if transaction.pinned else "") + (", partial" if transaction.partial else "")
-        yield f"State:   {paint(transaction.state, STATE_COLORS[transaction.state])}{labels}"
+        state = transaction.state if has_run else NOT_RUN
+        yield f"State:   {paint(state, STATE_COLORS[state])}{labels}"
         yield f"Code:    {printable(manifest.code)}"
     yield f"Date:    {utc(manifest.time)} ({ago(manifest.time)})"
     yield printable(f"Agent:   {call.host}, session {call.session}" if call.session else f"Agent:   {call.host}")

@@ -15,7 +15,7 @@ def status(as_json: JsonOption = False, color: ColorOption = None) -> None:
     """Show how this workspace is guarded, and what is not covered."""
     facts = overview(context.request(), hosts_with_hook)
     if as_json:
-        newest = facts.next_undo and {"txid": facts.next_undo.txid, "command": facts.next_undo.manifest.call.command}
+        newest = facts.next_undo and facts.next_undo._asdict()
         timeline = facts.timeline and facts.timeline._asdict()
         nested = {"next_undo": newest, "timeline": timeline, "interruptions": facts.interruptions._asdict()}
         output.print_json({**facts._asdict(), **nested})
@@ -42,7 +42,10 @@ def _lines(facts: Overview, paint: Paint) -> Iterator[str]:
     pinned = f", {facts.pinned} pinned" if facts.pinned else ""
     yield row("Saved", count(facts.transactions, "transaction") + pinned)
     if newest := facts.next_undo:
-        yield row("Next undo", f"{newest.txid}  {one_line(newest.manifest.call.command, 50)}")
+        yield row(
+            "Next undo",
+            f"{newest.step or newest.txid}  {one_line(newest.command.replace(facts.workspace + '/', ''), 50)}",
+        )
     if (span := facts.timeline) and span.damaged:
         yield row("Timeline", "damaged; `git guard verify` says more", "red")
     elif span:

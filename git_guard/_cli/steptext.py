@@ -2,16 +2,20 @@
 
 import os
 import re
+import shutil
+import sys
 import time
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from .._base import fspaths
+from .._base.request import Caller
 from .._base.text import count, one_line, printable, some
-from .._operations.browsing import Step
+from .._operations.browsing import Step, Turn
 from .._store.snapshots import Snapshot
-from .._timeline import steps
+from .._timeline import steps, turns
 from .output import Paint
 
 if TYPE_CHECKING:
@@ -19,7 +23,7 @@ if TYPE_CHECKING:
 
 INDENT = " " * 7
 _LEFT = len("kqzmw  14:02  outside  ")
-_NARROWEST_TITLE, _READABLE_TITLE = 24, 40
+_NARROWEST = 50
 _AUTHOR_COLORS = {"agent": "green", "outside": "blue", "guard": "cyan"}
 LINE_COLORS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -51,37 +55,87 @@ def _pad(text: str, width: int) -> str:
     return text + " " * (width - cells(text))
 
 
+def terminal_width() -> int:
+    """Where nothing says how wide the output may be, little is cut."""
+    is_known = sys.stdout.isatty() or os.environ.get("COLUMNS")
+    return min(shutil.get_terminal_size().columns, 160) if is_known else 160
+
+
 def rows(found: Iterator[Step], width: int, paint: Paint, ahead: int = 40) -> Iterator[Row]:
-    """Newest first. The columns are measured over `ahead` steps at a time."""
-    turn, today = ("", ""), time.strftime("%Y-%m-%d")
-    day, column = today, 0
+    """Newest first. The columns are measured over `ahead` steps at a time, and the files are given room first."""
+    turn, day = (("", ""), ""), time.strftime("%Y-%m-%d")
+    room, files_column, counts_column = max(width, _NARROWEST) - _LEFT, 0, 0
     while batch := list(islice(found, ahead)):
-        for brief in (False, True):
-            ends = [_summary(step, brief, paint) for step in batch]
-            if (room := max(width - _LEFT - 2 - max(map(cells, ends)), _NARROWEST_TITLE)) >= _READABLE_TITLE:
-                break
-        titles = [fit(title(each.snapshot) or some([c.path for c in each.changes]), room) for each in batch]
-        column = min(max(column, *map(cells, titles)), room)
-        for step, what, end in zip(batch, titles, ends, strict=True):
+        files, counts = (
+            [_files(step, room * 2 // 5) for step in batch],
+            [_counts(step.changes, paint) for step in batch],
+        )
+        files_column, counts_column = max(files_column, *map(cells, files)), max(counts_column, *map(cells, counts))
+        for step, names, lines in zip(batch, files, counts, strict=True):
             snapshot, when = step.snapshot, time.localtime(step.snapshot.time // 1000)
             if day != (day := time.strftime("%Y-%m-%d", when)):
                 yield Row("day", paint(day, "bold"), step)
             for name in step.names:
                 yield Row("name", INDENT + paint(f"saved as {printable(name)}", "yellow"), step, name)
-            if snapshot.by == "agent" and turn != (turn := (snapshot.caller.session, snapshot.caller.turn)):
-                yield Row("prompt", INDENT + paint(heading(snapshot, width - len(INDENT)), "bold"), step)
+            if snapshot.by == "agent" and turn != (turn := (turns.key_of(snapshot.caller), step.worktree)):
+                yield Row("prompt", _prompt_row(step, width, paint), step)
             if snapshot.by:
+                start = f"{_pad(names, files_column)}  {_pad(lines, counts_column)}"
                 author = paint(f"{snapshot.by:<7}", _AUTHOR_COLORS[snapshot.by])
-                what = _pad(paint(what, "dim") if step.undone else what, column)
-                fields = (paint(snapshot.id, "yellow"), time.strftime("%H:%M", when), author, what, end)
+                what = _title_and_labels(step, room - cells(start) - 2, paint)
+                fields = (paint(snapshot.id, "yellow"), time.strftime("%H:%M", when), author, start, what)
                 yield Row("step", "  ".join(fields).rstrip(), step)
 
 
-def heading(step: Snapshot, width: int) -> str:
-    """Whose step it is, and what they were asked."""
-    caller = step.caller
-    who = one_line(f"{caller.host} {steps.shown(caller.session)}", 40)
-    return f'{who}: "{fit(caller.prompt, max(width - cells(who) - 4, 20))}"' if caller.prompt else who
+def _prompt_row(step: Step, width: int, paint: Paint) -> str:
+    caller = step.snapshot.caller
+    where = f" in {fit(fspaths.tilde(step.worktree), 60)}" if step.worktree else ""
+    text = heading(caller, width - len(INDENT) - cells(where)) + where
+    return f"{paint(turns.id_of(caller), 'yellow') or ' ' * 5}  {paint(text, 'bold')}"
+
+
+def _title_and_labels(step: Step, room: int, paint: Paint) -> str:
+    flags = [*labels(step), *(["partly covered"] if step.snapshot.not_covered else [])]
+    end = f" ({', '.join(flags)})" if flags else ""
+    text = title(step.snapshot) or (f'commit "{step.subject}"' if step.subject else "")
+    if step.worktree and step.snapshot.by != "agent":
+        text += f" in {fspaths.tilde(step.worktree)}"
+    text = fit(text, room - cells(end)) if room - cells(end) > 6 else ""
+    return ((paint(text, "dim") if step.undone else text) + paint(end, "red")).strip()
+
+
+def prompt_rows(found: Iterator[Turn], width: int, paint: Paint, ahead: int = 40) -> Iterator[tuple[str, Turn | None]]:
+    """One line for each prompt, and one where the day changes."""
+    day = time.strftime("%Y-%m-%d")
+    while batch := list(islice(found, ahead)):
+        ends = [_amount_of(turn, paint) for turn in batch]
+        agents = [who(turn.prompt) for turn in batch]
+        room = max(width - len("kqzmw  14:02  ") - max(map(cells, agents)) - max(map(cells, ends)) - 4, 16)
+        texts = [f'"{fit(turn.prompt.prompt, room - 2)}"' if turn.prompt.prompt else "" for turn in batch]
+        for turn, agent, text, end in zip(batch, agents, texts, ends, strict=True):
+            when = time.localtime(turn.time // 1000)
+            if day != (day := time.strftime("%Y-%m-%d", when)):
+                yield paint(day, "bold"), None
+            fields = (_pad(agent, max(map(cells, agents))), _pad(text, max(map(cells, texts))), end)
+            yield "  ".join((paint(turns.id_of(turn.prompt), "yellow"), time.strftime("%H:%M", when), *fields)), turn
+
+
+def _amount_of(turn: Turn, paint: Paint) -> str:
+    if not turn.steps:
+        return paint("no changes", "dim")
+    files = count(sum(not change.folder for change in turn.changes), "file")
+    amount = f"{count(len(turn.steps), 'step'):<7}  {files} {_counts(turn.changes, paint)}".rstrip()
+    return amount + paint(" (undone)" if turn.undone else "", "red")
+
+
+def who(caller: Caller) -> str:
+    return one_line(f"{caller.host} {steps.shown(caller.session)}", 40)
+
+
+def heading(caller: Caller, width: int) -> str:
+    """Whose turn it is, and what they were asked."""
+    agent = who(caller)
+    return f'{agent}: "{fit(caller.prompt, max(width - cells(agent) - 4, 20))}"' if caller.prompt else agent
 
 
 def title(step: Snapshot) -> str:
@@ -91,10 +145,17 @@ def title(step: Snapshot) -> str:
         typed = caller.command.removeprefix("git guard ")
         ids = step.undoes[-1:] if caller.tool == "rewind" else step.undoes
         return typed if all(id in typed for id in ids) else f"{typed} ({some(ids)})"
+    if step.named or caller.command == caller.tool:
+        return caller.tool
+    return caller.description or f"$ {caller.command}"
+
+
+def call_of(step: Snapshot) -> str:
+    """The same where the files are not shown beside it, and with the command itself."""
     if step.named:
         files = [path for path, pair in step.delta.files.items() if any(side and side.oid for side in pair)]
-        return f"{caller.tool} {some(files)}"
-    return f"$ {caller.command}" if caller.command else ""
+        return f"{step.caller.tool} {some(files)}"
+    return title(step._replace(caller=step.caller._replace(description="")))
 
 
 def labels(step: Step) -> list[str]:
@@ -113,22 +174,30 @@ def _amounts(added: int, removed: int, paint: Paint) -> str:
     return " ".join(amounts)
 
 
-def _summary(step: Step, brief: bool, paint: Paint) -> str:
-    delta, files = step.snapshot.delta, [change for change in step.changes if not change.folder]
-    amount = count(len(files), "file") if files else count(len(step.changes), "folder") if step.changes else ""
-    lines = _amounts(sum(each.added for each in files), sum(each.removed for each in files), paint)
-    git = [one_line(name.split("/", 2)[-1], 24) for name in delta.refs if name == "HEAD" or name.startswith("refs/")]
+def _counts(changes: Sequence["PathChange"], paint: Paint) -> str:
+    return _amounts(sum(each.added for each in changes), sum(each.removed for each in changes), paint)
+
+
+def _files(step: Step, room: int) -> str:
+    """What a step changed, as fully as there is room for."""
+    files = [change.path for change in step.changes if not change.folder]
+    names = files or [change.path + "/" for change in step.changes] or list(step.snapshot.not_covered)
+    names += step.snapshot.elsewhere
+    if not names:
+        return fit(_git_state(step.snapshot), room)
+    short = [name if name.endswith("/") else name.rpartition("/")[2] for name in names]
+    more = f" and {len(names) - 1:,} more" if names[1:] else ""
+    wordings = [", ".join(names), ", ".join(short), names[0] + more, short[0] + more]
+    fitting = (printable(text) for text in wordings if len(text) <= room and cells(printable(text)) <= room)
+    return next(fitting, count(len(names), "file") if more else fit(short[0], room))
+
+
+def _git_state(step: Snapshot) -> str:
+    delta = step.delta
+    names = [name.split("/", 2)[-1] for name in delta.refs if name == "HEAD" or name.startswith("refs/")]
     if any(delta.stashes):
-        git.append("stash")
-    if not (git or (brief and amount)):
-        git = ["index"] if delta.indexed else ["merge or rebase"] if delta.operation else []
-    parts = (
-        amount if brief else f"{amount:<8} {lines}".strip(),
-        some(git, 2),
-        one_line(some(step.snapshot.elsewhere, 1), 30) if step.snapshot.elsewhere else "",
-        "partly covered" if step.snapshot.not_covered else "",
-    )
-    return ", ".join(filter(None, parts)) + paint("".join(f" ({label})" for label in labels(step)), "red")
+        names.append("stash")
+    return some(names, 2) or ("index" if delta.indexed else "merge or rebase" if delta.operation else "")
 
 
 def stat_lines(changes: Sequence["PathChange"], paint: Paint) -> Iterator[str]:

@@ -1,12 +1,10 @@
 """Taking a forgotten file's text out of the commands and prompts that quote it, as `echo KEY=... >.env` does."""
 
-import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
 
-from .._base import fs
 from .._base.request import Caller
 from .._following import calls, prompts
 from .._git import Repo
@@ -42,16 +40,17 @@ class Quotes:
         return self._pattern.sub(_BLANK, text)
 
     def caller(self, old: Caller) -> Caller:
-        return old._replace(command=self.blanked(old.command), prompt=self.blanked(old.prompt))
+        command, prompt, description = map(self.blanked, (old.command, old.prompt, old.description))
+        return old._replace(command=command, prompt=prompt, description=description)
 
     def blank_notes(self, private: Repo) -> None:
         """In all that is kept outside git's objects."""
         auditlog.reword(private, self.blanked)
-        notes = [(marks.path(private, "purged", txid), "command") for txid in marks.marked(private, "purged")]
-        notes += [(os.path.join(prompts.folder(), name), "prompt") for name in fs.listing(prompts.folder())]
-        for path, key in notes:
-            if self.are_in(text := str((note := fs.read_json(path)).get(key, ""))):
-                fs.write_json(path, {**note, key: self.blanked(text)})
+        prompts.reword(lambda each: self.blanked(each.text))
+        for txid in marks.marked(private, "purged"):
+            note = marks.read(private, "purged", txid)
+            if self.are_in(text := str(note.get("command", ""))):
+                marks.write(private, "purged", txid, {**note, "command": self.blanked(text)})
         for call in calls.every(private):
             caller = self.caller(call.caller)
             if caller != call.caller:

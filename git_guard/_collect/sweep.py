@@ -4,7 +4,7 @@ import os
 
 from .. import _git
 from .._base import fs
-from .._following import copies, prompts
+from .._following import copies, prompts, tidings
 from .._git import Repo
 from .._store import auditlog, locks, marks, places
 from .._store.chain import every_chain
@@ -16,7 +16,7 @@ from .._workspace.settings import DAY
 ABANDONED = 3600
 _TOMBSTONES = 30 * DAY
 _AGEING: tuple[marks.Mark, ...] = ("purged", "dropped")
-_PROMPTS = 7 * DAY
+_PROMPTS = 30 * DAY
 
 
 def abandoned(store: Repo) -> int:
@@ -63,9 +63,11 @@ def abandoned_timelines(private: Repo) -> int:
 
 
 def old_prompts() -> None:
-    for path in (os.path.join(prompts.folder(), name) for name in fs.listing(prompts.folder())):
-        if fs.age(path) > _PROMPTS:
-            fs.remove(path)
+    """With them goes the news for sessions that never came back."""
+    for folder in (prompts.folder(), tidings.folder()):
+        for path in (os.path.join(folder, name) for name in fs.listing(folder)):
+            if fs.age(path) > _PROMPTS:
+                fs.remove(path)
 
 
 def old_marks(private: Repo) -> None:

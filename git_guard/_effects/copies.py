@@ -53,6 +53,11 @@ def _backup(options: Options, place: Target, line: Line) -> Iterator[Effect]:
         yield from targets.overwrite_target(place._replace(path=place.path + ending), line, follow=False)
 
 
+def _only_at(places: list[str], options: Options, inv: Invocation) -> Opaque:
+    """A backup may get a numbered name."""
+    return targets.only_at(places, inv) if places and not options.has("backup", "b", "suffix") else Opaque()
+
+
 def _fed_by_unknown(options: Options, inv: Invocation, line: Line) -> list[str]:
     """The destinations of a move, if any of its sources is only known at run time."""
     sources, last = list(options.operands), options.value("target-directory")
@@ -68,9 +73,11 @@ def _fed_by_unknown(options: Options, inv: Invocation, line: Line) -> list[str]:
 def mv(inv: Invocation, line: Line) -> Iterator[Effect]:
     options = parse(inv.args, _COMMON)
     line.past.moved_from_unknown += _fed_by_unknown(options, inv, line)
+    places = []
     for source, place in _placements(options, inv, line):
         moved = targets.resolve(source.path.rstrip("/") or "/", line) if source else None
         destination = targets.resolve(place.path, line)
+        places.append(destination)
         if source and destination == os.devnull:
             yield from targets.delete_target(source, line, recursive=True)
         if destination in (moved, os.devnull):
@@ -82,7 +89,7 @@ def mv(inv: Invocation, line: Line) -> Iterator[Effect]:
                 yield Overwrite(moved, guess=True, companion=destination)  # so that undo puts both back
         if moved:
             yield Write(destination, moved_from=moved)
-    yield Opaque()
+    yield _only_at(places, options, inv)
 
 
 def collisions(source: str, destination: str, walk: globs.Walk) -> Iterator[str]:
@@ -107,8 +114,9 @@ def replace(place: Target, line: Line) -> Iterator[Effect]:
 
 def cp(inv: Invocation, line: Line) -> Iterator[Effect]:
     options = parse(inv.args, f"{_COMMON} parents recursive|archive|r|R|a")
-    walk = globs.Walk()
+    walk, places = globs.Walk(), []
     for source, place in _placements(options, inv, line):
+        places.append(targets.resolve(place.path, line))
         if options.has("no-clobber"):
             if not os.path.lexists(place.path):
                 yield Write(targets.resolve(place.path, line))
@@ -123,9 +131,10 @@ def cp(inv: Invocation, line: Line) -> Iterator[Effect]:
             yield from _backup(options, place, line)
             yield from replace(place, line)
         if bsd and source and sys.platform != "linux":
+            places.append(os.path.dirname(places[-1]))
             for path in collisions(source.path, os.path.dirname(place.path), walk):
                 yield from replace(Target(path, guess=True), line)
-    yield Opaque()
+    yield _only_at(places, options, inv)
 
 
 def install(inv: Invocation, line: Line) -> Iterator[Effect]:
@@ -143,13 +152,15 @@ def ln(inv: Invocation, line: Line) -> Iterator[Effect]:
     name = os.path.join(inv.cwd, options.operands[-1].text) if options.operands else ""
     if options.has("no-dereference", "n") and os.path.islink(name):
         options.given["no-target-directory"] = []
+    places = []
     for source, place in _placements(options, inv, line):
         if options.has("force", "backup", "b"):
             yield from _backup(options, place, line)
             yield from targets.overwrite_target(place, line, follow=False)
         link = targets.resolve(place.path, line)
+        places.append(link)
         if source and options.has("symbolic") and (options.has("force") or not os.path.lexists(link)):
             spelled = source.path.removeprefix(os.path.join(inv.cwd, ""))
             absolute = any(word.text == source.path for word in options.operands)
             yield Write(link, links_to=source.path if absolute else os.path.join(os.path.dirname(link), spelled))
-    yield Opaque()
+    yield _only_at(places, options, inv)

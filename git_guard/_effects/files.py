@@ -1,6 +1,7 @@
 """Programs that delete, overwrite or create the files that they name."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from .._base import fspaths
@@ -8,10 +9,12 @@ from .._shell import globs
 from .._shell.invocations import Invocation, Word
 from . import targets
 from .line import Line
-from .model import Effect, Opaque, Watch, Write, tampering
+from .model import Effect, Opaque, Overwrite, Watch, Write, tampering
 from .options import parse
 
 PERL_OPTIONS = "i? e|E= I= M? m? F? x? C? d? D? r?"
+# A command or a flag `w` or `e`, or what looks like one.
+_SED_WRITES_OR_RUNS = r"(?<![A-Za-z_])[gpiIM]*[wWe][gpiIM0-9]*(?![A-Za-z_/])"
 
 
 def as_glob(word: Word) -> Word:
@@ -32,7 +35,9 @@ def rmdir(inv: Invocation, line: Line) -> Iterator[Effect]:
     """It removes only empty folders, so nothing is lost; with `/s` it is meant for cmd."""
     if {word.text.lower().replace("//", "/") for word in inv.args} & {"/s", "/s/q", "/q/s", "-recurse"}:
         yield from line.run(inv.running([Word("rd"), *inv.args]))
-    yield Opaque()
+    options = parse(inv.args, "parents|p")
+    folders = [each.path for each in targets.write(options.operands, inv, line) if isinstance(each, Write)]
+    yield Opaque() if options.has("parents") else targets.only_at(folders, inv)
 
 
 def rimraf(inv: Invocation, line: Line) -> Iterator[Effect]:
@@ -67,23 +72,27 @@ def _edit_in_place(files: list[Word], suffix: str, inv: Invocation, line: Line) 
     for word in files:
         for target in targets.expand(word, inv, line) or ():
             if os.path.lexists(target.path) or targets.resolve(target.path, line) in line.past.written:
-                yield from targets.overwrite_target(target, line, follow=False)
+                edits = list(targets.overwrite_target(target, line, follow=False))
                 if os.path.islink(target.path):
-                    yield from targets.overwrite_target(target._replace(guess=True), line)
+                    edits += targets.overwrite_target(target._replace(guess=True), line)
+                yield from (each._replace(is_edit=True) if isinstance(each, Overwrite) else each for each in edits)
                 if suffix:
                     yield from targets.overwrite_target(target._replace(path=target.path + suffix), line, False)
 
 
 def sed(inv: Invocation, line: Line) -> Iterator[Effect]:
     options = parse(inv.args, "in-place|i|I? expression|e= file|f= line-length|l=")
-    if suffix := options.value("in-place"):
+    suffix = options.value("in-place")
+    if suffix:
         operands, ending = options.operands, suffix.text
         if not ending and len(operands) > 1 and operands[0].text[:1] in ("", "."):  # BSD: `-i ''`, `-i .bak`
             ending = operands[0].text
         # The script is no file, so it drops out with the other operands that do not exist.
         scripted = options.has("expression", "file")
         yield from _edit_in_place(operands if scripted else operands[1:], ending, inv, line)
-    yield Opaque()
+    scripts = options.texts("expression") or [word.text for word in options.operands[: 2 if suffix else 1]]
+    does_more = options.has("file") or any(re.search(_SED_WRITES_OR_RUNS, script) for script in scripts)
+    yield Opaque() if does_more else targets.only_at((), inv)
 
 
 def perl(inv: Invocation, line: Line) -> Iterator[Effect]:
@@ -110,9 +119,10 @@ def create(inv: Invocation, line: Line) -> Iterator[Effect]:
 
 def chmod(inv: Invocation, line: Line) -> Iterator[Effect]:
     """Nothing is lost, but it can switch the guard's own files off."""
-    for effect in targets.write(parse(inv.args).operands, inv, line):
-        if isinstance(effect, Write) and (what := line.installation.part_at(effect.path)):
+    paths = [each.path for each in targets.write(parse(inv.args).operands, inv, line) if isinstance(each, Write)]
+    for path in paths:
+        if what := line.installation.part_at(path):
             yield tampering(f"changes the permissions of {what}")
-        elif isinstance(effect, Write) and not fspaths.within(effect.path, line.workspace.root):
-            yield Watch(effect.path)
-    yield Opaque()
+        elif not fspaths.within(path, line.workspace.root):
+            yield Watch(path)
+    yield targets.only_at(paths, inv)

@@ -1,5 +1,6 @@
 """The effects that an invocation can have. An invocation with none is provably read-only."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from .._base.request import Code
@@ -8,7 +9,11 @@ from .._store.loss import Discard
 # How the command singles a path out. It is picked by name if the command spells out this one path.
 PickedBy = Literal["name", "wildcard", "git clean", "other"]
 # What lies behind a code, where that calls for other advice than the code's own.
-Cause = Literal["unreadable", "foreign", "step", "others", "forced", "restore", "rewind", None]
+Cause = Literal["unreadable", "foreign", "step", "forced", "restore", "rewind", None]
+# What a call may change besides that which it is known to. "products" are what tests and builds leave behind.
+Rest = Literal["nothing", "products", "anything"]
+# Git changes its own "state" (the index, refs and stashes), or also the files that follow the index.
+GitUse = Literal["", "state", "checkout"]
 
 
 class Delete(NamedTuple):
@@ -31,6 +36,7 @@ class Overwrite(NamedTuple):
     guess: bool = False
     picked_by: PickedBy = "other"
     companion: str | None = None  # it is only worth saving if that other path is
+    is_edit: bool = False  # the new content is made from the old
 
 
 class Write(NamedTuple):
@@ -63,16 +69,25 @@ class Hazard(NamedTuple):
 
 
 class Opaque:
-    """The invocation may change files in ways that its words do not show. A snapshot covers it."""
+    """The invocation may change more than its other effects show. A snapshot covers it.
+
+    What is known of that tells whose a change is. It changes the `trees`, with all below them, and is given the
+    `named` files. Beyond those it may change the `rest`.
+    """
+
+    def __init__(
+        self, rest: Rest = "anything", *, trees: Sequence[str] = (), named: Sequence[str] = (), git: GitUse = ""
+    ) -> None:
+        self.rest, self.trees, self.named, self.git = rest, trees, named, git
 
 
 class TakeBack(NamedTuple):
-    """An `undo` or a `restore` of steps, or a `rewind`, as the command line gives it."""
+    """An `undo`, a `redo`, a `rewind` or a `restore`, as the command line gives it."""
 
     verb: str
     cwd: str
-    target: str = ""
-    paths: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()  # its operands, up to any `--`
+    paths: tuple[str, ...] = ()  # those after it
     last: bool = False
     turn: bool = False
     session: str | None = None
@@ -85,7 +100,6 @@ class TakeBack(NamedTuple):
 class GuardUse(NamedTuple):
     """One of the guard's own commands, which saves whatever it displaces."""
 
-    undoes_newest: bool = False
     takes_back: TakeBack | None = None
 
 

@@ -11,7 +11,7 @@ from .._shell import globs
 from .._shell.invocations import UNKNOWN, Invocation, Word, path_in_url
 from . import targets
 from .line import Line
-from .model import Watch
+from .model import Opaque, Watch
 
 MAX_PATHS = 1024  # that are looked at, on one command line
 _MAX_VISITS = 5000  # for one wildcard
@@ -42,14 +42,19 @@ def folder(inv: Invocation, line: Line) -> Iterator[Watch]:
         yield from _watch(inv.cwd, line)
 
 
-def arguments(inv: Invocation, line: Line) -> Iterator[Watch]:
+def arguments(inv: Invocation, line: Line, is_to_change_them: bool = True) -> Iterator[Watch | Opaque]:
     settings = (value for name, value in inv.env.items() if name not in ("PATH", "HOME", "TMPDIR"))
     listing = [inv.stdin] if inv.stdin and not inv.stdin.known else []
+    paths: list[str] = []
     for word in (*inv.args, *settings, *listing):
         if len(line.named) >= MAX_PATHS:
-            return
+            break
         for name in _names(word, inv) if word.known else _listed(word, inv, line):
-            yield from _watch(os.path.join(inv.cwd, name), line)
+            if (path := os.path.join(inv.cwd, name)) not in line.named:
+                paths.append(path)
+                yield from _watch(path, line)
+    if is_to_change_them:
+        yield Opaque("nothing", named=[os.path.realpath(path) for path in paths[:MAX_PATHS] if "\0" not in path])
 
 
 def _names(word: Word, inv: Invocation) -> list[str]:

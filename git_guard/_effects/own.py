@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .._shell import globs
-from .._shell.invocations import UNKNOWN, Invocation
+from .._shell.invocations import UNKNOWN, Invocation, Word
 from .._store.snapshots import is_id
 from .._workspace.settings import Settings, parse_age, parse_size
 from . import targets
@@ -16,16 +16,17 @@ from .options import Options, parse
 
 _OPTIONS = """
     help|h dry-run|n force|f last turn after enforce
-    retention= max-store= max-count= session= since= S= path= to= dialect= output|o=
+    retention= max-store= max-count= session= since= S= grep= path= to= dialect= output|o=
 """
 _READERS = ("", "timeline", "diff", "log", "show", "status", "verify", "scan", "check", "completion")
+_LEAVE_FILES = ("save", "pin", "gc", "mode", "doctor", "import")
 _LOOSENERS = {"drop": "drops saved work", "unpin": "unpins saved work", "uninstall": "uninstalls the guard"}
 
 
 def guard(inv: Invocation, line: Line) -> Iterator[Effect]:
     if (words := parse(inv.args, permute=False).operands) and words[0].text == "run":
         yield from line.run(inv.running(parse(words[1:], "session=", permute=False).operands))
-        yield from (GuardUse(), Opaque())
+        yield from (GuardUse(), Opaque("nothing"))
         return
     options = parse(inv.args, _OPTIONS)
     verb, *operands = [word.text for word in options.operands] or [""]
@@ -47,37 +48,39 @@ def guard(inv: Invocation, line: Line) -> Iterator[Effect]:
         yield from removal(inv.running([inv.argv[0], *options.operands[1:]]), line)
     elif not options.operands[0].known:
         yield tampering("runs a guard command that is only known at run time")
-    elif verb in ("undo", "restore", "rewind"):
-        takes_back = _take_back(verb, options, inv, reconfigured)
-        is_bare = verb == "undo" and not (operands or takes_back)
-        yield GuardUse(is_bare, None if inv.doubtful else takes_back)
+    elif verb in ("undo", "redo", "restore", "rewind"):
+        yield GuardUse(None if inv.doubtful else _take_back(verb, options, inv, reconfigured))
     else:
-        yield GuardUse() if verb == "check" else Opaque()
+        yield GuardUse() if verb == "check" else Opaque("nothing" if verb in _LEAVE_FILES else "anything")
 
 
 def _take_back(verb: str, options: Options, inv: Invocation, reconfigured: bool) -> TakeBack | None:
-    """None if the command is about a transaction, or only copies files to a folder."""
-    words = options.operands[1:]
-    texts = [text for word in words for text in (word.pattern and _matches(word.pattern, inv)) or [word.text]]
-    selects = verb == "undo" and options.has("last", "turn", "session")
-    target = "" if selects or not texts else texts.pop(0)
+    """None if the command names a transaction, or only copies files to a folder."""
+    dashes = max(options.before_dashes or len(options.operands), 1)
+    words, paths = (_expanded(part, inv) for part in (options.operands[1:dashes], options.operands[dashes:]))
+    selects = verb == "redo" or (verb == "undo" and options.has("last", "turn", "session"))
+    target = "" if selects else next(iter((*words, *paths)), "")
     is_unknown = any(not word.known for word in inv.args)
     # A saved name may look like the start of a transaction's id, and only the timeline can tell.
     looks_like_txid = re.fullmatch("[0-9a-f-]*", target.removeprefix("refs/").removeprefix("agent-guard/"))
     can_be_checked = not (is_unknown or reconfigured or UNKNOWN in inv.cwd)
     may_be_name = verb == "restore" and bool(target) and (not looks_like_txid or (len(target) < 15 and can_be_checked))
-    may_be_step = selects or may_be_name or is_id(target) or UNKNOWN in target or (is_unknown and not target)
+    names_a_transaction = bool(target) and not (may_be_name or is_id(target) or UNKNOWN in target)
     session, to = (word.text if (word := options.value(name)) else None for name in ("session", "to"))
-    if verb != "rewind" and (not may_be_step or (to is not None and (is_unknown or not options.has("force")))):
+    if verb != "rewind" and (names_a_transaction or (to is not None and (is_unknown or not options.has("force")))):
         return None
     doubts = {
-        "with a step, target or path that is only known at run time": is_unknown or not (selects or target),
+        "with a step, target or path that is only known at run time": is_unknown or (verb == "rewind" and not target),
         "in a folder that is only known at run time": UNKNOWN in inv.cwd,
         "under other settings than the configured ones": reconfigured,
     }
     doubt = next((reason for reason, applies in doubts.items() if applies), "")
     last, turn, force = map(options.has, ("last", "turn", "force"))
-    return TakeBack(verb, inv.cwd, target, tuple(texts), last, turn, session, force, to, options.has("after"), doubt)
+    return TakeBack(verb, inv.cwd, words, paths, last, turn, session, force, to, options.has("after"), doubt)
+
+
+def _expanded(words: Sequence[Word], inv: Invocation) -> tuple[str, ...]:
+    return tuple(text for word in words for text in (word.pattern and _matches(word.pattern, inv)) or [word.text])
 
 
 def _matches(pattern: str, inv: Invocation) -> list[str]:

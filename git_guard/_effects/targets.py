@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -221,4 +221,10 @@ def output(files: Iterable[Word], inv: Invocation, line: Line, append: bool) -> 
 
 def created(writes: Iterable[Effect]) -> Iterator[Effect]:
     """Making a folder that is already there writes nothing."""
-    return (Opaque() if isinstance(each, Write) and os.path.isdir(each.path) else each for each in writes)
+    return (Opaque("nothing") if isinstance(each, Write) and os.path.isdir(each.path) else each for each in writes)
+
+
+def only_at(trees: Sequence[str], inv: Invocation) -> Opaque:
+    """For a program that changes nothing but its other effects and these, provided that all its words are known."""
+    is_spelled_out = UNKNOWN not in inv.cwd and all(word.known for word in inv.args)
+    return Opaque("nothing" if is_spelled_out else "anything", trees=trees)

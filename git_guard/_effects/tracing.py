@@ -9,10 +9,12 @@ from .._git import GitError
 from .._shell.globs import TooWide
 from .._shell.invocations import MAX_NESTING, Invocation, TooComplex, Unreadable, Word
 from . import named, targets
+from .builds import only_builds
 from .line import Line, Listing
 from .model import Destroy, Effect, Hazard, Opaque, Overwrite, undeterminable
 from .readonly import is_read_only, is_trusted, never_writes
 from .rules import destroyer, hides_its_files, reader_for, rule_for
+from .wrappers import unwrapped
 
 
 class Traced:
@@ -94,15 +96,16 @@ class Tracer(Line):
 
             rule = external_data
         is_opaque = is_untrusted = not is_trusted(inv)
+        builds = only_builds(inv) or only_builds(unwrapped(inv))
         for effect in rule(inv, self):
             is_opaque |= isinstance(effect, Opaque)
-            yield effect
+            yield Opaque("products") if builds and isinstance(effect, Opaque) else effect
         if is_untrusted:
-            yield Opaque()
+            yield Opaque("products" if builds else "anything")
         if is_opaque and not never_writes(inv):
             yield from named.folder(inv, self)
             if hides_its_files(name):
-                yield from named.arguments(inv, self)
+                yield from named.arguments(inv, self, is_to_change_them=not builds and name != "git")
             if reader := reader_for(name, inv, self):
                 yield from reader(inv, self)
 

@@ -64,7 +64,7 @@ def prefix(inv: Invocation, line: Line) -> Iterator[Effect]:
         inner = in_folder(inner, folder)
     yield from line.run(inner.running([Word("sh")]) if options.has("shell") and not words else inner)
     if inv.program not in _LEAVE_NO_TRACE:
-        yield Opaque()
+        yield Opaque("anything" if inv.program == "nohup" or options.has("output") else "nothing")
 
 
 def shell(inv: Invocation, line: Line) -> Iterator[Effect]:
@@ -96,7 +96,8 @@ def shell(inv: Invocation, line: Line) -> Iterator[Effect]:
                 from .further import scripts
 
                 scripts.sourced(operands[0], inv, line)
-        yield Opaque()
+        enters_an_environment = bool(operands) and operands[0].text.endswith(("bin/activate", "Scripts/activate"))
+        yield Opaque("nothing" if enters_an_environment else "anything")
 
 
 def shell_text(inv: Invocation, line: Line) -> Iterator[Effect]:
@@ -140,6 +141,12 @@ def runner(inv: Invocation, line: Line) -> Iterator[Effect]:
     elif inner := _runs(inv):
         yield from line.run(inner)
     yield Opaque()
+
+
+def unwrapped(inv: Invocation) -> Invocation:
+    """The command that a package runner starts, or else `inv` itself."""
+    inner = _runs(inv) if inv.program in _RUNNERS else None
+    return unwrapped(inner) if inner else inv
 
 
 def _runs(inv: Invocation) -> Invocation | None:

@@ -10,11 +10,12 @@ from .._base.errors import OverBudget
 from .._base.text import some
 from .._effects.model import Watch
 from .._losses import unsaved
-from .._timeline import labels
+from .._store.loss import Loss
+from .._timeline import gitlook, labels
 from .._timeline.coverage import not_covered
 from .._timeline.statindex import Search
 from .._timeline.timeline import Pause, Timeline, opened, pause_of
-from . import settle
+from . import ownwork, settle
 from .pending import Over, Pending, Recovered
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 60, 3600
@@ -28,9 +29,10 @@ class Begun(NamedTuple):
     wrote: bool = False
     unfinished: bool = False  # there is history left for a collection to copy
     surplus: bool = False  # old versions of large files are due to go
+    is_routine: bool = False  # all that was saved for the call is the session's own, or is merely edited
 
 
-def begin(call: Pending, search: Search | None, watches: Sequence[Watch], asks_for_room: bool) -> Begun:
+def begin(call: Pending, search: Search | None, watches: Sequence[Watch], loss: Loss, asks_for_room: bool) -> Begun:
     """An agent's own calls are taken to be over by its next one. Another agent's may still be running."""
     workspace, chain = call.workspace, call.chain
     if pause_of(chain).until > time.time():
@@ -38,7 +40,7 @@ def begin(call: Pending, search: Search | None, watches: Sequence[Watch], asks_f
     with opened(workspace, chain, 2 * settle.SECONDS, asks_for_room) as timeline:
         ledger, tip = timeline.ledger, chain.tip()
         seconds = min(settle.SECONDS, workspace.settings.timeout)
-        over = Over(call.caller.session, call.caller.agent)
+        over = Over(call.caller.session, call.caller.agent, is_in_skill=bool(call.intent.part_of))
         try:
             losses = settle.look(timeline, seconds, _wanted(call), over=over, txid=call.saves.txid, search=search)
         except OverBudget:
@@ -56,7 +58,22 @@ def begin(call: Pending, search: Search | None, watches: Sequence[Watch], asks_f
             wrote=chain.tip() != tip,
             unfinished=ledger.history_unfinished,
             surplus=ledger.surplus,
+            is_routine=bool(call.saves.txid) and _is_routine(loss, call, timeline),
         )
+
+
+def _is_routine(loss: Loss, call: Pending, timeline: Timeline) -> bool:
+    session, ledger = call.caller.session, timeline.ledger
+    for discard in loss.discards:
+        if discard.repo.root != call.root or discard.refs or discard.stashes or discard.staged:
+            return False
+        if discard.ends_operation:
+            return False
+        staged = {name: entry.stages[0][2] for name, entry in gitlook.index(ledger, ledger.git, discard.files).items()}
+        if not all(ownwork.alone_has_edited(timeline, session, name, staged.get(name, "")) for name in discard.files):
+            return False
+    names = {fspaths.relative(path, call.root) for path in loss.paths}
+    return ownwork.has_made(timeline, session, names.difference(call.intent.edits))
 
 
 def _wanted(call: Pending) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from .._git import Repo
 from .._store import places
 from .._workspace import Workspace
 from .._workspace.settings import Settings
+from .footprint import Footprint
 from .moves import Expected
 from .pending import Intent, Outside, Pending, Recovered, Saves
 
@@ -52,13 +53,14 @@ def _digest(request: Request) -> str:
 
 def path_for(request: Request, private: Repo, root: str) -> str:
     """The name ends in words from the payload, by which the bridge tells this call's event from those of others."""
-
-    def longest(text: str, number: int) -> list[str]:
-        words = sorted(re.findall(r"[A-Za-z0-9_-]+", text[:2000])[: -1 if len(text) > 2000 else None], key=len)
-        return [word[-40:] for word in words if word not in ("settled", "tmp")][-number:]
-
-    words = (*longest(request.session, 1), *longest(request.call_id or request.command or request.tool, 3))
+    words = (*longest_words(request.session, 1), *longest_words(request.call_id or request.command or request.tool, 3))
     return os.path.join(_folder(private), ".".join((f"{_digest(request)}_{digest(root)}", *words)))
+
+
+def longest_words(text: str, number: int) -> list[str]:
+    """They are the same in JSON, and fit in a file's name."""
+    words = sorted(re.findall(r"[A-Za-z0-9_-]+", text[:2000])[: -1 if len(text) > 2000 else None], key=len)
+    return [word[-40:] for word in words if word not in ("settled", "tmp")][-number:]
 
 
 def records_of(request: Request, private: Repo | None = None) -> list[str]:
@@ -89,6 +91,7 @@ def read(path: str) -> Pending | None:
     try:
         root, repo, settings, _ = fields["workspace"]
         intent = Intent(*fields["intent"])
+        may_move = tuple(Expected(*each) for each in intent.may_move)
         return Pending(
             name=path.removesuffix(".settled"),
             state="settled" if path.endswith(".settled") else fields["state"],
@@ -96,7 +99,7 @@ def read(path: str) -> Pending | None:
             workspace=Workspace(root, Repo(*repo) if repo else None, Settings(*settings)),
             identity=fields["identity"],
             private=Repo(*fields["private"]),
-            intent=intent._replace(may_move=tuple(Expected(*each) for each in intent.may_move)),
+            intent=intent._replace(may_move=may_move, footprint=Footprint(*intent.footprint)),
             saves=Saves(*fields["saves"]),
             snapshot=fields["snapshot"],
             outside=Outside(*fields["outside"]),

@@ -1,48 +1,111 @@
-"""Whose change is it? Every change is recorded as `outside`, and a call claims its own when it is known to end."""
+"""Whose change is it? Every change is recorded as `outside`, and a call claims its own when it is known to end.
 
-from collections.abc import Iterator
+docs/timeline.md has the rules as a table. `footprint` says how good one call's claim is, and here claims are compared.
+"""
 
-from .._base import fspaths
-from .._store.snapshots import Delta, Snapshot
-from .._timeline.splitting import split
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+
+from .._store import chain as chains
+from .._store.snapshots import NONE, Snapshot
+from .._timeline.splitting import Checkout, divide, parts_of
 from .._timeline.timeline import Timeline
+from . import footprint
+from .footprint import GIVEN, POSSIBLE
 from .pending import Pending
 
+# Who gets a part of a step: the call that is ending, that call with a doubt, or whoever has it now. A part that
+# another open call is known to make is set apart under that call's name, and stays `outside` until that one ends.
+_OWN, _SHARED, _LEFT = "own", "shared", "left"
 
-def claimed(line: list[Snapshot], call: Pending, timeline: Timeline, overlaps: bool) -> list[Snapshot]:
-    """`line` is all that has been recorded since the call began, oldest first."""
-    overlaps = overlaps or any(each.by == "agent" for each in line)
-
-    def own(step: Snapshot) -> Snapshot:
-        txid = call.saves.txid or (step.txid if step.by == "outside" else "")
-        return step._replace(
-            by="agent", caller=call.caller, txid=txid, named=bool(call.intent.paths), overlapped=overlaps
-        )
-
-    def each_piece() -> Iterator[Snapshot]:
-        for step in line:
-            if step.by == "guard" and call.intent.uses_guard and not step.caller.session:
-                its = {"tool": step.caller.tool, "command": step.caller.command, "call": step.caller.call}
-                yield step._replace(caller=call.caller._replace(**{key: text for key, text in its.items() if text}))
-            elif (
-                step.by == "agent" and step.caller.host == "run" and call.intent.uses_guard and not step.caller.session
-            ):
-                yield own(step)._replace(txid=step.txid or call.saves.txid, overlapped=False)  # its `git guard run`
-            elif step.by is None or step.by == "guard":
-                yield step
-            elif not call.intent.paths:
-                yield own(step) if step.by == "outside" else step._replace(overlapped=True)
-            else:
-                step = step._replace(overlapped=step.by == "agent")
-                yield from (
-                    split(step, _named(step.delta, call.intent.paths), own, timeline) if not step.named else [step]
-                )
-
-    return list(each_piece())
+_Before = Callable[[], Checkout]
 
 
-def _named(delta: Delta, paths: tuple[str, ...]) -> Delta:
-    """A file tool owns the paths that it names, and the folders made or removed for them."""
-    folders = fspaths.all_parents(paths)
-    its = {path: pair for path, pair in delta.files.items() if path in paths or (path in folders and None in pair)}
-    return Delta() if its.keys().isdisjoint(paths) else Delta(its)
+def attributed(
+    line: list[Snapshot], timeline: Timeline, ending: Pending | None, others: Sequence[Pending], was_at: Checkout
+) -> list[Snapshot]:
+    """`line` is all that has come since the `ending` call began, oldest first. `was_at` is the newest record's."""
+    if ending and ending.intent.runs_skill and any(each.caller.session == ending.caller.session for each in line):
+        ending = None  # a skill changes nothing by itself, and the calls in it have claimed what is theirs
+    ids, found = [each.id for each in line], list[Snapshot]()
+    for number, step in enumerate(line):
+        rivals = [call for call in others if call.snapshot not in ids[number:]]
+        before = partial(_checkout_before, line, number, timeline, was_at)
+        if ending and ending.intent.uses_guard and _is_by_a_guard_command(step):
+            found.append(_adopted(step, ending))
+        elif ending and step.by == "agent" and step.caller.call != ending.caller.call:
+            found += _contested(step, ending, timeline, before)
+        elif step.by == "outside" or (step.by is None and ending and step.not_covered):
+            found += _claimed(step, ending, rivals, timeline, before)
+        else:
+            found.append(step)
+    return found
+
+
+def claims_of(call: Pending, step: Snapshot, timeline: Timeline) -> dict[str, int]:
+    return footprint.claims(call.intent.footprint, step, timeline.workspace, call.caller.began)
+
+
+def _checkout_before(line: list[Snapshot], number: int, timeline: Timeline, newest: Checkout) -> Checkout:
+    if not (number or line[0].commit):
+        return newest
+    earlier = line[number - 1] if number else chains.read(timeline.chain.reader, line[0].parent)
+    return earlier.head, earlier.branch
+
+
+def _is_by_a_guard_command(step: Snapshot) -> bool:
+    """Such as an `undo` or a `git guard run`, which knows of no session."""
+    return not step.caller.session and (step.by == "guard" or (step.by == "agent" and step.caller.host == "run"))
+
+
+def _adopted(step: Snapshot, call: Pending) -> Snapshot:
+    if step.by == "agent":
+        return step._replace(caller=call.caller, txid=step.txid or call.saves.txid, overlapped=False)
+    its = step.caller
+    return step._replace(caller=call.caller._replace(tool=its.tool, command=its.command, call=its.call, description=""))
+
+
+def _claimed(
+    step: Snapshot, ending: Pending | None, rivals: Sequence[Pending], timeline: Timeline, before: _Before
+) -> Iterator[Snapshot]:
+    """The pieces of a snapshot that is as yet nobody's."""
+    own = claims_of(ending, step, timeline) if ending else dict.fromkeys(parts_of(step), footprint.NONE)
+    theirs = {call.name: claims_of(call, step, timeline) for call in rivals}
+
+    def owner_of(name: str) -> str:
+        best, rival = max(((claims[name], rival) for rival, claims in theirs.items()), default=(footprint.NONE, ""))
+        if own[name] >= max(best, POSSIBLE):
+            return _SHARED if own[name] == best else _OWN
+        return rival if best >= GIVEN and not step.commit else _LEFT
+
+    others = [_LEFT, *theirs]
+    order = [_SHARED, _OWN, *others] if step.commit else [*others, _SHARED, _OWN]
+    pieces = divide(step, {name: owner_of(name) for name in own}, order, timeline, before)
+    for owner, piece in pieces or [(_LEFT, step)]:
+        spoils = any(own[name] >= GIVEN for name in piece.not_covered if name not in piece.harmless)
+        if ending and owner in (_OWN, _SHARED) and (piece.by or spoils):
+            txid = step.txid if len(pieces) == 1 else ""
+            piece = _as_step_of(ending, piece, own)._replace(txid=ending.saves.txid or txid, overlapped=owner != _OWN)
+            yield piece if step.commit else piece._replace(time=max(time.time_ns() // 10**6, step.time))
+        else:
+            yield piece
+
+
+def _contested(step: Snapshot, ending: Pending, timeline: Timeline, before: _Before) -> Iterator[Snapshot]:
+    """The pieces of a step that another call has claimed while this one was open, perhaps without knowing of it."""
+    own = claims_of(ending, step, timeline)
+    is_certain = step.certain or step.named
+    owners = {name: _OWN if claim >= GIVEN and not is_certain else _LEFT for name, claim in own.items()}
+    for owner, piece in divide(step, owners, [_OWN, _LEFT], timeline, before) or [(_LEFT, step)]:
+        if owner == _OWN and piece.by:
+            yield _as_step_of(ending, piece, own)._replace(txid=ending.saves.txid, overlapped=False)
+        elif any(own.get(name, footprint.NONE) >= (GIVEN if is_certain else POSSIBLE) for name in parts_of(piece)):
+            yield piece._replace(overlapped=True)
+        else:
+            yield piece
+
+
+def _as_step_of(call: Pending, piece: Snapshot, claims: Mapping[str, int]) -> Snapshot:
+    is_certain = all(claims.get(name, GIVEN) >= GIVEN for name in parts_of(piece))
+    return piece._replace(by="agent", caller=call.caller, named=bool(call.intent.paths), certain=is_certain, dates=NONE)

@@ -1,14 +1,18 @@
 """Laying what new steps destroyed to the calls that are open."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from .._base import fspaths
+from .._base.request import OUTSIDE, Caller
 from .._losses import noticing, unsaved
 from .._losses.suspect import Suspect
 from .._store.snapshots import Snapshot
 from .._timeline.snapshot import Taken
 from .._timeline.timeline import Timeline
-from .pending import Pending, Recovered
+from . import ownwork
+from .claims import claims_of
+from .footprint import POSSIBLE, made_before
+from .pending import Doubt, Pending, Recovered
 
 
 def losses(
@@ -26,30 +30,54 @@ def losses(
     found: dict[str, list[Recovered]] = {}
     marks: dict[str, noticing.Noticed] = {}
     for step in steps:
-        is_own = step.by == "agent" or not (step.by or others)
-        call = ending if is_own else _likeliest(others)
-        if call is None:
+        if (blamed := _likeliest(step, timeline, ending, others)) is None:
             continue
-        outputs = _outputs(timeline, step, call) if call.in_background and not is_own else []
-        if noticed := noticing.in_step(timeline, step, taken, _suspect(call, outputs)):
-            found.setdefault(call.path, []).append(Recovered(noticed.txid, noticed.names))
+        call, doubt = blamed
+        outputs = _outputs(timeline, step, call) if doubt == "background" else []
+        suspect = _somebody_else(call) if doubt == "unable" else _suspect(call, outputs)
+        if noticed := noticing.in_step(timeline, step, taken, suspect):
+            own = ownwork.lost_in(step, noticed.names, timeline, call.caller.session)
+            names = [name for name in noticed.names if name not in own]
+            found.setdefault(call.path, []).append(Recovered(noticed.txid, names, doubt=doubt))
             marks[step.id] = noticed
     if marks:
         old = timeline.since(since)
         timeline.replace(old, [_marked(step, marks.get(step.id)) for step in old])
 
-    call = ending or next((each for each in others if each.snapshot), None)
-    if taken.unsaved and call:
-        told = [name for loss in call.losses for name in loss.names]
-        if names := unsaved.without_saved(taken.unsaved, timeline, _suspect(call), told):
-            found.setdefault(call.path, []).append(Recovered("", names))
+    first = ending or next((each for each in others if each.snapshot), None)
+    if taken.unsaved and first:
+        told = [name for loss in first.losses for name in loss.names]
+        if names := unsaved.without_saved(taken.unsaved, timeline, _suspect(first), told):
+            found.setdefault(first.path, []).append(Recovered("", names, doubt=_usual_doubt(first, ending)))
     return found
 
 
-def _likeliest(calls: Iterable[Pending]) -> Pending | None:
-    """Who made an `outside` step: a command before a file tool, then one in the foreground, then the oldest."""
-    covered = (call for call in calls if call.snapshot)
-    return min(covered, key=lambda call: (bool(call.intent.paths), call.in_background, call.saves.since), default=None)
+def _likeliest(
+    step: Snapshot, timeline: Timeline, ending: Pending | None, others: Sequence[Pending]
+) -> tuple[Pending, Doubt] | None:
+    """The call that is to hear of a step's losses: that with the best claim, in the foreground, and the oldest."""
+    if ending and (step.by == "agent" or not (step.by or others)):
+        return ending, ""
+    candidates = [call for call in (ending, *others) if call and call.snapshot]
+    claims = {call.name: max(claims_of(call, step, timeline).values(), default=POSSIBLE) for call in candidates}
+    candidates.sort(key=lambda call: (-claims[call.name], call.in_background, call.saves.since))
+    if candidates and claims[candidates[0].name]:
+        return candidates[0], _usual_doubt(candidates[0], ending)
+    for call in candidates:
+        footprint = call.intent.footprint
+        if footprint.rest == "products" and step.delta.files.keys() - made_before(step, footprint, call.caller.began):
+            return call, "builds"
+    return (candidates[0], "unable") if candidates else None
+
+
+def _usual_doubt(call: Pending, ending: Pending | None) -> Doubt:
+    return "background" if call.in_background and call is not ending else ""
+
+
+def _somebody_else(call: Pending) -> Suspect:
+    """What an open call cannot have destroyed is saved all the same, in a transaction that is not the call's."""
+    origin = Caller(OUTSIDE, directory=call.caller.directory)
+    return Suspect(origin, call.saves.since, "", "", is_file_tool=False, moves={}, exempt=call.saves.elsewhere)
 
 
 def _suspect(call: Pending, outputs: Sequence[str] = ()) -> Suspect:

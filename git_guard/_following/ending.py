@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 
 from .._base import fs
-from .._base.request import Background
+from .._base.request import Request
+from .._store import marks
+from .._store.snapshots import Snapshot
 from .._timeline.statindex import Search
 from .._timeline.timeline import Timeline, opened
 from .._workspace import Workspace
-from . import calls, moves, news, resuming, settle
+from . import calls, moves, news, ownwork, resuming, settle, tidings
 from .pending import Pending, Recovered
+
+# The start that a host's report gives is late by as long as the hook took to be called. This many seconds are allowed.
+_LATE_BY = 1
 
 
 class Ended:
@@ -17,28 +22,36 @@ class Ended:
         self.losses: list[Recovered] = []
         self.wrote = False
         self.surplus = False  # old versions of large files are due to go
-        self.has_step = False  # only looked into for a call that reaches beyond one snapshot
+        self.has_step = False
 
 
-def end(call: Pending, search: Search, background: Background, others: Sequence[str], asks_for_room: bool) -> Ended:
-    """The call's record stays, for `close` or because it goes on in the `background`.
+def end(call: Pending, search: Search, report: Request, others: Sequence[str], asks_for_room: bool) -> Ended:
+    """The call's record stays, for `close` or because the host's `report` says that it goes on in the background.
 
     `others` are the other workspaces that it has changed.
     """
     is_same = call.identity and call.identity == calls.identity_of(call.workspace.repo)
     workspace = call.workspace if is_same else settle.workspace_of(call)
-    ended = Ended(workspace)
+    ended, background = Ended(workspace), report.background
     call = settle.check_outside(call, workspace, final=not background)
     # If this fails the record stays, and the next look goes over the call again for what it destroyed.
     if call.snapshot:
         with opened(workspace, call.chain, 2 * settle.SECONDS, asks_for_room) as timeline:
             tip = timeline.chain.tip()
             call = calls.read(call.path) or call  # whoever held the lock may have added to it
-            ended.losses = settle.look(timeline, 2 * settle.SECONDS, call.intent.paths, ending=call, search=search)
+            timed = _with_its_start(call, report.ran_since)
+            ended.losses = settle.look(timeline, 2 * settle.SECONDS, call.intent.paths, ending=timed, search=search)
             _note_the_uncovered(timeline, call, ended.losses, others)
             ended.wrote, ended.surplus = timeline.chain.tip() != tip, timeline.ledger.surplus
-            if call.family:
-                ended.has_step = any(each.caller.call == call.caller.call for each in timeline.since(call.snapshot))
+            steps = [each for each in timeline.since(call.snapshot) if each.caller.began == call.caller.began]
+            own = [each for each in steps if each.by == "agent" and each.caller.call == call.caller.call]
+            ended.has_step = bool(own)
+            ended.losses += _wiped_out_by_an_edit(timeline, call, own)
+            ownwork.note(timeline, call.caller.session, own)
+            if call.intent.uses_guard:
+                tidings.withdraw(call.caller.session, [each.id for each in steps if each.by == "guard"])
+    if call.saves.txid:
+        marks.clear(call.private, "not-run", call.saves.txid)
     ended.losses = [*news.untold(call), *ended.losses]
     if background:
         outside = call.outside._replace(changed=())
@@ -51,8 +64,27 @@ def end(call: Pending, search: Search, background: Background, others: Sequence[
     if txids:
         from .._store import outcome
 
-        outcome.note(txids[0], call.private, workspace, final=not background)
+        for txid in dict.fromkeys(txids):
+            outcome.note(txid, call.private, workspace, final=not background)
     return ended
+
+
+def _with_its_start(call: Pending, ran_since: float) -> Pending:
+    if not ran_since:
+        return call
+    footprint = call.intent.footprint._replace(not_before=int((ran_since - _LATE_BY) * 1000))
+    return call._replace(intent=call.intent._replace(footprint=footprint))
+
+
+def _wiped_out_by_an_edit(timeline: Timeline, call: Pending, steps: Sequence[Snapshot]) -> list[Recovered]:
+    """An edit is saved without a word. If it has left under half of a file, that was a loss after all."""
+    wiped: list[str] = []
+    for step in steps:
+        pairs = ((name, *step.delta.files[name]) for name in call.intent.edits if name in step.delta.files)
+        names = [name for name, old, new in pairs if old and (new.size if new else 0) * 2 < old.size]
+        own = ownwork.lost_in(step, names, timeline, call.caller.session)
+        wiped += (name for name in names if name not in own)
+    return [Recovered(call.saves.txid, wiped)] if wiped else []
 
 
 def _note_the_uncovered(timeline: Timeline, call: Pending, losses: Sequence[Recovered], others: Sequence[str]) -> None:

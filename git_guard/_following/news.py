@@ -4,7 +4,14 @@ from collections.abc import Iterable
 
 from .._base.text import some
 from .._store import marks
-from .pending import Pending, Recovered
+from .pending import Doubt, Pending, Recovered
+
+_WHO: dict[Doubt, str] = {
+    "": "{}",
+    "background": "a background command, or else the user,",
+    "builds": "{}, or else the user,",
+    "unable": "while {} was open, the user or another program",
+}
 
 
 def untold(call: Pending) -> list[Recovered]:
@@ -15,19 +22,19 @@ def untold(call: Pending) -> list[Recovered]:
 def notes(culprit: str, losses: Iterable[Recovered]) -> list[str]:
     """One for each transaction."""
     grouped: dict[str, list[str]] = {}
-    doubted = set()
-    for loss in losses:
+    doubts: dict[str, Doubt] = {}
+    for loss in (loss for loss in losses if loss.names):
         grouped.setdefault(loss.txid, []).extend(_located(name, loss.where) for name in loss.names)
-        if loss.doubtful:
-            doubted.add(loss.txid)
+        doubts[loss.txid] = doubts.get(loss.txid) or loss.doubt
     said = []
     for txid, names in grouped.items():
-        what = some(names, 5)
-        who = "a background command, or else the user," if txid in doubted else culprit
-        if txid:
-            said.append(f"{who} destroyed {what}. That is saved as {txid}; `git guard undo {txid}` brings it back.")
-        else:
+        what, who = some(names, 5), _WHO[doubts[txid]].format(culprit)
+        if not txid:
             said.append(f"{who} changed or destroyed {what}. That was over a limit and is NOT saved: tell the user.")
+        elif doubts[txid] == "unable":
+            said.append(f"{who} destroyed {what}. That is saved as {txid}; leave it so unless the user asks.")
+        else:
+            said.append(f"{who} destroyed {what}. That is saved as {txid}; `git guard undo {txid}` brings it back.")
     return said
 
 

@@ -7,6 +7,7 @@ from .._base.request import Caller
 from .._git import Repo
 from .._store.chain import Chain
 from .._workspace import Workspace
+from .footprint import Footprint
 from .moves import Expected
 
 # running: its end has not been reported. It is taken to be over when its agent makes another call, or stops.
@@ -14,6 +15,8 @@ from .moves import Expected
 # job:     the same, but it is a shell's job, of which the host knows nothing.
 # settled: it was taken to be over, and has been looked at. It is kept only in case its end is reported after all.
 State = Literal["running", "task", "job", "settled"]
+# Why a loss may not be the call's doing: it runs in the "background", it only "builds", or it is "unable" to.
+Doubt = Literal["", "background", "builds", "unable"]
 
 
 class Intent(NamedTuple):
@@ -23,6 +26,10 @@ class Intent(NamedTuple):
     uses_guard: bool
     moves: Mapping[str, str]  # what the command line moves, and where to
     may_move: tuple[Expected, ...]
+    footprint: Footprint
+    edits: tuple[str, ...] = ()  # the files that it was taken to merely edit, so that their save was not announced
+    runs_skill: bool = False
+    part_of: str = ""  # as in `Request`
 
 
 class Saves(NamedTuple):
@@ -51,9 +58,9 @@ class Recovered(NamedTuple):
     """Work that a call destroyed, and the transaction that now has it."""
 
     txid: str  # empty if it could not be saved
-    names: list[str]
+    names: list[str]  # none if all of it was the session's own
     where: str = ""  # the workspace, if that is not the one that the call was made in
-    doubtful: bool = False  # it happened between calls, while a command may have been running in the background
+    doubt: Doubt = ""
 
 
 class Pending(NamedTuple):
@@ -94,17 +101,20 @@ class Pending(NamedTuple):
     @property
     def origin(self) -> Caller:
         """The caller as a transaction records it."""
-        return self.caller._replace(turn="", prompt="", tool="", call="")
+        caller = self.caller
+        return Caller(caller.host, caller.session, caller.agent, command=caller.command, directory=caller.directory)
 
 
 class Over:
     """Whose calls are taken to be over, because that agent makes another or has stopped."""
 
-    def __init__(self, session: str, agent: str = "", *, is_stop: bool = False) -> None:
-        self.session, self.agent, self.is_stop = session, agent, is_stop
+    def __init__(self, session: str, agent: str = "", *, is_stop: bool = False, is_in_skill: bool = False) -> None:
+        self.session, self.agent, self.is_stop, self.is_in_skill = session, agent, is_stop, is_in_skill
 
     def covers(self, call: Pending) -> bool:
-        return call.caller.is_of(self.session, self.agent)
+        """A skill's commands run side by side, inside the skill's own call."""
+        goes_on = self.is_in_skill and (call.intent.runs_skill or call.intent.part_of)
+        return call.caller.is_of(self.session, self.agent) and not goes_on
 
     def hears_of(self, call: Pending) -> bool:
         """At a stop, nobody can be told anything."""

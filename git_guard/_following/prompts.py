@@ -1,69 +1,135 @@
-"""Each session's newest prompt, kept for the steps that follow it. A session may work in several workspaces."""
+"""Each session's recent prompts, kept for the steps that follow them. A session may work in several workspaces."""
 
 import os
 import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 from .._base import fs, fspaths
 from .._base.request import Caller, Request
 from .._timeline.timeline import Timeline
+from .._workspace import Workspace
 from .._workspace.settings import Settings
 from .calls import digest
 
-MAX_PROMPT = 400
+MAX_PROMPT, MAX_DESCRIPTION = 400, 200
+_MOST_KEPT = 50
+
+
+class Prompt(NamedTuple):
+    host: str
+    session: str
+    turn: str  # the host's id for it, or else one that is made up
+    turn_id: str  # empty if no timeline has given it one
+    text: str
+    asked: int  # in milliseconds since 1970
+    root: str  # of the workspace in which it was given
+    also: tuple[str, ...] = ()  # the host's ids for what it has sent by itself during this turn
+    summed_up: str = ""  # the newest step that the person has been told of, at a stop
+
+    @property
+    def caller(self) -> Caller:
+        return Caller(self.host, self.session, turn=self.turn, prompt=self.text, turn_id=self.turn_id, asked=self.asked)
 
 
 def folder() -> str:
     return os.path.join(fspaths.state_dir(), "prompts")
 
 
-def begin_turn(request: Request, text: str, settings: Settings) -> None:
+def _path(session: str) -> str:
+    return os.path.join(folder(), digest(session[:200]))
+
+
+def _read(path: str) -> list[Prompt]:
+    with suppress(TypeError):
+        return [Prompt(*fields) for fields in fs.read_json(path).get("prompts", ())]
+    return []
+
+
+def _write(path: str, prompts: list[Prompt]) -> None:
+    os.makedirs(fspaths.state_dir(), mode=0o700, exist_ok=True)
+    fs.write_json(path, {"prompts": prompts[-_MOST_KEPT:]})
+
+
+def of_session(session: str) -> list[Prompt]:
+    """Oldest first."""
+    return _read(_path(session))
+
+
+def every() -> Iterator[Prompt]:
+    for name in fs.listing(folder()):
+        yield from _read(os.path.join(folder(), name))
+
+
+def _kept(text: str, most: int) -> str:
     from .._secrets import redact
 
     # Redacting well past the cut keeps the start of a secret that straddles it from showing.
-    kept = redact(text[: MAX_PROMPT * 40]).strip() if settings.prompts else ""
-    kept = kept if len(kept) <= MAX_PROMPT else kept[: MAX_PROMPT - 3] + "..."
-    os.makedirs(fspaths.state_dir(), mode=0o700, exist_ok=True)
-    turn = request.turn or f"{time.time_ns():x}"
-    fs.write_json(
-        os.path.join(folder(), digest(request.session)),
-        {"turn": turn[:200], "prompt": kept, "folder": os.path.realpath(request.cwd)},
-    )
+    kept = redact(text[: most * 40]).strip()
+    return kept if len(kept) <= most else kept[: most - 3] + "..."
+
+
+def begin_turn(request: Request, text: str, workspace: Workspace) -> Prompt:
+    """A prompt that has come through another hook already is the same one."""
+    earlier, now = of_session(request.session), time.time_ns()
+    text = _kept(text, MAX_PROMPT) if workspace.settings.prompts else ""
+    if earlier and request.turn[:200] == earlier[-1].turn:
+        return earlier[-1]
+    turn = request.turn[:200] or f"{now:x}"
+    prompt = Prompt(request.host, request.session[:200], turn, "", text, now // 10**6, workspace.root)
+    _write(_path(request.session), [*earlier, prompt])
+    return prompt
+
+
+def go_on(request: Request) -> None:
+    """The host has sent something by itself, under an id of its own. What follows is still the newest turn's."""
+    if request.turn and (earlier := of_session(request.session)):
+        update(earlier[-1]._replace(also=(*earlier[-1].also, request.turn[:200])[-_MOST_KEPT:]))
+
+
+def update(prompt: Prompt) -> None:
+    path = _path(prompt.session)
+    _write(path, [prompt if each.turn == prompt.turn else each for each in _read(path)])
+
+
+def behind(request: Request) -> Prompt | None:
+    """The prompt that has led to a call or a stop."""
+    turn = request.turn[:200]
+    recent = reversed(of_session(request.session) if request.session else [])
+    return next((each for each in recent if turn in ("", each.turn, *each.also)), None)
 
 
 def caller_of(request: Request, origin: Caller, settings: Settings) -> Caller:
-    newest = fs.read_json(os.path.join(folder(), digest(request.session))) if request.session else {}
-    turn = request.turn[:200] or str(newest.get("turn", ""))
-    prompt = str(newest.get("prompt", "")) if settings.prompts and turn == newest.get("turn") else ""
-    return Caller(
-        origin.host,
-        origin.session,
-        request.agent[:200],
-        turn,
-        prompt,
-        request.tool,
-        origin.command,
-        origin.directory,
-        os.urandom(4).hex(),
+    prompt = behind(request)
+    caller = prompt.caller if prompt else Caller(turn=request.turn[:200])
+    return caller._replace(
+        host=origin.host,
+        session=origin.session,
+        agent=origin.agent,
+        prompt=caller.prompt if settings.prompts else "",
+        tool=request.tool[:200],
+        command=origin.command,
+        directory=origin.directory,
+        call=os.urandom(4).hex(),
+        description=_kept(request.description, MAX_DESCRIPTION) if request.description else "",
+        began=time.time_ns() // 10**6,
     )
 
 
-def blank(session: str, only: str | None = None) -> None:
-    """Forget the text of a session's newest prompt."""
-    path = os.path.join(folder(), digest(session))
-    if (newest := fs.read_json(path)) and only in (None, newest.get("prompt")):
-        fs.write_json(path, {**newest, "prompt": ""})
-
-
-def blank_in(roots: list[str]) -> None:
-    """The same for every session whose newest prompt was given in one of these workspaces."""
+def reword(new_text: Callable[[Prompt], str]) -> None:
+    """Change the texts that are kept, in every session."""
     for path in (os.path.join(folder(), name) for name in fs.listing(folder())):
-        if any(fspaths.within(str((newest := fs.read_json(path)).get("folder", "")), root) for root in roots):
-            fs.write_json(path, {**newest, "prompt": ""})
+        old = _read(path)
+        if not old:  # it is damaged, or an earlier release's
+            fs.remove(path)
+        elif old != (new := [each._replace(text=new_text(each)) for each in old]):
+            _write(path, new)
 
 
 def forget(timeline: Timeline, caller: Caller) -> None:
     """Take a prompt out of all the steps that it led to, and out of those still to come."""
-    blank(caller.session, caller.prompt)
+    reword(lambda each: "" if (each.session, each.text) == (caller.session, caller.prompt) else each.text)
     line = list(timeline.chain.newest_first())[::-1]
     without = (step._replace(caller=step.caller._replace(prompt="")) for step in line)
     timeline.replace(

@@ -12,6 +12,7 @@ from .._git import Repo
 from .._store.snapshots import Snapshot
 from .._timeline import nested, snapshot
 from .._timeline.snapshot import Taken
+from .._timeline.splitting import Checkout
 from .._timeline.statindex import Search
 from .._timeline.timeline import UNFINISHED, Timeline, opened
 from .._workspace import Workspace
@@ -50,7 +51,7 @@ def look(
         wanted=wanted,
         txid=txid,
         search=search,
-        attribute=partial(_attributed, timeline, ending, others),
+        attribute=partial(_attributed, timeline, ending, others, timeline.ledger.checked_out),
     )
     newest = timeline.ledger.id
     if ending is None:
@@ -68,18 +69,19 @@ def look(
 
 
 def _attributed(
-    timeline: Timeline, ending: Pending | None, others: Sequence[Pending], line: list[Snapshot]
+    timeline: Timeline, ending: Pending | None, others: Sequence[Pending], was_at: Checkout, line: list[Snapshot]
 ) -> list[Snapshot]:
     """The line with the moves of all open calls, and with the call that is ending as the author of its own steps."""
     open_calls = [*others, ending] if ending else others
     may_move = [move for call in open_calls for move in call.intent.may_move]
     line = moves.noted_in(line, may_move, timeline.workspace.root)
-    if not (ending and ending.snapshot and line):
+    if not (open_calls and line):
         return line
-    from .claims import claimed
+    from .claims import attributed
 
-    overlaps = any(fs.age(call.path) <= calls.PATIENCE for call in others)
-    return claimed(line, ending, timeline, overlaps)
+    rivals = [call for call in others if call.snapshot and not (call.in_background or call.intent.runs_skill)]
+    rivals = [call for call in rivals if fs.age(call.path) <= calls.PATIENCE]
+    return attributed(line, timeline, ending, rivals, was_at)
 
 
 def _losses(
@@ -103,8 +105,8 @@ def _losses(
 def _update(call: Pending, found: Sequence[Recovered], over: Over | None, workspace: Workspace) -> list[Recovered]:
     """Add new losses to the record of a call whose end has not been reported. Returns those to be told now."""
     was, told = call, []
-    call = call._replace(losses=(*call.losses, *(loss._replace(doubtful=call.in_background) for loss in found)))
-    txids = [loss.txid for loss in found if loss.txid]
+    call = call._replace(losses=(*call.losses, *found))
+    txids = [loss.txid for loss in found if loss.txid and loss.doubt != "unable"]
     # What a background command destroys at different times is undone separately.
     if txids and not call.in_background:
         call = call._replace(saves=call.saves._replace(txid=txids[-1], only_deletes=False))

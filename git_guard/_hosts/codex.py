@@ -50,13 +50,15 @@ class Codex(Host):
     name, title = "codex", "Codex"
     shells, writers = {"Bash": NATIVE}, ("apply_patch",)
     events = {**AROUND_A_TOOL, **TURNS}
-    drops_after = loses_status_on_windows = True
+    reaches_model = ("prompt", "before", "after")
+    drops_after = loses_status_on_windows = shows_at_stop = True
     folder, variable, user_file = ".codex", "CODEX_HOME", "hooks.json"
     project_files, other_files, project_skills = (".codex/hooks.json",), (".codex/config.toml",), ".agents/skills"
     format = JsonHooks()
     rejects = ("comments", "trailing commas", "a byte-order mark")
     steps = ("in Codex, run /hooks, then review and trust git-guard's hooks; until then it skips them silently",)
     project_steps = ("trust this folder when Codex asks",)
+    after_update = "Codex no longer trusts the hooks that have changed, and guards nothing until you review them again"
     after_uninstall = "Codex may want a new review (/hooks) of any hook that came after it."
     headless = ("exec", "--sandbox", "workspace-write")
 

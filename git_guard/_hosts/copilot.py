@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 
-from .host import NATIVE, TURNS, Answer, Fields, Finding, Host, JsonHooks, Kind, Site
+from .host import NATIVE, Answer, Fields, Finding, Host, JsonHooks, Kind, Site
 
 
 def _event_of(payload: Fields) -> str:
@@ -25,7 +25,7 @@ class Copilot(Host):
         "agentStop": "stop",
     }
     asks = hides_stderr = True
-    announces_after: bool = True
+    reaches_model: tuple[Kind, ...] = ("prompt", "after")
     still_running = "is still running after"
     folder, variable, user_file = ".copilot", "COPILOT_HOME", "hooks/git-guard.json"
     project_files, project_skills = (".github/hooks/git-guard.json",), ".github/skills"
@@ -46,7 +46,8 @@ class Copilot(Host):
                 **{new: payload.get(old) for new, old in names.items()},
                 **payload,
             }
-        as_claude = payload.get("tool_name") in _AS_CLAUDE.tools or payload.get("hook_event_name") in [*TURNS]
+        tool, event = payload.get("tool_name"), payload.get("hook_event_name")
+        as_claude = tool in _AS_CLAUDE.tools or (event in [*Host.events] and tool not in self.tools)
         return _AS_CLAUDE if as_claude else self, payload
 
     def sample(self, arguments: Fields) -> Fields:
@@ -55,7 +56,7 @@ class Copilot(Host):
     def reply(self, answer: Answer) -> Fields | None:
         if answer.stop:
             return {"permissionDecision": answer.stop, "permissionDecisionReason": answer.text}
-        if answer.text and answer.kind == "after":
+        if answer.text and answer.kind in ("prompt", "after"):
             return {"additionalContext": answer.text}
         return self.notice(answer.text) if answer.text else None
 
@@ -77,7 +78,7 @@ class _AsClaude(Copilot):
 
     shells = {"Bash": "bash", "PowerShell": "powershell"}
     writers = ("Write", "Edit", "MultiEdit", "NotebookEdit")
-    events, announces_after = Host.events, False
+    events, reaches_model = Host.events, ("before", "after")
 
 
 HOST: Host = Copilot()

@@ -15,7 +15,7 @@ class Cursor(Host):
         "stop": "stop",
     }
     asks_in = ("beforeShellExecution",)
-    announces_after = line_is_group = True
+    reaches_model, line_is_group = ("after",), True
     folder, user_file, project_files = ".cursor", "hooks.json", (".cursor/hooks.json",)
     format = JsonHooks(default_timeout=30, grouped=False, fail_closed=("failClosed", True), versioned=True)
     restart = "restart {}, in case sessions that are already open do not see the change"

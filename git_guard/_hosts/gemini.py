@@ -13,7 +13,8 @@ class Gemini(Host):
     name, title = "gemini", "Gemini CLI"
     shells, writers, directory = {"run_shell_command": NATIVE}, ("write_file", "replace"), ("dir_path",)
     events = {"BeforeTool": "before", "AfterTool": "after", "BeforeAgent": "prompt", "AfterAgent": "stop"}
-    announces_after = expands_variables = True
+    reaches_model = ("prompt", "after")
+    expands_variables = shows_at_stop = True
     still_running = "Command moved to background"
     folder, variable, below_variable, user_file = ".gemini", "GEMINI_CLI_HOME", ".gemini", "settings.json"
     project_files = (".gemini/settings.json",)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
+from .._base import fspaths
 from .._base.errors import GuardError, cause
 from .._base.request import MAX_PAYLOAD, Verdict
 from .._base.text import printable
@@ -32,16 +33,28 @@ class Process(NamedTuple):
 
     leave: Callable[[int], NoReturn] = os._exit  # at once, from any thread
     on_server: Callable[[bool], None] = lambda _: None  # hears guard.server, if the call reads the settings
+    is_heard: bool = False  # the answer to a prompt or a stop reaches the host
 
 
 def _signed(*lines: str) -> str:
     return "\n".join(f"git-guard: {printable(line, keep=chr(10))}" for line in lines if line)
 
 
+def _news(event: Event) -> list[str]:
+    """What the user has taken back of the agent's work, if the answer to this event reaches the model."""
+    if event.kind not in event.host.reaches_model or not os.path.isdir(os.path.join(fspaths.state_dir(), "news")):
+        return []
+    from .._following import tidings
+
+    with suppress(OSError):
+        return tidings.collect(*event.listener)
+    return []
+
+
 def _answer(event: Event, verdict: Verdict) -> Answer:
     if verdict.decision not in ("ASK", "BLOCK"):
-        saved = "" if verdict.decision == "ALLOW" else verdict.explanation
-        return Answer(event.name, "before", _signed(saved, *verdict.notes))
+        saved = "" if verdict.decision == "ALLOW" or verdict.is_routine else verdict.explanation
+        return Answer(event.name, "before", _signed(*_news(event), saved, *verdict.notes))
     reason = f"[{verdict.code}] {verdict.explanation}"
     if verdict.decision == "ASK" and event.request and event.request.can_ask:
         return Answer(event.name, "before", _signed(reason, event.host.prompt_warning, *verdict.notes), "ask")
@@ -62,21 +75,28 @@ def _note_turn(event: Event, process: Process) -> None:
     watchdog = threading.Timer(_TURN_SECONDS + 1, process.leave, [0])
     watchdog.start()
     try:
-        from .._operations import guarding
+        from .._operations import turning
 
-        request = event.request._replace(deadline=time.monotonic() + _TURN_SECONDS)
-        if event.kind == "prompt":
-            process.on_server(guarding.begin_turn(request, event.prompt).server)
+        host, request = event.host, event.request._replace(deadline=time.monotonic() + _TURN_SECONDS)
+        if event.kind == "stop":
+            sums_up = process.is_heard and host.shows_at_stop
+            said = [turning.end(request, has_tasks=event.has_tasks, all_ended=not host.awaits_after, sums_up=sums_up)]
         else:
-            guarding.end_turn(request, has_tasks=event.has_tasks, all_ended=not event.host.awaits_after)
+            if event.is_from_host:
+                turning.go_on(request)
+            else:
+                process.on_server(turning.begin(request, event.prompt).server)
+            said = _news(event) if process.is_heard else []
     finally:
         watchdog.cancel()
+    if any(said):
+        _send(host, Answer(event.name, event.kind, _signed(*said)))
 
 
 def _handle(event: Event, process: Process) -> None:
     host, name, kind, request = event.host, event.name, event.kind, event.request
     if request is None:
-        _send(host, Answer(name, kind))
+        _send(host, Answer(name, kind, _signed(*_news(event))))
         return
 
     if kind == "after" and not host.awaits_after:
@@ -86,7 +106,7 @@ def _handle(event: Event, process: Process) -> None:
     from .._operations import guarding  # here, so that a broken dependency is reported like any other fault
 
     if kind == "after":
-        _send(host, Answer(name, kind, _signed(*guarding.after(request))))
+        _send(host, Answer(name, kind, _signed(*guarding.after(request), *_news(event))))
         return
 
     # Never released: the work and its watchdog may finish together, and two replies would be read as none.

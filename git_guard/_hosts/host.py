@@ -12,10 +12,11 @@ Fields = dict[str, Any]
 Kind = Literal["before", "after", "prompt", "stop"]  # of an event; only one before a tool may ever be refused
 State = Literal["ok", "note", "warning", "problem"]  # only a problem means that calls go unguarded, or all refused
 
-# A host hands these hooks' output to the model. Refusing one erases the prompt, or keeps the agent from stopping.
+# Refusing one erases the prompt, or keeps the agent from stopping.
 OF_A_TURN: tuple[Kind, ...] = ("prompt", "stop")
 TURNS: Mapping[str, Kind] = {"UserPromptSubmit": "prompt", "Stop": "stop"}
 AROUND_A_TOOL: Mapping[str, Kind] = {"PreToolUse": "before", "PostToolUse": "after"}
+IN_A_SKILL = "PreSkillShellCommand"  # before a shell command in a skill's text. No event comes after it.
 
 # Some hosts keep one tool name, and run the platform's own shell behind it.
 NATIVE = "powershell" if os.name == "nt" else "bash"
@@ -113,7 +114,8 @@ class Host(Protocol):
     asks: bool = False  # does "ask" really stop the call until a person agrees?
     asks_in: tuple[str, ...] = ()  # if not, the events in which it does
     prompt_warning: str = ""
-    announces_after: bool = False  # only the event after the tool can tell the agent about a save
+    reaches_model: tuple[Kind, ...] = ("before", "after")  # the events whose notes the agent hears
+    shows_at_stop: bool = False  # it shows the person a note at a stop, and keeps that from the model
     awaits_after: bool = True  # if not, it kills the hook after a tool once the model has answered again
     drops_after: bool = False  # it sends no event after the tool while a command is still running
     still_running: str = ""  # what the JSON of a tool's response has, if its command was moved to the background
@@ -139,6 +141,7 @@ class Host(Protocol):
     steps: tuple[str, ...] = ()  # what is left for a person to do after installing
     skipping_flags: Mapping[str, str] = {}  # each starts it without the hook, as does setting its variable
     project_steps: tuple[str, ...] = ()
+    after_update: str = ""  # what it costs to change a hook that was there
     after_uninstall: str = ""
 
     headless: tuple[str, ...] = ()  # gives it one prompt, with leave to `touch`: then only the hook is in the way
@@ -147,6 +150,11 @@ class Host(Protocol):
     @property
     def tools(self) -> tuple[str, ...]:
         return (*self.shells, *self.writers, *self.others)
+
+    @property
+    def announces_after(self) -> bool:
+        """Only the event after the tool can tell the agent about a save."""
+        return "after" in self.reaches_model and "before" not in self.reaches_model
 
     @property
     def gate(self) -> str:
@@ -170,9 +178,13 @@ class Host(Protocol):
         """None is silence."""
         if answer.stop:
             decision = {"permissionDecision": answer.stop, "permissionDecisionReason": answer.text}
-            return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
-        context = {"hookEventName": answer.event, "additionalContext": answer.text}
-        return {"systemMessage": answer.text, "hookSpecificOutput": context} if answer.text else None
+            event = answer.event if self.events.get(answer.event) == "before" else "PreToolUse"
+            return {"hookSpecificOutput": {"hookEventName": event, **decision}}
+        if not answer.text:
+            return None
+        for_person = {"systemMessage": answer.text}
+        for_model = {"hookSpecificOutput": {"hookEventName": answer.event, "additionalContext": answer.text}}
+        return for_model if answer.kind == "prompt" else for_person if answer.kind == "stop" else for_person | for_model
 
     def notice(self, text: str) -> Fields:
         """A reply before the tool that is for the user alone."""

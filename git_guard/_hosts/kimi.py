@@ -9,6 +9,7 @@ class Kimi(Host):
     name, title = "kimi", "Kimi Code"
     writers = ("Write", "Edit")
     directory = ("cwd",)
+    reaches_model = ("prompt",)
     awaits_after, still_running = False, r"\nstatus: running\n"
     folder, variable, user_file = ".kimi-code", "KIMI_CODE_HOME", "config.toml"
     format, matching = "toml", "search"

@@ -3,13 +3,17 @@
 import json
 import os
 import re
+import time
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 
 from .. import _hosts
 from .._base import environment, fspaths
 from .._base.errors import GuardError
-from .._base.request import MAX_PAYLOAD, Background, FileWrite, Request
-from .host import OF_A_TURN, Fields, Host, Kind
+from .._base.request import BY_THE_PERSON, MAX_PAYLOAD, Background, FileWrite, Request
+from . import tools
+from .host import IN_A_SKILL, OF_A_TURN, Fields, Host, Kind
 
 # The file-writing tools of all hosts mean the same few things, under these names.
 _PATH = ("file_path", "filePath", "path", "notebook_path")
@@ -19,6 +23,10 @@ _PATCH = ("patchText", "patch_text", "patch", "input", "command")
 # The shell tools' ways to ask for the background, and where a payload has a tool's response.
 _BACKGROUND = {"run_in_background": True, "is_background": True, "background": True, "mode": "async"}
 _RESPONSE = ("tool_response", "tool_output", "tool_result", "toolResult")
+# How hosts begin what they send in the place of a prompt, and what Claude Code gives as its `source`.
+_FROM_HOST = r"\s*<(task-notification|teammate-message|(system|subagent)[-_]notification|notification)[\s>]"
+_HOSTS_OWN_SOURCES = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
+_MAX_STRINGS, _MAX_STRING = 1_000, 100_000
 
 
 class Event:
@@ -27,6 +35,8 @@ class Event:
     def __init__(self, host: Host, name: str, kind: Kind, request: Request | None, prompt: str = "") -> None:
         self.host, self.name, self.kind, self.request, self.prompt = host, name, kind, request, prompt
         self.has_tasks: bool | None = None  # at a stop: are any in the background? None if the host does not say
+        self.is_from_host = False  # the prompt is not the person's
+        self.listener = ("", "", "")  # the session and the subagent that will hear the answer, and their folder
 
 
 def _bad(reason: str) -> GuardError:
@@ -144,6 +154,19 @@ def _writes(arguments: Fields) -> Iterator[FileWrite]:
             yield FileWrite(path, _text(edit, *_NEW) or "", "" if adds else _text(edit, *_OLD))
 
 
+def _strings(arguments: object) -> Iterator[str]:
+    """All that a tool's input has, at any depth. Some hosts send that as a string of JSON."""
+    if isinstance(arguments, str) and arguments.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            arguments = json.loads(arguments)
+    pending = [arguments]
+    for value in pending:  # grows as it goes
+        if isinstance(value, str):
+            yield _encodable(value[:_MAX_STRING]).replace("\0", "")
+        elif isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+
+
 def _caller(payload: Fields, host: Host) -> Request:
     cwd = _text(payload, "cwd") or ""
     if not (os.path.isabs(cwd) or cwd.startswith("/")):
@@ -189,13 +212,23 @@ def _background(payload: Fields, arguments: Fields, host: Host, request: Request
 
 
 def _request(payload: Fields, host: Host, event: str, tool: str) -> Request | None:
-    arguments = _arguments(payload)
+    if tool not in host.tools and not payload.get("cwd"):  # a program that we do not know has loaded the hook
+        payload = {**payload, "cwd": os.getcwd()}
+    duration = payload.get("duration_ms")
     request = _caller(payload, host)._replace(
         tool=tool,
+        ran_since=time.time() - duration / 1000 if isinstance(duration, int | float) and 0 <= duration < 1e10 else 0,
         call_id=str(payload.get("tool_use_id") or payload.get("tool_call_id") or ""),
         can_ask=host.asks or event in host.asks_in,
         announces_after=host.announces_after,
     )
+    if event == IN_A_SKILL:
+        skill = request.call_id.partition(":")[0] if payload.get("invoked_by") != "user" else BY_THE_PERSON
+        request = request._replace(part_of=skill, can_ask=False)
+    if tool not in host.tools:
+        strings = () if tool == tools.SKILL else tuple(islice(_strings(payload.get("tool_input")), _MAX_STRINGS))
+        return request._replace(strings=strings, runs_skill=tool == tools.SKILL)
+    arguments = _arguments(payload)
     if tool in host.others:
         return host.as_command(request, arguments, _kind(event, host))
     if tool in host.writers:
@@ -208,20 +241,34 @@ def _request(payload: Fields, host: Host, event: str, tool: str) -> Request | No
         raise _bad("has no `command`")
     folder = next(filter(None, (_text(arguments, name) for name in host.directory)), ".")
     request = request._replace(cwd=_locate(folder, request.cwd), command=command, dialect=host.shells[tool])
+    if isinstance(arguments.get("description"), str):
+        request = request._replace(description=_text(arguments, "description") or "")
     return request._replace(background=_background(payload, arguments, host, request, event))
 
 
 def read(raw: bytes, host: Host) -> Event:
     """Understand a payload, or raise GuardError."""
     host, payload = host.translate(_object(raw))
-    event = _text(payload, "hook_event_name") or "PreToolUse"
-    if (kind := _kind(event, host)) in OF_A_TURN:
-        is_users = event in host.events and not payload.get("agent_id")  # a subagent's task is part of that turn
-        turn = Event(host, event, kind, _caller(payload, host) if is_users else None, _prompt(payload))
-        turn.has_tasks = bool(tasks) if isinstance(tasks := payload.get("background_tasks"), list) else None
-        return turn
+    name = _text(payload, "hook_event_name") or "PreToolUse"
+    kind = _kind(name, host)
+    event = _of_a_turn(payload, host, name, kind) if kind in OF_A_TURN else _of_a_tool(payload, host, name, kind)
+    if name != IN_A_SKILL:
+        session, agent, cwd = (str(payload.get(key) or "") for key in ("session_id", "agent_id", "cwd"))
+        event.listener = session, agent, cwd
+    return event
+
+
+def _of_a_turn(payload: Fields, host: Host, name: str, kind: Kind) -> Event:
+    is_users = name in host.events and not payload.get("agent_id")  # a subagent's task is part of that turn
+    event = Event(host, name, kind, _caller(payload, host) if is_users else None, _prompt(payload))
+    event.has_tasks = bool(tasks) if isinstance(tasks := payload.get("background_tasks"), list) else None
+    event.is_from_host = payload.get("source") in _HOSTS_OWN_SOURCES or bool(re.match(_FROM_HOST, event.prompt))
+    return event
+
+
+def _of_a_tool(payload: Fields, host: Host, name: str, kind: Kind) -> Event:
     tool = _text(payload, "tool_name")
-    if not tool and "tool" in event.lower():
+    if not tool and "tool" in name.lower():
         raise _bad("names no tool")
-    request = _request(payload, host, event, tool) if tool and tool in host.tools else None
-    return Event(host, event, kind, request)
+    request = _request(payload, host, name, tool) if tool and tool not in tools.PASSED_OVER else None
+    return Event(host, name, kind, request)

@@ -28,7 +28,9 @@ def in_step(timeline: Timeline, snapshot: Snapshot, taken: Taken, suspect: Suspe
     removed = {path: pair for path, pair in delta.inner.items() if pair[1] is None and _has_gone(path, timeline)}
     delta = delta._replace(files={**delta.files, **removed}, inner={})
     refs_moved = taken.before.refs != now.refs or any(nested.changed(taken.before, now))
-    with_git = not snapshot.named and (delta.changes_git or refs_moved)
+    is_last = not snapshot.id or snapshot.id == taken.new[-1].id
+    has_what_no_step_shows = refs_moved and is_last and not any(each.delta.changes_git for each in taken.new)
+    with_git = not snapshot.named and (delta.changes_git or has_what_no_step_shows)
     replaced = _replaced(delta.files)
     doubtful = set(replaced) if with_git else _doubtful(timeline, taken, replaced, suspect.txid)
     if not (doubtful or with_git):

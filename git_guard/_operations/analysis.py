@@ -27,12 +27,15 @@ from .._effects.model import (
 from .._effects.survey import survey
 from .._effects.tracing import Traced, Tracer
 from .._shell import DIALECTS
-from .._shell.invocations import Invocation
+from .._shell.invocations import Invocation, Word
 from .._store import restriction
 from .._store.loss import Discard, Leaves, Loss
 from .._timeline import folders
 from .._workspace import Workspace
 from .._workspace.settings import Settings
+
+# A tool that is not known counts as a program that has no rule, whatever its own name is.
+_UNKNOWN_PROGRAM = "unknown-tool"
 
 
 class Analysis(NamedTuple):
@@ -73,6 +76,13 @@ class Analysis(NamedTuple):
         return {e.moved_from: e.path for e in self.effects if isinstance(e, Write) and e.moved_from}
 
     @property
+    def edits(self) -> set[str]:
+        """The paths that are saved only because they are edited in place."""
+        destroys = [effect for effect in self.effects if isinstance(effect, Destroy)]
+        others = {each.path for each in destroys if not (isinstance(each, Overwrite) and each.is_edit)}
+        return {each.path for each in destroys} - others
+
+    @property
     def leaves(self) -> Leaves:
         """How the command leaves what it destroys, where that is certain."""
         if all(isinstance(effect, Delete) and not effect.guess for effect in self.effects):
@@ -92,6 +102,9 @@ def analyse(request: Request, workspace: Workspace) -> Analysis:
     if dialect not in DIALECTS:
         subject = f"cannot be read, because its shell dialect, '{one_line(dialect, 40)}', is unknown"
         traces = [Traced(caller, [Hazard("BLOCK_DIALECT_UNKNOWN", subject)])]
+    elif request.strings is not None:
+        program = Invocation((Word(_UNKNOWN_PROGRAM), *map(Word, request.strings)), caller.cwd)
+        traces = [Traced(program, list(line.run(program)))]
     elif request.command is None:
         traces = [Traced(caller, _file_tool(request, line))]
     elif len(line.text) > MAX_PAYLOAD:
@@ -138,7 +151,9 @@ def unconfigured(request: Request, error: GuardError) -> Verdict:
 
 def _file_tool(request: Request, line: Line) -> list[Effect]:
     """A file tool's changes are left to the snapshots, unless they would do what no command may."""
-    effects: list[Effect] = [Opaque()]
+    names = (os.path.split(write.path) for write in request.writes)
+    links = [os.path.join(os.path.realpath(folder), name) for folder, name in names]  # which it may replace or follow
+    effects: list[Effect] = [Opaque("nothing", trees=[*links, *map(os.path.realpath, links)])]
     for write in request.writes:
         path = os.path.realpath(write.path)
         name = one_line(path, 120)

@@ -11,7 +11,7 @@ from .._base.request import Verdict
 from .._base.text import some
 from .._collect.room import with_room
 from .._effects.model import Destroy, Watch, Write
-from .._following import calls, moves, news, settle
+from .._following import calls, footprint, moves, news, settle
 from .._following.beginning import Begun, begin
 from .._following.pending import Intent, Outside, Over, Pending, Saves
 from .._following.prompts import caller_of
@@ -23,15 +23,20 @@ from .._store.snapshots import MAX_NAMED
 from .._timeline import folders
 from .._timeline.statindex import Search
 from .._workspace import Workspace
-from . import warning
+from . import declined, warning
 from .analysis import Analysis
 
 # Besides its own and those of guard.include.
 MAX_WORKSPACES = 4
+# A call that edits more files than this is announced like a loss.
+MAX_EDITS = 5_000
 
 
-def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], search: Search | None) -> None:
-    """Look at what earlier calls did, cover this one, and remember it for the event after the tool."""
+def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], search: Search | None) -> bool:
+    """Look at what earlier calls did, cover this one, and remember it for the event after the tool.
+
+    Returns whether what was saved for it is routine.
+    """
     request, here = analysis.request, analysis.workspace
     if here.fault and not analysis.foreseen:
         raise here.fault
@@ -40,15 +45,15 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
     has_timeline = is_on and not why
     stores = [places.private_store(here)] if is_on or verdict.txid else places.private_stores(here)
     with warning(notes, "an earlier call could not be checked for lost work"):
-        earlier = settle.unreported(
-            stores, over=Over(request.session, request.agent), but=here.root if has_timeline else None
-        )
+        over = Over(request.session, request.agent, is_in_skill=bool(request.part_of))
+        declined.note(stores, over)
+        earlier = settle.unreported(stores, over=over, but=here.root if has_timeline else None)
         notes += news.notes("an earlier call", earlier)
     if why and not analysis.foreseen:
         notes += folders.said_once(here, why)
     watches = [each for each in _watches(analysis, verdict) if is_on or each.targeted]
     if not (is_on or verdict.txid or watches):
-        return
+        return False
 
     net = _Net(analysis, began, verdict, notes, watches)
     try:
@@ -68,6 +73,7 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
     finally:
         net.remember()
     net.tidy()
+    return net.is_routine
 
 
 def _watches(analysis: Analysis, verdict: Verdict) -> list[Watch]:
@@ -104,6 +110,8 @@ class _Net:
         self.request, self.here = request, here = analysis.request, analysis.workspace
         self.caller = caller_of(request, origin_of(request), here.settings)
         self.may_move = moves.expected(analysis.may_move)
+        self.footprint = footprint.of(analysis.effects)
+        self.is_routine = False
         self.others: list[Pending] = []
         self.looks: dict[Workspace, tuple[Chain, Begun]] = {}
         txid = verdict.txid or ""
@@ -118,6 +126,8 @@ class _Net:
     def _record(self, workspace: Workspace, saves: Saves) -> Pending:
         analysis, request, private = self.analysis, self.request, places.private_store(workspace)
         named = tuple(fspaths.relative(os.path.realpath(write.path), workspace.root) for write in request.writes)
+        edits = tuple(fspaths.relative(path, workspace.root) for path in islice(analysis.edits, MAX_EDITS))
+        intent = Intent(named, analysis.uses_guard, analysis.moves, self.may_move, self.footprint, edits)
         return Pending(
             name=calls.path_for(request, private, workspace.root),
             state=request.background if request.background and not analysis.foreseen else "running",
@@ -125,7 +135,7 @@ class _Net:
             workspace=workspace._replace(fault=None),
             identity=calls.identity_of(workspace.repo),
             private=private,
-            intent=Intent(named, analysis.uses_guard, analysis.moves, self.may_move),
+            intent=intent._replace(runs_skill=request.runs_skill, part_of=request.part_of),
             saves=saves,
         )
 
@@ -135,7 +145,7 @@ class _Net:
             saved = tuple(self.analysis.loss.paths) if call.saves.txid else ()
             call = self._record(workspace, Saves(call.saves.since, elsewhere=saved))
         inside = [watch for watch in self.watches if _is_for(workspace, watch)]
-        begun = with_room(partial(begin, call, search, inside))
+        begun = with_room(partial(begin, call, search, inside, self.analysis.loss))
         self.looks[workspace] = call.chain, begun
         where = "" if workspace == self.here else f"in {fspaths.tilde(workspace.root)}, "
         self.notes += [*news.notes("an earlier call", begun.losses), *(where + note for note in begun.notes)]
@@ -144,7 +154,8 @@ class _Net:
         self.watches = [watch for watch in self.watches if watch not in inside] + list(begun.uncovered)
         call = call._replace(snapshot=begun.snapshot)
         if workspace == self.here:
-            self.own = call
+            self.is_routine = begun.is_routine
+            self.own = call._replace(announcement="") if begun.is_routine else call
             return
         self.others.append(call)
         if fspaths.within(workspace.root, self.here.root) and self.own.snapshot:  # its losses are found there

@@ -15,7 +15,7 @@ from .._store import auditlog, holdings, layout, locks, marks, places, usage
 from .._store.catalog import Catalog, Transaction, is_called
 from .._store.chain import REPAIR, Chain
 from .._store.pack import object_id
-from .._store.snapshots import is_id
+from .._store.snapshots import Snapshot, is_id
 from .._store.versions import Version
 from .._timeline import labels, steps
 from .._timeline.timeline import every_timeline, locate, opened
@@ -33,12 +33,19 @@ class Dropped(NamedTuple):
     repositories: list[str]  # where its objects stay until git prunes them
 
 
+class Foreseen(NamedTuple):
+    what: str
+    steps: list[Snapshot]
+    transactions: list[str]  # the others that hold some of the same files
+
+
 class _Target(NamedTuple):
     id: str
     catalog: Catalog
     blobs: set[str]
     remove: Callable[[], object]
     stores: Collection[Repo] = ()
+    steps: Collection[str] = ()  # itself, or those of a prompt
 
 
 @operation
@@ -57,7 +64,7 @@ def drop_name(request: Request, name: str) -> bool:
 
 @operation
 def drop(request: Request, text: str, everywhere: bool = False) -> Dropped:
-    """Purge a transaction, checkpoint or step. `everywhere` forgets its content in all steps and checkpoints."""
+    """Purge a transaction, checkpoint, step or prompt. `everywhere` forgets its content on the timeline too."""
     here = finding.catalog(request)
     if finding.existing_timeline(request):
         # What has been copied or removed since the last snapshot decides what can be forgotten.
@@ -69,8 +76,7 @@ def drop(request: Request, text: str, everywhere: bool = False) -> Dropped:
         return version.oid in target.blobs
 
     with target.catalog as catalog, locks.held(private, "collect"):
-        if any(marks.has(store, "pinned", target.id) for store in (*catalog.stores, *target.stores)):
-            raise GuardError(f"{target.id} is pinned", f"`git guard unpin {target.id}` comes first")
+        _refuse_pinned(target)
         others, older = (_sharing(target, prefix) for prefix in (layout.TRANSACTIONS, layout.CHECKPOINTS))
         timelines = every_timeline(workspace, catalog.privates)
         if everywhere:
@@ -98,11 +104,34 @@ def drop(request: Request, text: str, everywhere: bool = False) -> Dropped:
         target.id,
         [each.txid for each in others],
         [id for id in (*(id for each in found for id in each.labels), *(e.txid for e in older)) if id != target.id],
-        [id for each in found for id in each.steps if id != target.id],
+        [id for each in found for id in each.steps if id != target.id and id not in target.steps],
         is_still_held,
         in_commits,
         [store.root for store in target.stores if store.root],
     )
+
+
+@operation
+def foresee(request: Request, text: str, everywhere: bool) -> Foreseen:
+    """What `drop` would purge. It changes nothing."""
+    located = finding.existing_timeline(request)
+    if located and text in steps.names(located[1]) and not everywhere:
+        return Foreseen(f"the name {text}", [], [])
+    here = finding.catalog(request)
+    target = _target(request, here, text, everywhere)
+    with target.catalog:
+        _refuse_pinned(target)
+        others = [each.txid for each in _sharing(target, layout.TRANSACTIONS)]
+    if not target.steps:
+        return Foreseen(target.id, [], others)
+    found = finding.steps_called(here.workspace, text)[2]
+    return Foreseen(f"step {text}" if found[0].id == text else f"prompt {text}", found, others)
+
+
+def _refuse_pinned(target: _Target) -> None:
+    for id in (target.id, *target.steps):
+        if any(marks.has(store, "pinned", id) for store in (*target.catalog.stores, *target.stores)):
+            raise GuardError(f"{id} is pinned", f"`git guard unpin {id}` comes first")
 
 
 def _target(request: Request, here: Catalog, text: str, everywhere: bool) -> _Target:
@@ -128,20 +157,23 @@ def _dropped_before(here: Catalog, text: str) -> _Target | None:
 
 
 def _step(request: Request, here: Catalog, id: str, everywhere: bool) -> _Target:
-    workspace, chain, step = finding.step(here.workspace, id)
+    workspace, chain, found = finding.steps_called(here.workspace, id)
+    caller, ids = found[0].caller, [step.id for step in found]
 
     def remove() -> None:
         with opened(workspace, chain) as timeline:
-            if everywhere and step.caller.prompt:
-                prompts.forget(timeline, step.caller)
-            line = holdings.line_of(chain, chain.tip())
-            _record(request, chain, "step", id)
-            for position in (number for number, each in enumerate(line) if each.id == id and each.by):
-                forget.drop_step(timeline, line, position)
+            if caller.prompt and (everywhere or id not in ids):
+                prompts.forget(timeline, caller)
+            for step in found:
+                line = holdings.line_of(chain, chain.tip())
+                _record(request, chain, "step", step.id)
+                for position in (number for number, each in enumerate(line) if each.id == step.id and each.by):
+                    forget.drop_step(timeline, line, position)
         forget.free(workspace, chain)
 
     empty = object_id(chain.store.object_format, "blob", b"")
-    return _Target(id, here, {version.oid for _, version in holdings.versions(step)} - {empty}, remove)
+    blobs = {version.oid for step in found for _, version in holdings.versions(step)} - {empty}
+    return _Target(id, here, blobs, remove, steps=ids)
 
 
 def _saved(request: Request, here: Catalog, text: str) -> _Target:

@@ -8,7 +8,6 @@ from .._base import deadline
 from .._base.errors import GuardError, OverBudget, cause
 from .._base.request import Decision, Request, Verdict
 from .._base.text import size, some
-from .._effects.model import GuardUse
 from .._store import auditlog, places
 from .._workspace import Workspace
 from .analysis import Analysis
@@ -62,7 +61,7 @@ def enforce(analysis: Analysis, seconds: float) -> Verdict:
     may_run = verdict.decision != "BLOCK" and (verdict.decision != "ASK" or request.can_ask)
     try:
         if may_run and (loss.paths or loss.discards):
-            verdict = _save(analysis, seconds)
+            verdict = _save(analysis, verdict, seconds)
     except OverBudget:
         verdict = out_of_time("ASK", workspace.settings.timeout)
     except (GuardError, OSError) as error:
@@ -96,10 +95,10 @@ def _identity(request: Request) -> str:
     return ascii((request.session, request.agent, request.call_id, request.command)) if request.session else ""
 
 
-def _save(analysis: Analysis, seconds: float) -> Verdict:
+def _save(analysis: Analysis, verdict: Verdict, seconds: float) -> Verdict:
     from .._store.save import save
 
-    verdict, workspace, origin = analysis.verdict, analysis.workspace, auditlog.origin_of(analysis.request)
+    workspace, origin = analysis.workspace, auditlog.origin_of(analysis.request)
     saved = save(
         workspace,
         analysis.loss,
@@ -125,35 +124,22 @@ def _save(analysis: Analysis, seconds: float) -> Verdict:
 
 
 def _sparing_others(analysis: Analysis, seconds: float) -> Verdict:
-    """The verdict, or a refusal if the guard's own commands would take back someone else's work."""
+    """The verdict, or a stricter one if the guard's own commands would take back someone else's work."""
     verdict, request, workspace = analysis.verdict, analysis.request, analysis.workspace
-    if verdict.decision != "BLOCK" and GuardUse(undoes_newest=True) in analysis.effects:
-        verdict = _undo_of_another_session(request, workspace) or verdict
     if verdict.decision == "BLOCK" or not analysis.takes_back:
         return verdict
     try:
         from . import ownership
 
         with deadline.within(seconds):
-            return ownership.refusal(request, workspace, analysis.takes_back) or verdict
+            objection = ownership.objection(request, workspace, analysis.takes_back)
     except Exception as error:
         return _unchecked(error)
+    if objection and objection.decision == verdict.decision == "ASK":  # one answer approves both
+        return verdict._replace(explanation=f"{objection.reason} {verdict.explanation}")
+    return objection or verdict
 
 
 def _unchecked(error: Exception) -> Verdict:
     subject = f"takes back steps, and whose work that would remove could not be checked: {cause(error)}"
     return _policy.verdict("COMPENSATION_FAILED", subject)
-
-
-def _undo_of_another_session(request: Request, workspace: Workspace) -> Verdict | None:
-    """A bare `undo` takes the newest transaction, which an agent may wrongly think is its own."""
-    from .._restore.transactions.newest import belongs_to_another_agent
-    from .._store.catalog import Catalog
-
-    with Catalog(workspace) as catalog, deadline.within(5):
-        other = belongs_to_another_agent(catalog, request.session, request.agent) if request.session else None
-    if other is None:
-        return None
-    call = other.manifest.call
-    who = "another session" if call.session != request.session else "another subagent" if call.agent else "the parent"
-    return _policy.verdict("BLOCK_OTHER_SESSION", f"would undo {other.txid}, which {who} made")

@@ -2,15 +2,18 @@
 
 import errno
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from .. import _checkpoints
 from .._base.errors import GuardError, cause
 from .._base.request import Request
+from .._base.text import one_line, shell_word
 from .._collect.room import with_room
 from .._following import settle
-from .._reach import moving
+from .._reach import choosing, moving
+from .._reach.choosing import Chosen, Selection
 from .._store import places
 from .._store.catalog import Catalog, Transaction, find
 from .._store.chain import Chain
@@ -20,7 +23,11 @@ from .._timeline.timeline import Timeline, locate, opened
 from .._workspace import Workspace
 
 
-class _NoSnapshot(GuardError):
+class NoSnapshot(GuardError):
+    pass
+
+
+class TurnedOff(GuardError):
     pass
 
 
@@ -59,7 +66,7 @@ def timeline(request: Request, of: Workspace | None = None, begins: bool = False
     located = locate(found)
     located = located if located and (not begins or located[0].root == found.root) else None
     if not (located[0] if located else found).settings.takes_snapshots:
-        raise GuardError("the timeline is turned off here", "`git config guard.checkpoint true` turns it on")
+        raise TurnedOff("the timeline is turned off here", "`git config guard.checkpoint true` turns it on")
     if not located and (why := folders.why_no_timeline(found)):
         raise GuardError(f"there is no timeline here: {why}", "`git guard log` lists what was saved here")
     if not (located or found.repo or begins):
@@ -80,7 +87,7 @@ def timeline(request: Request, of: Workspace | None = None, begins: bool = False
         opened_one, close = with_room(look)
     except OSError as error:
         hints = [] if error.errno == errno.ENOSPC else ["if this is a sandbox, run the command outside it"]
-        raise _NoSnapshot(f"cannot take a snapshot of the present: {cause(error)}", *hints) from None
+        raise NoSnapshot(f"cannot take a snapshot of the present: {cause(error)}", *hints) from None
     with close:
         yield opened_one
 
@@ -111,6 +118,17 @@ def timelines(
         yield found
 
 
+def chosen(request: Request, here: Workspace, selection: Selection, undone_too: bool = False) -> Chosen:
+    """The present is not looked at, unless there is no timeline yet. Trying that then says why there is none."""
+    try:
+        return choosing.select(here, selection, undone_too)
+    except GuardError:
+        if locate(here) is None:
+            with timeline(request, here):
+                pass
+        raise
+
+
 def try_to_look(request: Request) -> None:
     """Take a snapshot of the present, where that is possible."""
     with suppress(GuardError, OSError), timeline(request):
@@ -122,7 +140,7 @@ def chain_to_read(request: Request, of: Workspace | None = None) -> tuple[Chain,
     try:
         with timeline(request, of) as looked:
             return looked.chain, looked.workspace.root
-    except _NoSnapshot as error:
+    except NoSnapshot as error:
         if (located := locate(of or workspace(request))) is None:
             raise
         request.warn(f"{error}, so the newest changes may be missing")
@@ -135,19 +153,40 @@ def saved(here: Workspace, text: str) -> tuple[Catalog, Transaction]:
 
 
 def is_on_timeline(request: Request, text: str) -> bool:
-    """Is it a step's id, or a name that `save` gave?"""
+    """Is it the id of a step or a prompt, or a name that `save` gave?"""
     if is_id(text):
         return True
     found = existing_timeline(request)
     return found is not None and text in steps.names(found[1])
 
 
-def step(here: Workspace, id: str) -> tuple[Workspace, Chain, Snapshot]:
-    """A step of this workspace. The present is not looked at."""
+def require_an_id(request: Request, text: str) -> None:
+    """Raise, with the commands that may have been meant, if a saved name or a path was given in place of an id."""
+    if is_on_timeline(request, text):
+        word = shell_word(text)
+        raise GuardError(
+            f"'{text}' is a saved name, not a step or a transaction",
+            f"`git guard diff {word}` shows what has changed since, and `git guard rewind {word}` takes it all back",
+            f"`git guard restore --force {word} PATH` brings back only that",
+        )
+    if not re.fullmatch("[0-9a-f-]*", text):
+        refuse_a_path(request, text)
+
+
+def refuse_a_path(request: Request, text: str) -> None:
+    if text and not is_id(text) and os.path.lexists(os.path.join(request.cwd, text)):
+        raise GuardError(
+            f"'{one_line(text, 60)}' is a path, and a step must come first",
+            f"`git guard timeline -- {shell_word(text)}` lists the steps that changed it",
+        )
+
+
+def steps_called(here: Workspace, id: str) -> tuple[Workspace, Chain, list[Snapshot]]:
+    """A step of this workspace, or a prompt's steps, newest first. The present is not looked at."""
     if (located := locate(here)) is None:
-        raise GuardError(f"unknown step '{id}'", "there is no timeline here")
+        raise GuardError(f"unknown step or prompt '{id}'", "there is no timeline here")
     with located[1] as chain:
-        return *located, steps.find(chain, id)[0]
+        return *located, steps.called(chain, id)
 
 
 @contextmanager

@@ -118,7 +118,9 @@ def drop_all(request: Request, dry_run: bool = False) -> Forgotten | None:
             sorted({id for store in catalog.stores for id in marks.marked(store, "pinned")}),
         )
         if not dry_run:
-            prompts.blank_in([catalog.workspace.root, *(each.root for each, _ in every)])
+            roots = {catalog.workspace.root, *(each.root for each, _ in every)}
+            sessions = {each.caller.session for line in lines for each in line}
+            prompts.reword(lambda each: "" if each.root in roots or each.session in sessions else each.text)
         if not (catalog.privates or found.transactions):
             return None
         if dry_run:
@@ -126,8 +128,6 @@ def drop_all(request: Request, dry_run: bool = False) -> Forgotten | None:
         with locks.held(private := places.private_store(catalog.workspace), "collect"):
             purges = [Purge(id, prefix == CHECKPOINTS, "drop") for prefix in ids for id in ids[prefix]]
             collect.purge(catalog, private, purges)
-            for session in {each.caller.session for line in lines for each in line}:
-                prompts.blank(session)
             for store in (private, *catalog.privates):
                 _empty(store, [chain for _, chain in every if chain.private == store])
             _finish(request, catalog, private, "all")

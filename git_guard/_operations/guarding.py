@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING
 from .. import _workspace
 from .._base import deadline, fspaths
 from .._base.errors import GuardError, OverBudget
-from .._base.request import Background, Request, Verdict
+from .._base.request import BY_THE_PERSON, Request, Verdict
 from .._following import calls, news
-from .._following.pending import Over, Pending, Recovered
+from .._following.pending import Pending, Recovered
 from .._git import Repo
 from .._reach import moving
 from .._store import marks, places
@@ -99,12 +99,13 @@ def _protect(analysis: "Analysis", started: float, watchdog: "_Watchdog", search
 
     if analysis.read_only:
         return analysis.verdict
+    request = analysis.request
     timeout = analysis.workspace.settings.timeout
     left = max(timeout - (time.monotonic() - started), 0)
     watchdog.expect(left, enforcing.out_of_time(analysis.verdict.decision, timeout, analysis))
     began = max(map(marks.next_id, places.private_stores(analysis.workspace)), default="")
     verdict = enforcing.enforce(analysis, left)
-    if verdict.decision == "BLOCK" or (verdict.decision == "ASK" and not analysis.request.can_ask):
+    if verdict.decision == "BLOCK" or (verdict.decision == "ASK" and not request.can_ask):
         return verdict
 
     # The command may run now. What follows is a net under it, and only ever adds a warning.
@@ -114,7 +115,9 @@ def _protect(analysis: "Analysis", started: float, watchdog: "_Watchdog", search
     with warning(notes, "no snapshot was taken"), deadline.within(left):
         from .covering import cover
 
-        cover(analysis, began, verdict, notes, search)
+        if not request.part_of:
+            end_the_persons_skill(request)
+        verdict = verdict._replace(is_routine=cover(analysis, began, verdict, notes, search))
     return verdict._replace(notes=(*verdict.notes, *notes))
 
 
@@ -131,11 +134,12 @@ def ending(request: Request) -> tuple[tuple[str, ...], list[Recovered], Pending 
     losses: list[Recovered] = []
     with warning(notes, _UNCHECKED), deadline.within(Settings().timeout):
         changed: list[str] = []
-        for call in reversed(_family_of(request)):  # its own workspace last, whose step names the others
+        inner = _commands_of_skill(request) if request.runs_skill else []
+        for call in (*inner, *reversed(_family_of(request))):  # its own workspace last, whose step names the others
             own = call
             notes += call.announcement.splitlines()
             with warning(notes, _UNCHECKED):
-                losses[:0] = _end(call, request.background, changed)
+                losses[:0] = end_call(call, request, changed)
     return (*notes, *news.notes("this call", losses)), losses, own
 
 
@@ -148,57 +152,39 @@ def _family_of(request: Request) -> list[Pending]:
     return []
 
 
-def _end(call: Pending, background: Background, changed: list[str]) -> list[Recovered]:
+def _commands_of_skill(request: Request) -> list[Pending]:
+    """Their ends are never reported, so the skill's stands in for them. The newest is first."""
+    own = (call for call in calls.every(None) if call.caller.session == request.session[:200])
+    inner = (call for call in own if request.call_id and call.intent.part_of == request.call_id)
+    return sorted(inner, key=lambda call: (-call.caller.began, call.path not in call.family[1:]))
+
+
+def end_the_persons_skill(request: Request) -> None:
+    """Its commands have run by the session's next event. Those that could have made any change get none."""
+    for call in calls.waiting(None):
+        is_due = call.intent.part_of == BY_THE_PERSON and call.caller.session == request.session[:200]
+        if is_due and call.intent.footprint.rest == "nothing":
+            end_call(call, request._replace(background="", ran_since=0), [])
+
+
+def end_call(call: Pending, report: Request, changed: list[str]) -> list[Recovered]:
     """`changed` gathers the other workspaces in which the call has made a step."""
     is_other = call.path in call.family[1:]
     with closing(Search(call.chain.store, call.root, None if call.snapshot else "")) as search:
         from .._collect.room import with_room
         from .._following.ending import close, end
 
-        ended = with_room(partial(end, call, search, background, () if is_other else changed))
+        ended = with_room(partial(end, call, search, report, () if is_other else changed))
     if ended.wrote:
         from .._collect import upkeep
 
         upkeep.after_writing(ended.workspace, call.private, call.chain, surplus=ended.surplus)
-    if not background:
+    if not report.background:
         close(call)
     where = fspaths.tilde(call.root) if is_other else ""
     if is_other and ended.has_step:
         changed.append(where + "/")
     return [loss._replace(where=where) for loss in ended.losses]
-
-
-@operation
-def begin_turn(request: Request, prompt: str) -> Settings:
-    """Note a prompt, for the steps that follow it. Returns the settings that apply there."""
-    from .._following import prompts
-
-    workspace = folders.widened(_workspace.find(request.cwd))
-    if workspace.settings.takes_snapshots:
-        prompts.begin_turn(request, prompt, workspace.settings)
-        if not (workspace.repo or workspace.fault or folders.why_no_timeline(workspace)):
-            places.private_store(workspace)  # so that it is known, should the first change be made in a subfolder
-    return workspace.settings
-
-
-@operation
-def end_turn(request: Request, *, has_tasks: bool | None = None, all_ended: bool = False) -> None:
-    """Look at the session's calls whose end was never reported, so that its last write is in a snapshot.
-
-    `has_tasks` is whether any command still runs in the background, if the host says. With `all_ended`, the
-    stop stands in for the reports, so that those calls own their changes.
-    """
-    from .._following import settle
-
-    over = Over(request.session, is_stop=True)
-    with deadline.within(Settings().timeout):
-        if all_ended:
-            for call in calls.waiting(None):
-                if over.covers(call) and not call.in_background:
-                    _end(call, "", [])
-        settle.unreported(calls.stores_of(request.session), over=over)
-    if has_tasks is not None:
-        calls.note_tasks(request.session, has_tasks)
 
 
 def _records_of(request: Request) -> Iterator[str]:

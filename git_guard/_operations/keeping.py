@@ -1,6 +1,7 @@
 """Deciding what stays: `pin`, `unpin` and `gc`."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from .._base.errors import GuardError
@@ -26,21 +27,23 @@ class Collected(NamedTuple):
 
 @operation
 def pin(request: Request, txid: str, pinned: bool = True) -> str:
-    """Keep a transaction, checkpoint or step from collection, or stop keeping it. Returns its whole id."""
+    """Keep a transaction, checkpoint, step or prompt from collection, or stop keeping it. Returns its whole id."""
     here = finding.catalog(request)
     catalog = here if is_id(txid) else finding.saved(here.workspace, txid)[0]
     private = places.private_store(catalog.workspace)
     with locks.held(private, "collect"):  # so that no collection is halfway through purging it
         if is_id(txid):
-            stores = {finding.step(here.workspace, txid)[1].private}
+            _, chain, found = finding.steps_called(here.workspace, txid)
+            ids, stores = [step.id for step in found], {chain.private}
         else:
             transaction = finding.saved(here.workspace, txid)[1]
-            txid, stores = (
-                transaction.txid,
+            ids, stores = (
+                [transaction.txid],
                 {*catalog.privates, *(() if transaction.is_checkpoint else transaction.stores)},
             )
-        for store in stores:
-            (marks.put if pinned else marks.clear)(store, "pinned", txid)
+            txid = transaction.txid
+        for store, id in product(stores, ids):
+            (marks.put if pinned else marks.clear)(store, "pinned", id)
     auditlog.record(private, "pin" if pinned else "unpin", auditlog.origin_of(request), txid=txid)
     return txid
 

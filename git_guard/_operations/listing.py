@@ -17,7 +17,7 @@ from .._restore.transactions.selection import held, touching
 from .._store import auditlog, layout
 from .._store.catalog import Catalog, Part, Transaction, Warn, every_catalog
 from .._store.manifest import Entry, GitState
-from . import finding, operation, streaming
+from . import declined, finding, operation, streaming
 
 if TYPE_CHECKING:
     from .._restore.transactions.preview import Patch
@@ -40,12 +40,14 @@ class Listed(NamedTuple):
     transaction: Transaction
     workspace: str
     gone: bool  # the workspace is deleted or moved
+    has_run: bool = True  # as far as is known
 
 
 class Shown(NamedTuple):
     transaction: Transaction
     files: list[list[tuple[str, Entry]]]  # for each part, the wanted entries with their whole paths
     plain_git: list[str]
+    has_run: bool
 
 
 @operation
@@ -74,7 +76,8 @@ def log(request: Request, query: Query, warn: Warn = lambda _: None) -> Iterator
                 saved = with_neighbours(catalog, saved)
             # Its last checkpoint may be all that is left of a workspace.
             last = islice(_checkpoints.newest_first(catalog), 1) if gone and not query.checkpoints else ()
-            yield from (Listed(each, root, gone) for each in chain(query.limited(touching(saved, wanted)), last))
+            for each in chain(query.limited(touching(saved, wanted)), last):
+                yield Listed(each, root, gone, not declined.never_ran(catalog, each))
 
 
 @streaming
@@ -93,13 +96,11 @@ def audit(request: Request, query: Query, warn: Warn = lambda _: None) -> Iterat
 
 @operation
 def show(request: Request, txid: str, paths: Sequence[str] = ()) -> Shown:
-    from .browsing import require_an_id
-
-    require_an_id(request, txid)
+    finding.require_an_id(request, txid)
     with finding.transaction(request, txid) as (catalog, transaction):
         files = [list(held(part, finding.absolute(paths, request.cwd))) for part in transaction.parts]
         commands = [line for part in transaction.parts for line in _plain_git(part, catalog, request.cwd)]
-        return Shown(transaction, files, commands)
+        return Shown(transaction, files, commands, not declined.never_ran(catalog, transaction))
 
 
 @streaming

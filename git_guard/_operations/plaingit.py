@@ -10,7 +10,7 @@ from .._base.text import one_line, shell_word
 from .._store.chain import Chain
 from .._store.snapshots import is_id
 from .._store.view import view
-from .._timeline import steps
+from .._timeline import steps, turns
 from . import finding, operation
 
 _READ_THE_INDEX = ("annotate", "blame", "diff", "diff-files", "diff-index", "grep", "ls-files")
@@ -86,7 +86,7 @@ def _parsed(arguments: Sequence[str]) -> tuple[list[str], str, list[str]]:
 
 
 def _mentioned(chain: Chain, tip: str, words: Iterable[str]) -> dict[str, str]:
-    """The commit of each step id and saved name among the arguments, so that git takes them as revisions."""
+    """The commit of each step, prompt and saved name among the arguments, so that git takes them as revisions."""
     named = steps.names(chain)
     parts = {part for word in words for part in re.split(r"[~^]|\.\.+", word.partition(":")[0])}
     ids = {
@@ -97,7 +97,8 @@ def _mentioned(chain: Chain, tip: str, words: Iterable[str]) -> dict[str, str]:
     commits: dict[str, str] = {}
     if ids:
         for snapshot in chain.newest_first(tip):
-            commits |= {part: snapshot.commit for part, id in ids.items() if id == snapshot.id}
+            its = (snapshot.id, turns.id_of(snapshot.caller))
+            commits = {part: snapshot.commit for part, id in ids.items() if id in its} | commits
             if len(commits) == len(ids):
                 break
     return commits

@@ -1,5 +1,6 @@
 """Results as JSON, for every front end. These shapes are an interface."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from .._base import fspaths
@@ -8,9 +9,11 @@ from .._base.text import utc
 from .._store.catalog import Transaction
 from .._store.format1 import CALLER_KEYS
 from .._store.manifest import GitState
+from .._timeline import turns
 
 if TYPE_CHECKING:
-    from .browsing import Step
+    from .._timeline.diffing import PathChange
+    from .browsing import Step, Turn
     from .putback import PutBack
 
 NOTHING_RESTORED: dict[str, Any] = {
@@ -32,7 +35,7 @@ def verdict(of: Verdict) -> dict[str, Any]:
     return {**fields, "paths": list(of.paths), "txid": of.txid, "notes": list(of.notes)}
 
 
-def summary(transaction: Transaction) -> dict[str, Any]:
+def summary(transaction: Transaction, has_run: bool = True) -> dict[str, Any]:
     manifest, manifests = transaction.manifest, [part.manifest for part in transaction.parts]
     stored = [entry for each in manifests for entry in each.files if entry.is_stored]
     return {
@@ -47,13 +50,14 @@ def summary(transaction: Transaction) -> dict[str, Any]:
         "paths": list(dict.fromkeys(path for each in manifests for path in each.targets)),
         "files": len(stored),
         "bytes": sum(entry.size for entry in stored),
+        "ran": has_run,
         "pinned": transaction.pinned,
         "partial": transaction.partial,
         "problems": [*transaction.damage, *transaction.missing],
     }
 
 
-def details(transaction: Transaction) -> dict[str, Any]:
+def details(transaction: Transaction, has_run: bool) -> dict[str, Any]:
     entries: list[dict[str, Any]] = []
     git_states: list[dict[str, Any]] = []
     for part in transaction.parts:
@@ -84,7 +88,7 @@ def details(transaction: Transaction) -> dict[str, Any]:
                 }
             )
     skipped = list(dict.fromkeys(item for part in transaction.parts for item in part.manifest.skipped))
-    return {**summary(transaction), "entries": entries, "git": git_states, "skipped": skipped}
+    return {**summary(transaction, has_run), "entries": entries, "git": git_states, "skipped": skipped}
 
 
 def put_back(done: "PutBack") -> dict[str, Any]:
@@ -110,6 +114,7 @@ def put_back(done: "PutBack") -> dict[str, Any]:
         txid = done.transaction.txid
     elif done.verb == "restore" and done.moment and done.moment.step:
         txid, ids = done.moment.step.id, [done.moment.step.id]
+    in_the_way = [*done.in_the_way, *(done.rest.in_the_way if done.rest else ())]
     return {
         "txid": txid,
         "dry_run": done.dry_run,
@@ -119,23 +124,42 @@ def put_back(done: "PutBack") -> dict[str, Any]:
         "stashes": [oid for git in changes for oid, _ in git.new_stashes],
         "displaced": next(iter(displaced), None),
         "warnings": warnings,
-        "not_restored": [*dict.fromkeys(conflict.name for conflict in done.in_the_way), *done.not_restored],
+        "not_restored": [*dict.fromkeys(conflict.name for conflict in in_the_way), *done.not_restored],
         "steps": ids,
         "step": done.step,
+        "turn_ids": list(map(turns.id_of, done.prompts)),
+    }
+
+
+def _changes(changes: "Sequence[PathChange]") -> list[dict[str, str]]:
+    return [{"path": c.path, "change": c.change, **({"from": c.source} if c.source else {})} for c in changes]
+
+
+def turn(of: "Turn") -> dict[str, Any]:
+    return {
+        "turn_id": turns.id_of(of.prompt),
+        "time": utc(of.time / 1000),
+        **{name: getattr(of.prompt, name) or None for name in ("host", "session", "turn", "prompt")},
+        "steps": [each.snapshot.id for each in of.steps],
+        "changes": _changes(of.changes),
+        "added": sum(change.added for change in of.changes),
+        "removed": sum(change.removed for change in of.changes),
+        "undone": of.undone,
     }
 
 
 def step(of: "Step") -> dict[str, Any]:
     snapshot, caller = of.snapshot, of.snapshot.caller
-    who = ("host", "session", "agent", "turn", "prompt", "tool", "command")
+    who = ("host", "session", "agent", "turn", "prompt", "tool", "command", "description")
     return {
         "id": snapshot.id,
         "time": utc(snapshot.time / 1000),
         "by": snapshot.by,
         **{name: getattr(caller, name) or None for name in who},
-        "changes": [
-            {"path": c.path, "change": c.change, **({"from": c.source} if c.source else {})} for c in of.changes
-        ],
+        "turn_id": turns.id_of(caller) or None,
+        "subject": of.subject or None,
+        "worktree": of.worktree or None,
+        "changes": _changes(of.changes),
         "refs": {name: {"from": old, "to": new} for name, (old, new) in snapshot.delta.refs.items()},
         "index": list(snapshot.delta.indexed),
         "txid": snapshot.txid or None,

@@ -8,21 +8,22 @@ from typing import Literal, NamedTuple
 
 from .. import _policy
 from .._base import fspaths
-from .._base.errors import GuardError
+from .._base.errors import Damaged, GuardError
 from .._base.request import Request
 from .._base.text import size, utc
 from .._collect import upkeep
 from .._git import GitError
 from .._reach import neighbours
-from .._restore.transactions.newest import next_in
+from .._restore.transactions.newest import with_work
 from .._store import auditlog, holdings, layout, marks, places, restriction, usage
-from .._store.catalog import Catalog, Transaction
+from .._store.catalog import Catalog
 from .._store.marks import time_of
 from .._timeline import folders, labels, snapshot, steps
 from .._timeline.timeline import Timeline, every_timeline, locate, own_chain, pause_of
 from .._workspace import Workspace
 from .._workspace.settings import DAY, Settings
 from . import finding, operation
+from .targets import newest_call
 
 Mode = Literal["restricted", "normal"]
 _RECENT_DAYS = 7
@@ -52,6 +53,14 @@ class Interruptions(NamedTuple):
     spared_by_unattended: int
 
 
+class NextUndo(NamedTuple):
+    """The call that a bare `undo` would take back. The fields are keys of `status --json`."""
+
+    txid: str | None
+    step: str | None
+    command: str
+
+
 class Overview(NamedTuple):
     """The fields are the keys of `status --json`."""
 
@@ -64,7 +73,7 @@ class Overview(NamedTuple):
     restricted_sessions: list[str]
     transactions: int
     pinned: int
-    next_undo: Transaction | None
+    next_undo: NextUndo | None
     checkpoints: int
     latest_checkpoint: str | None
     bytes: int
@@ -113,10 +122,18 @@ def overview(request: Request, hosts_with_hook: Callable[[str], list[str]]) -> O
         )
 
 
-def _next_undo(catalog: Catalog) -> Transaction | None:
-    owner, transaction = next_in(catalog) or (catalog, None)
-    with owner:
-        return transaction
+def _next_undo(catalog: Catalog) -> NextUndo | None:
+    try:
+        chosen, saved = newest_call(catalog) or (None, None)
+    except Damaged:
+        chosen, saved = None, with_work(catalog)
+    if chosen:
+        step = chosen.steps[0]
+        return NextUndo(step.txid or None, step.id, step.caller.command)
+    if saved:
+        with saved[0]:
+            return NextUndo(saved[1].txid, None, saved[1].manifest.call.command)
+    return None
 
 
 def _timelines(catalog: Catalog) -> tuple[Span | None, list[str]]:

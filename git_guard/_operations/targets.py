@@ -7,12 +7,16 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from .._base import fspaths
-from .._reach import across, neighbours
+from .._base.request import OUTSIDE
+from .._reach import across, choosing, neighbours
+from .._reach.choosing import Chosen, NoSteps, Selection
 from .._restore import past
 from .._restore.steps.undo import changed_by
+from .._restore.transactions import newest
+from .._store import marks
+from .._store.catalog import Catalog, Transaction
 from .._store.snapshots import Snapshot, is_id
-from .._timeline import steps
-from .._timeline.steps import Selection
+from .._timeline import moments, steps
 from .._timeline.timeline import Timeline, locate, own_chain
 from .._workspace import Workspace
 
@@ -21,7 +25,7 @@ class Part(NamedTuple):
     """One workspace's part of an undo."""
 
     workspace: Workspace
-    steps: list[Snapshot]  # none if all of the undo is here, and they are yet to be selected
+    steps: list[Snapshot]
     paths: Sequence[str]
 
 
@@ -34,16 +38,42 @@ class Moment(NamedTuple):
     is_after: bool = False
 
 
-def parts_of_undo(
-    here: Workspace, selection: Selection, paths: Sequence[str], assumed: Collection[str] = ()
-) -> list[Part]:
+class Call(NamedTuple):
+    """What a bare `undo` means. A call has steps, a transaction that is not yet restored, or both."""
+
+    chosen: Chosen | None
+    saved: tuple[Catalog, Transaction] | None
+
+
+def newest_call(here: Catalog, assumed: Collection[str] = ()) -> Call | None:
+    """The newest that is not undone, nor `assumed` to be by the ids of its steps and its transaction."""
+
+    def is_a_calls(transaction: Transaction) -> bool:
+        return transaction.manifest.call.host != OUTSIDE and transaction.txid not in assumed
+
+    saved = newest.with_work(here, is_a_calls)
+    try:
+        chosen = choosing.select(here.workspace, Selection(last=True), assumed=assumed)
+    except NoSteps:
+        return saved and Call(None, saved)
+    if saved and saved[1].txid in (step.txid for step in chosen.steps):
+        return Call(chosen, saved)
+    if saved and marks.moment_of(saved[1].txid) * 1000 > max(step.time for step in chosen.steps):
+        return Call(None, saved)
+    return Call(chosen, None)
+
+
+def parts_of_undo(chosen: Chosen, paths: Sequence[str]) -> list[Part]:
+    """With paths that none of the steps has changed, the planner is left to say so."""
     parts = []
-    for workspace, picked in across.in_order(across.select(here, selection, assumed)):
+    for workspace, picked in across.in_order(chosen.picks):
         changed = changed_by(picked, workspace.root) if paths else []
         its_paths = [path for path in paths if any(fspaths.selects(path, each) for each in changed)]
         if its_paths or not paths:
             parts.append(Part(workspace, picked, its_paths))
-    return parts or [Part(here, [], paths)]
+    if unmatched := [path for path in paths if not any(path in part.paths for part in parts)]:
+        return [Part(*chosen.picks[0], unmatched)]
+    return parts
 
 
 def with_its_parts(here: Workspace) -> list[Workspace]:
@@ -58,14 +88,14 @@ def moments_in(
 ) -> Iterator[tuple[Timeline, Snapshot, list[Snapshot]]]:
     """The parts that have changed since a target of `timeline`, each with its state then and the snapshots since."""
     for its in parts:
-        if moment := across.same_moment(its.chain, timeline, target):
+        if moment := across.same_moment(its, timeline, target):
             yield its, *moment
 
 
 def moment_of(timeline: Timeline, target: str, after: bool) -> tuple[Moment, list[Snapshot]]:
-    """For a step or a saved name, with the snapshots since, newest first."""
+    """For a step, a prompt or a saved name, with the snapshots since, newest first."""
     if not is_id(target):
-        return Moment(target, is_name=True), steps.after(timeline, target)[1]
-    step = steps.find(timeline.chain, target)[0]
+        return Moment(target, is_name=True), moments.after(timeline, target)[1]
+    step = steps.called(timeline.chain, target)[0 if after else -1]
     newer = past.since(timeline, step)
     return Moment(target, step, is_after=after), newer[:-1] if after else newer

@@ -31,10 +31,10 @@ def verify(request: Request, txid: str | None = None) -> Verified:
     """Check one transaction, checkpoint or step, or else all that are here."""
     here = finding.catalog(request)
     if txid and is_id(txid):
-        _, chain, step = finding.step(here.workspace, txid)
+        _, chain, called = finding.steps_called(here.workspace, txid)
         with chain:
-            found = list(soundness.problems(chain, [step], None))
-        return Verified(0, 0, 1, {txid: [each.text for each in found]} if found else {}, _hints(found))
+            found = [problem for step in called for problem in soundness.problems(chain, [step], None)]
+        return Verified(0, 0, len(called), {txid: [each.text for each in found]} if found else {}, _hints(found))
 
     catalog, named = (here, None) if txid is None else finding.saved(here.workspace, txid)
     with catalog:

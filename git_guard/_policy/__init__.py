@@ -24,10 +24,12 @@ RULES: dict[Decision, dict[Code, str]] = {
         "BLOCK_RESTRICTED_MODE": "In restricted mode only single files can be deleted, by name."
         " Ask the user about anything more.",
         "BLOCK_WILDCARD": "Use `git guard rm 'PATTERN'`, which lists the matches and saves them first.",
-        "BLOCK_OTHER_SESSION": "Name the transaction: `git guard log`, then `git guard undo TXID`.",
+        "BLOCK_OTHER_SESSION": "Find your own steps with `git guard timeline`, and take each back with"
+        " `git guard undo STEP`, which keeps others' work. Anything more is the user's decision.",
         "COMPENSATION_FAILED": "Nothing was run. Fix the cause or tell the user, then try again.",
     },
     "ASK": {
+        "OTHER_SESSION": "Whether that work goes is the user's decision.",
         "TOO_LARGE": "Delete it in smaller parts, move it aside with `mv`, or leave it to the user.",
         "EXTERNAL_DATA": "The guard cannot save that. Take a backup first, and let the user decide.",
         "FORCE_WITH_LEASE": "Pushing to a new branch needs no approval.",
@@ -50,8 +52,6 @@ _ADVICE: dict[Cause, str] = {
     "unreadable": "Fix the syntax, or split it into simpler commands.",
     "foreign": "Use the commands of the shell that this tool runs, or `git guard rm PATH...`.",
     "step": "Find the step with `git guard timeline`, then spell it and any paths out in a plain second command.",
-    "others": "Find your own steps with `git guard timeline`, and take each back with `git guard undo STEP`,"
-    " which keeps others' work. Anything more is the user's decision.",
     "forced": "Take back the other files with `git guard undo STEP PATH...`, and edit the rest by hand.",
     "restore": "Use `git guard undo STEP PATH...` on your own step, which keeps others' work,"
     " or get a copy with `git guard restore STEP PATH... --to DIR`.",

@@ -87,9 +87,11 @@ def _still_to_restore(catalog: Catalog, timeline: Timeline, newer: list[Snapshot
         plan = beyond.plan_of(catalog, beyond.rest_of(transaction, step, timeline, newer), Disk(timeline))
     except GuardError:
         return ["more"]
+    outside = past.lost_in_outside_steps(timeline, transaction) if step.by == "agent" else []
+    names = [path for each in outside for path in each.delta.files]
     if plan is None:
-        return []
-    names = [plan.name(path) for path, write in plan.writes.items() if write.new and not write.is_folder]
+        return names
+    names += (plan.name(path) for path, write in plan.writes.items() if write.new and not write.is_folder)
     names += (plan.name(conflict.name) for conflict in plan.conflicts)
     for git in plan.git:
         if git.root != timeline.workspace.root and git.changes_something:

@@ -44,16 +44,12 @@ def editor(host: Host) -> Format:
 
 
 def wanted(host: Host, existing: Iterable[Entry] = (), *, shared: bool = False) -> list[Entry]:
-    """The entries that `install` writes in place of the existing ones."""
+    """The entries that `install` writes in place of the existing ones. They have no matcher, so every tool is seen."""
     parts = lines.current(host.name, (entry.line for entry in existing))
-    names = "|".join(host.tools)
-    matcher = f"^({names})$" if host.matching == "search" else names
 
     def entry(event: str, kind: Kind) -> Entry:
         line = lines.write_shared(host, kind) if shared else lines.write(host, parts, kind)
-        if kind in OF_A_TURN:
-            return Entry(event, "", line, lines.TURN_TIMEOUT)
-        return Entry(event, matcher, line, lines.TIMEOUT)
+        return Entry(event, "", line, lines.TURN_TIMEOUT if kind in OF_A_TURN else lines.TIMEOUT)
 
     return [entry(event, kind) for event, kind in host.events.items()]
 

@@ -59,7 +59,7 @@ def write(host: Host, parts: Parts, kind: Kind = "before") -> str:
         return subprocess.list2cmdline(word.replace(os.sep, "/") for word in words)
     present, bridge = f"test -s {_quote(parts.bridge)}", " ".join(map(_quote, words))
     if kind in OF_A_TURN:  # `cat` takes what is left of the payload, so that the host meets no broken pipe
-        return _grouped(host, f"{present} && {bridge} >/dev/null 2>&1; cat >/dev/null 2>&1; exit 0")
+        return _grouped(host, f"{present} && {bridge} 2>/dev/null; cat >/dev/null 2>&1; exit 0")
     repair = f"Ask the user to run: git guard install {parts.host}"
     if host.hides_stderr:  # so the line outlives the bridge to give a reason on stdout
         reason = f"git-guard: its hook failed, so the call was refused. {repair} && git guard doctor --probe"
@@ -79,7 +79,7 @@ def write_shared(host: Host, kind: Kind) -> str:
     through_bridge = f'entry={entry}; test -s "$entry" && . "$entry"'
     found, direct = "command -v git-guard >/dev/null", f"{FIRST_SHARED_CALL}=1 git-guard hook {host.name}"
     if kind in OF_A_TURN:
-        script = f"exec >/dev/null 2>&1; ({through_bridge}; {found} && {direct}); cat; exit 0"
+        script = f"exec 2>/dev/null; ({through_bridge}; {found} && {direct}); cat >/dev/null; exit 0"
     elif kind == "after":
         script = f"{through_bridge}; {found} && {direct}; cat >/dev/null; exit 0"
     else:

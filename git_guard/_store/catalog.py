@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import takewhile
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from .. import _git, _workspace
 from .._base import fs, fspaths
@@ -195,7 +195,8 @@ class Catalog:
     def _tombstone(self, txid: str) -> Transaction | None:
         for store in self.privates:
             if known := marks.read(store, "purged", txid):
-                call = Caller(**{name: str(known.get(name, "")) for name in format1.CALLER_KEYS})
+                texts: dict[str, Any] = {name: str(known.get(name, "")) for name in format1.CALLER_KEYS}
+                call = Caller(**texts)
                 return Transaction(
                     txid, Manifest(txid, "command", time_of(txid), str(known.get("code")), call), state="PURGED"
                 )

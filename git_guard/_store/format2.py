@@ -37,10 +37,11 @@ def loads(text: bytes) -> Snapshot:
             raise Damaged(f"its format is {fields['format']!r}, and this release reads {FORMAT}", "upgrade git-guard")
         values = {name: fields[name] for name in _RECORDED if name in fields}
         for name in values.keys() & {"caller", "checkpoint_for"}:
-            values[name] = Caller(**{key: str(text) for key, text in values[name].items() if key in Caller._fields})
+            values[name] = _caller(values[name])
         for name in values.keys() & {"undoes", "not_covered", "harmless", "elsewhere", "announced", "ours"}:
             values[name] = tuple(map(str, values[name]))
         values["moves"] = tuple((str(source), str(target)) for source, target in values.get("moves", ()))
+        values["dates"] = {str(name): int(time) for name, time in values.get("dates", {}).items()}
         snapshot = Snapshot(**{**values, "delta": _delta(values.get("delta", {}))})
         require(is_id(snapshot.id) and 0 <= snapshot.time < 1 << 45 and snapshot.imported >= 0, "bad id or time")
         require(snapshot.by in (None, "agent", "outside", "guard"), "unknown author")
@@ -49,9 +50,17 @@ def loads(text: bytes) -> Snapshot:
             "bad id",
         )
         check_ref(snapshot.branch or "HEAD")
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         raise Damaged(f"its record is not valid: {error}") from None
     return snapshot
+
+
+def _caller(fields: dict[str, Any]) -> Caller:
+    kinds = {name: type(default) for name, default in Caller._field_defaults.items()}
+    caller = Caller(**{name: kinds[name](value) for name, value in fields.items() if name in kinds})
+    require(not caller.turn_id or is_id(caller.turn_id), "bad prompt id")
+    require(0 <= caller.asked < 1 << 45, "bad time")
+    return caller
 
 
 def skim(headers: bytes) -> tuple[list[int], list[str]]:

@@ -15,6 +15,7 @@ from .manifest import Entry
 class Outcome(NamedTuple):
     files: dict[str, str]  # the fingerprint of each path where something was left
     refs: dict[str, dict[str, str | None]]  # for each worktree's top, where its refs were left
+    is_final: bool = False  # the host had reported the command's end
 
 
 def read(catalog: Catalog, transaction: Transaction) -> Outcome | None:
@@ -25,7 +26,7 @@ def read(catalog: Catalog, transaction: Transaction) -> Outcome | None:
     for old, new in {(fspaths.untilde(part.manifest.root), part.root) for part in transaction.parts if part.root}:
         if old != new:
             files, refs = ({fspaths.moved(path, old, new): each[path] for path in each} for each in (files, refs))
-    return Outcome(files, refs)
+    return Outcome(files, refs, bool(stored.get("is_final")))
 
 
 def note(txid: str, private: Repo, workspace: Workspace, final: bool) -> None:
@@ -49,7 +50,7 @@ def note(txid: str, private: Repo, workspace: Workspace, final: bool) -> None:
         if final and git and part.root and _git.nearest(part.root) == part.root:
             names = {ref.name for ref in git.refs}
             refs[part.root] = {name: _git.resolve(part.root, name) for name in (*sorted(names)[:100], "HEAD")}
-    marks.write(private, "outcome", txid, Outcome(files, refs)._asdict())
+    marks.write(private, "outcome", txid, Outcome(files, refs, final)._asdict())
 
 
 def fingerprint(path: str, saved: Entry, saved_at: int, object_format: str) -> str | None:

@@ -63,7 +63,9 @@ class Snapshot(NamedTuple):
     elsewhere: tuple[str, ...] = ()  # outside files, and with a `/` other workspaces, that its call changed
     announced: tuple[str, ...] = ()  # files that were reported as overwritten
     named: bool = False  # a file tool made it, which named its paths
-    overlapped: bool = False
+    certain: bool = False  # its call is known to make all of its changes, so no other call can claim them
+    overlapped: bool = False  # another open call may have made it
+    dates: Mapping[str, int] = NONE  # of an `outside` step: the changes that were made well before its `time`
     interrupted: bool = False
     imported: int = 0  # when, if it came from a bundle
     ours: tuple[str, ...] = ()  # if it is no step: the refs that only `agent` and `guard` steps moved in it

@@ -8,7 +8,7 @@ from .._store.chain import fits_a_tree
 from .._store.pack import Pack
 from .._store.snapshots import Delta, Snapshot
 from .._store.versions import BORROWED, NEW_FOLDER, TOLD, Version, differs, is_gap, same
-from . import contents, gaps, labels
+from . import contents, dating, gaps, labels
 from .coverage import gaps_of
 from .scan import Scan
 from .timeline import Timeline
@@ -67,7 +67,8 @@ def record(
         if delta.is_step or moves:
             step = step._replace(by="outside")
         is_seam = bool(last) and was_at != ledger.checked_out
-        made.append(step._replace(not_covered=missed, seam=is_seam, rough=bool(last)))
+        step = dating.dated(step._replace(not_covered=missed, seam=is_seam, rough=bool(last)), timeline)
+        made = [*(each._replace(time=step.time) for each in made), step]
     if made:
         made[0] = labels.hand_on(ledger, made[0])
     clean = {path: old.oid for path, old in replaced.items() if old.hold in BORROWED}

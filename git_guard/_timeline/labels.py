@@ -36,7 +36,7 @@ def every(line: Sequence[Snapshot], ledger: Ledger) -> list[str]:
 def give(ledger: Ledger, caller: Caller) -> None:
     """Label the newest snapshot, unless an earlier call has."""
     if not ledger.checkpoint:
-        ledger.checkpoint, ledger.checkpoint_for = marks.id_at(time.time()), caller._replace(prompt="")
+        ledger.checkpoint, ledger.checkpoint_for = marks.id_at(time.time()), caller._replace(prompt="", description="")
 
 
 def hand_on(ledger: Ledger, following: Snapshot) -> Snapshot:

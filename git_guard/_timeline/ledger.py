@@ -134,12 +134,13 @@ class Ledger:
     _SAVED = (
         *("tip", "id", "tree", "last_id", "checked_out", "watched", "stat_index", "rules", "worktrees", "gaps", "said"),
         *("history", "history_unfinished", "history_due", "checkpoint", "dropped", "_bulk", "_amended", "_restamped"),
-        *("large", "surplus"),
+        *("large", "surplus", "time"),
     )
 
     def __init__(self, store: Repo) -> None:
         self.store = store
         self.tip = self.id = self.tree = ""
+        self.time = 0  # of the newest snapshot, if that is known
         self.last_id = ""  # that was given out
         self.git = GitLook()
         self.checked_out = ("", "")  # the commit and the branch that the newest record has
@@ -191,7 +192,7 @@ class Ledger:
                 whole = all(file.endswith(f"-{os.path.getsize(self.path(file))}") for file in files)
                 if (fields["layout"], fields["tip"], whole) == (_LAYOUT, tip, True):
                     packed, stamps = _opened(self.path(fields["_bulk"])) if fields["_bulk"] else ({}, {})
-                    vars(self).update({key: fields[key] for key in self._SAVED})
+                    vars(self).update({key: fields[key] for key in self._SAVED if key in fields})
                     self.git, self.checkpoint_for, self._saved = git, Caller(*fields["for"]), marshal.loads(data)
                     self._packed, self.stamps = _amended(packed, self._amended), _amended(stamps, self._restamped)
                     return True

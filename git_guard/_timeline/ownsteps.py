@@ -75,7 +75,9 @@ def recording(timeline: Timeline, doing: Doing) -> Iterator[Recording]:
     doing = work.doing
 
     def own(line: list[Snapshot]) -> list[Snapshot]:
-        if (doing.undoes or doing.moves) and not any(step.by for step in line):  # nothing that is covered differed
+        if (doing.undoes or doing.moves or doing.txid) and not any(
+            step.by for step in line
+        ):  # nothing that is covered differed
             git, ledger = timeline.ledger.git, timeline.ledger
             tree, amends = (line[-1].tree, line[-1].amends) if line else (ledger.tree, NONE)
             blank = Snapshot(timeline.new_id(), time.time_ns() // 10**6, "guard", head=git.head, branch=git.branch)
@@ -88,9 +90,8 @@ def recording(timeline: Timeline, doing: Doing) -> Iterator[Recording]:
 
 def _as_own(step: Snapshot, doing: Doing) -> Snapshot:
     moves = tuple(dict.fromkeys((*doing.moves, *step.moves)))
-    return step._replace(
-        by="guard", caller=doing.caller, undoes=doing.undoes, txid=doing.txid, moves=moves, displaced=doing.displaced
-    )
+    own = step._replace(by="guard", caller=doing.caller, time=time.time_ns() // 10**6, dates=NONE)
+    return own._replace(undoes=doing.undoes, txid=doing.txid, moves=moves, displaced=doing.displaced)
 
 
 def _take(
@@ -110,18 +111,22 @@ def finish_interrupted(timeline: Timeline) -> None:
         return
     was_at = timeline.ledger.checked_out
 
-    def own(step: Snapshot) -> Snapshot:
-        return step._replace(by="guard", caller=note.doing.caller, interrupted=True)
-
     def pieces(line: list[Snapshot]) -> list[Snapshot]:
-        split = (splitting.split(step, _planned(step.delta, note.doing), own, timeline, was_at) for step in line)
-        return [piece for each in split for piece in each]
+        found = []
+        for step in line:
+            planned = _planned(step.delta, note.doing) if step.by else set()
+            owners = {name: name in planned for name in splitting.parts_of(step)}
+            divided = splitting.divide(step, owners, (False, True), timeline, lambda: was_at) or [(False, step)]
+            for is_ours, piece in divided:
+                own = piece._replace(by="guard", caller=note.doing.caller, interrupted=True, dates=NONE)
+                found.append(own if is_ours and piece.by else piece)
+        return found
 
     made += _take(timeline, NONE, pieces)
     note._replace(step=made[0].id if made else "").write(path)
 
 
-def _planned(delta: Delta, doing: Doing) -> Delta:
+def _planned(delta: Delta, doing: Doing) -> set[str]:
     """A folder may have been made or opened up on the way, and a file removed before its successor was in place."""
     moved = {end for move in doing.moves for end in move}
 
@@ -132,11 +137,11 @@ def _planned(delta: Delta, doing: Doing) -> Delta:
             return True
         return path in doing.files and (new is None or new.oid.startswith(doing.files[path]))
 
-    files = {path: pair for path, pair in delta.files.items() if is_ours(path, *pair)}
+    planned = {splitting.INNER, *(path for path, pair in delta.files.items() if is_ours(path, *pair))}
     refs = doing.refs
     if refs is not None and all(refs.get(name, new) == new for name, (_, new) in delta.refs.items()):
-        return delta._replace(files=files)
-    return Delta(files, delta.inner)
+        planned.add(splitting.GIT)
+    return planned
 
 
 def interruption(workspace: Workspace, chain: Chain) -> str | None:

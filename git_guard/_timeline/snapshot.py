@@ -77,7 +77,8 @@ def take(
             line = attribute([*old, *new])
             if not txid:  # or else the files that it would list may be about to go
                 statindex.renew(ledger, workspace.root, now)
-            taken = Taken([each for each in line if not each.commit and each.time >= now // 10**6], before, *facts)
+            start = [each.id for each in line].index(old[-1].id) + 1 if old else 0
+            taken = Taken(line[start:], before, *facts)
             foretell(taken)
             timeline.replace(old, line, pack)
     else:

@@ -70,7 +70,7 @@ class Timeline:
             primed = ledger.tip == chain.tip() or not old
             tip, tree = chain.write(pack, parent, new[kept:])
             if primed:
-                ledger.tip, ledger.tree, ledger.id = tip, tree, new[-1].id
+                ledger.tip, ledger.tree, ledger.id, ledger.time = tip, tree, new[-1].id, new[-1].time
         with pack.installed(), ledger.saving():
             if new[kept:]:
                 chain.move(tip)

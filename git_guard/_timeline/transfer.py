@@ -21,7 +21,7 @@ from .._store.pack import new_pack
 from .._store.snapshots import Delta, Snapshot, as_root, unused_id
 from .._store.validity import check_path, is_git_name
 from .._workspace.gitstatus import Blob
-from . import labels, steps, unpushed
+from . import labels, moments, steps, unpushed
 from .joining import bridged
 from .snapshot import UNHURRIED, follow_shallow
 from .timeline import Timeline
@@ -64,7 +64,7 @@ def read(view: Repo) -> tuple[list[Snapshot], dict[str, str]]:
         try:
             names = {name: str(id) for name, id in json.loads(reader.read(f"{HELD}:{_NAMES}")).items()}
             for name in names:
-                steps.check_name(name)
+                moments.check_name(name)
         except (ValueError, AttributeError, RecursionError, GuardError) as error:
             raise Damaged(f"its names are not valid: {error}") from None
     if len({each.id for each in line if each.by}) < sum(1 for each in line if each.by):

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pyte
 import pytest
 
-from git_guard._operations import guarding
+from git_guard._operations import turning
 
 from support import Project
 
@@ -21,7 +21,7 @@ class Worked(Project):
     """A project whose timeline the test adds to, and reads."""
 
     def prompt(self, text, **fields):
-        guarding.begin_turn(self.request(**fields), text)
+        turning.begin(self.request(**fields), text)
 
     def said(self, *args, at=".", status=0):
         """All that a command prints, with what varies from run to run replaced."""

@@ -152,6 +152,6 @@ def test_the_work_counts_up_to_its_totals(project, monkeypatch):
     monkeypatch.setattr("git_guard._collect.collect.YOUNG", -60)
     with progress.heard_by(lambda title, done, total, _: total and heard.update({title: done / total})):
         removing.remove(request, ["drafts"])
-        putback.undo(request, None, putback.Choices())
+        putback.undo_saved(request, None, putback.Choices())
         list(keeping.gc(request, Limits(number=0), print, everywhere=False, dry_run=False))
     assert heard.keys() >= {"Saving", "Removing", "Restoring", "Purging"} and set(heard.values()) == {1}

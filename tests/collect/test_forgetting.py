@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from collect.stores import private, private_objects
 
-from git_guard._operations import guarding
+from git_guard._operations import turning
 
 from stepping import Work, killed_at, lines
 
@@ -230,7 +230,7 @@ def test_a_deleted_project_is_found_by_the_path(work, home):
 
 
 def test_drop_all_forgets_a_prompt_that_led_to_no_step(work, home):
-    guarding.begin_turn(work.request(), f"log in with {SECRET}")
+    turning.begin(work.request(), f"log in with {SECRET}")
     assert places_with_secret(work, home)
     work.guard("drop", "--all", check=True)
     assert not places_with_secret(work, home)

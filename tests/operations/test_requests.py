@@ -42,7 +42,7 @@ def test_two_users_in_one_process_have_their_own_store_and_home(tmp_path, home):
         together.wait()
         (listed,) = listing.log(request, listing.Query(everywhere=True))
         assert listed.transaction.txid == txid and listed.transaction.stores[0].git_dir.startswith(str(state))
-        putback.undo(request, None, putback.Choices())
+        putback.undo_saved(request, None, putback.Choices())
         return (project / ".env").read_text()
 
     with ThreadPoolExecutor(2) as pool:

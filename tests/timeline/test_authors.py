@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from git_guard._following import calls as records
-from git_guard._operations import guarding
+from git_guard._operations import guarding, turning
 
 from stepping import lines
 
@@ -108,7 +108,7 @@ def test_any_edit_can_be_undone_whatever_it_keeps(work, script):
 def test_the_agents_last_write_outlives_the_users_clean(work, reported):
     request = work.begin(paths=["feature.py"])
     work.write("feature.py", "the only copy")
-    work.end(request) if reported else guarding.end_turn(work.request())
+    work.end(request) if reported else turning.end(work.request())
     work.git("clean", "-qfd")
     work.undo(work.timeline()[0].snapshot.id)
     assert (work / "feature.py").read_text() == "the only copy"

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from git_guard._base.errors import GuardError
-from git_guard._operations import guarding
+from git_guard._operations import turning
 from git_guard._timeline import coverage, folders
 
 from stepping import Work, lines
@@ -55,7 +55,7 @@ def test_a_cd_does_not_split_the_history(site, monkeypatch, known_by):
     if known_by == "a change":
         site.step("touch first")
     elif known_by == "a prompt":
-        guarding.begin_turn(site.request(), "tidy up")
+        turning.begin(site.request(), "tidy up")
     else:
         monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(site.path))
     before, pages = site.files(), Work(site / "pages")

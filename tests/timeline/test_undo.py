@@ -3,7 +3,7 @@
 import pytest
 
 from git_guard._base.errors import GuardError
-from git_guard._operations import guarding
+from git_guard._operations import turning
 from git_guard._operations.putback import InTheWay
 
 from stepping import Work, lines, warnings
@@ -48,7 +48,7 @@ def test_repeating_turn_goes_further_back(work):
     states = []
     for prompt in ("first", "second"):
         states.append(work.state())
-        guarding.begin_turn(work.request(), prompt)
+        turning.begin(work.request(), prompt)
         work.step(f"echo {prompt} >> src/a.py")
         work.step(f"git commit -qam {prompt}")
     for state in reversed(states):

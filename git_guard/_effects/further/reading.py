@@ -14,7 +14,7 @@ from ..._shell.invocations import Invocation, TooComplex, Unreadable
 from ..._store.loss import Discard
 from .. import protection
 from ..line import Line
-from ..model import Delete, Destroy, Effect, Hazard, Overwrite, Watch, Write
+from ..model import Delete, Destroy, Effect, Hazard, Opaque, Overwrite, Watch, Write
 from ..named import is_kernels
 from ..survey import kind_of
 
@@ -86,6 +86,7 @@ def _sifted(effect: Effect, line: Line) -> Iterator[Effect]:
     elif isinstance(effect, Write):
         if effect.moved_from and len(line.past.moved_by_scripts) < _MAX_MOVES:
             line.past.moved_by_scripts.append(effect)
+        yield Opaque("nothing", named=[effect.path])
     elif isinstance(effect, Hazard):
         if effect.code in ("BLOCK_PROTECTED_PATH", "BLOCK_FORCE_PUSH"):
             yield effect._replace(subject=f"runs code that {effect.subject}")

@@ -44,6 +44,8 @@ _RULES: dict[str, Callable[[GitCommand], Iterable[Effect]]] = {
 }
 # Git ignores an alias that has a built-in's name, so these need no look-up.
 _COMMON = ("add", "commit", "pull", "init", "clone", "apply", "remote", "bisect", "archive", "diff", "log", "show")
+# These change no file of the worktree.
+_LEAVE_FILES = ("add", "commit", "branch", "tag", "fetch", "push", "remote", "notes", "update-ref")
 
 
 def effects(inv: Invocation, line: Line) -> Iterator[Effect]:
@@ -85,7 +87,19 @@ def _subcommand(git: GitCommand) -> Iterator[Effect]:
     git.past.subcommands.append(git.name)
     git.past.ignores_changed |= git.name in ("pull", "merge", "rebase", "cherry-pick", "revert", "apply")
     yield from named.folder(git.inv, git.line)
-    yield Opaque()
+    if git.name in _LEAVE_FILES:
+        yield Opaque("anything" if git.name == "commit" and _has_commit_hook(git) else "nothing", git="state")
+    else:
+        yield Opaque(git="checkout")
+
+
+def _has_commit_hook(git: GitCommand) -> bool:
+    """Such a hook often formats the files."""
+    try:
+        repo = git.repo()
+    except Unbounded:
+        return True
+    return not repo or os.path.exists(f"{repo.common_dir}/hooks/pre-commit") or bool(git.setting("core.hooksPath"))
 
 
 def _has_gitguard(git: GitCommand) -> bool:

@@ -19,6 +19,8 @@ from .endpoint import ABOUT, CALLS, DOOR
 
 DECLINED = "no\n"
 _BEAT_SECONDS = 0.25
+# The bridge adds this to the host's name at a prompt or a stop, unless its output goes nowhere.
+_HEARD = "+"
 
 
 class Server(NamedTuple):
@@ -52,7 +54,8 @@ class Conversation:
             self._finish(DECLINED)
         sys.stdout, sys.stderr = self.out, self.err
         with environment.of(os.environ):
-            self._reply(hook.serve(host, hook.Process(self._reply, self._retire_unless)))
+            process = hook.Process(self._reply, self._retire_unless, is_heard=host.endswith(_HEARD))
+            self._reply(hook.serve(host.removesuffix(_HEARD), process))
 
     def _beat(self) -> None:
         while True:

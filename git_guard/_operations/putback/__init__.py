@@ -1,6 +1,6 @@
-"""Putting work back: `undo`, `rewind` and `restore`.
+"""Putting work back: `undo`, `redo`, `rewind` and `restore`.
 
-`steps` and `transactions` choose what is meant and have it planned, and `running` carries the plans out.
+`calls`, `steps` and `transactions` choose what is meant and have it planned, and `running` carries the plans out.
 """
 
 from collections.abc import Sequence
@@ -9,16 +9,27 @@ from ..._base.errors import GuardError
 from ..._base.request import Request
 from ..._base.text import one_line
 from .. import finding, operation
+from .calls import undo_newest
 from .result import Choices, InTheWay, PutBack
 from .steps import restore_files, rewind, undo_steps
-from .transactions import restore_saved, undo
+from .transactions import restore_saved, undo_saved
 
-__all__ = ["Choices", "InTheWay", "PutBack", "restore", "restore_saved", "rewind", "undo", "undo_steps"]
+__all__ = [
+    "Choices",
+    "InTheWay",
+    "PutBack",
+    "restore",
+    "restore_saved",
+    "rewind",
+    "undo_newest",
+    "undo_saved",
+    "undo_steps",
+]
 
 
 @operation
 def restore(request: Request, target: str, after: bool, paths: Sequence[str], to: str | None, how: Choices) -> PutBack:
-    """Put back files from a step, a saved name, a transaction or a checkpoint, whichever the target is."""
+    """Put back files from a step, a prompt, a saved name, a transaction or a checkpoint, whichever the target is."""
     if finding.is_on_timeline(request, target):
         return restore_files(request, target, after, paths, to, how)
     if after:

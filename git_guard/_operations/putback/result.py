@@ -1,16 +1,18 @@
 """What is asked for when work is put back, and what comes of it. It is all plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from ..._base.errors import GuardError
+from ..._base.request import Caller
 from ..._base.text import some
 from ..._restore import later_work
 from ..._restore.plan import Conflict, Plan
 from ..._store.catalog import Transaction
+from ..._workspace import lockfiles
 from ..targets import Moment
 
-Verb = Literal["undo", "rewind", "restore"]
+Verb = Literal["undo", "redo", "rewind", "restore"]
 
 
 class Choices(NamedTuple):
@@ -31,8 +33,12 @@ class PutBack(NamedTuple):
     dry_run: bool
     shares: tuple[Done, ...] = ()  # this workspace's comes first
     transaction: Transaction | None = None
+    over_the_call: bool = False  # the transaction replaces what its command left, and merges around later edits
     moment: Moment | None = None
-    newer_steps: bool = False  # an agent has changed more since, which a bare `undo` may have been meant for
+    prompts: Sequence[Caller] = ()  # those that it takes back whole
+    rest: "PutBack | None" = (
+        None  # the call's steps, if later work is in their way and only its transaction is put back
+    )
     not_restored: Sequence[str] = ()
     faults: Sequence[str] = ()  # those of them where writing failed, or what was stored is damaged
     warnings: Sequence[str] = ()
@@ -45,6 +51,7 @@ class PutBack(NamedTuple):
         for plan in plans:
             overridden = [conflict for conflict in plan.conflicts if conflict.overridden]
             warnings += (f"later work {goes} too: {clause}" for clause in later_work.described(overridden, plan.name))
+            warnings += _packages_to_install(plan)
         return self._replace(
             shares=tuple(shares),
             not_restored=list(left),
@@ -72,6 +79,17 @@ class PutBack(NamedTuple):
         """For a program, to which a failed write or damage is an error and not a result."""
         if self.faults:
             raise GuardError(f"not everything was put back: {some(self.faults)}")
+
+
+def _packages_to_install(plan: Plan) -> Iterator[str]:
+    """Installed packages are not on the timeline, so they stay as the newer lockfile had them."""
+    for path, write in plan.writes.items():
+        name = plan.name(path)
+        if (command := lockfiles.command_for(name)) and write.action != "chmod" and write.base == plan.root:
+            folder = name.rpartition("/")[0]
+            command = command if write.new else command.replace("npm ci", "npm install")
+            where = f" in {folder}" if folder else ""
+            yield f"{name} changes; `{command}`{where} brings the installed packages in line"
 
 
 class InTheWay(GuardError):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from ..._base.errors import cause
+from ..._base.errors import GuardError, cause
 from ..._base.request import Caller, Request
 from ..._collect import upkeep
 from ..._following import settle
@@ -20,6 +20,7 @@ from ..._timeline.ownsteps import Doing
 from ..._timeline.timeline import Timeline
 from ..._workspace import Workspace
 from .. import finding
+from . import telling
 from .result import Choices, Done, InTheWay, PutBack
 
 
@@ -86,7 +87,7 @@ def run(request: Request, asked: PutBack, shares: Sequence[Share], how: Choices,
 def _goes_on_around_conflicts(planned: PutBack) -> bool:
     """The undo of a transaction brings back whatever it can. All else is all or nothing."""
     transaction = planned.transaction
-    is_undo_of_a_loss = planned.verb == "undo" and transaction is not None and not transaction.is_checkpoint
+    is_undo_of_a_loss = planned.over_the_call and transaction is not None and not transaction.is_checkpoint
     return is_undo_of_a_loss and not all(plan.is_empty for plan in planned.plans)
 
 
@@ -96,8 +97,9 @@ def _carry_out(share: Share, plan: Plan, doing: Doing) -> Done:
         transaction = share.saved[1]
         undoes = marking.steps_undone_by(transaction, plan, timeline) if timeline else ()
         doing = doing._replace(undoes=undoes, txid=transaction.txid)
-    elif counts and (doing.caller.tool == "undo" or not plan.is_empty):
-        doing = doing._replace(undoes=tuple(step.id for step in plan.steps))
+    elif counts and (doing.caller.tool in ("undo", "redo") or not plan.is_empty):
+        whole = (step.id for step in plan.steps if step.commit)  # one that was cut down to a part has no commit
+        doing = doing._replace(undoes=tuple(whole))
     if plan.is_empty and not (doing.undoes or share.saved):
         return Done(plan)
     if share.saved:
@@ -110,6 +112,8 @@ def _carry_out(share: Share, plan: Plan, doing: Doing) -> Done:
     if share.saved and doing.txid and not plan.can_retry and not marking.mark_restored(*share.saved):
         plan.warnings.append(f"{doing.txid} could not be marked as restored; {sandbox_hint(doing.caller)}")
     _audit(share, done, doing.caller)
+    with suppress(GuardError, OSError):  # a sandbox may not let us write
+        telling.tell_the_agents(plan, done.step, doing.caller, timeline, share.saved and share.saved[1])
     return done
 
 

@@ -2,25 +2,29 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from functools import partial
+from itertools import islice
 
 from ..._base import fspaths
 from ..._base.errors import GuardError
 from ..._base.request import Request
 from ..._base.text import shell_word, some
-from ..._reach import neighbours
+from ..._reach import neighbours, worktrees
+from ..._reach.choosing import Chosen, Selection
+from ..._restore import past
 from ..._restore.plan import Plan
 from ..._restore.rules.intent import Asked
 from ..._restore.steps import rewind as rewinds
 from ..._restore.steps import undo as undos
+from ..._store.catalog import Transaction
 from ..._store.snapshots import Snapshot
-from ..._timeline import steps
-from ..._timeline.steps import Selection
+from ..._timeline import moments, steps
 from ..._timeline.timeline import Timeline
 from ..._workspace import Workspace
 from .. import finding, operation
 from ..targets import Moment, Part, moment_of, moments_in, parts_of_undo, with_its_parts
-from . import running
+from . import leftovers, running
 from .result import Choices, PutBack
 from .running import Share
 
@@ -37,26 +41,55 @@ def asked_in(request: Request, workspace: Workspace, paths: Sequence[str] = (), 
 def undo_steps(request: Request, selection: Selection, paths: Sequence[str], how: Choices) -> PutBack:
     """Take steps back, wherever they changed something, and keep later work. A conflict stops all of it."""
     here = finding.workspace(request)
-    parts = parts_of_undo(here, selection, finding.absolute(paths, request.cwd))
+    return undo_chosen(request, here, finding.chosen(request, here, selection), selection, paths, how)
+
+
+def undo_chosen(
+    request: Request,
+    here: Workspace,
+    chosen: Chosen,
+    selection: Selection,
+    paths: Sequence[str],
+    how: Choices,
+    saved: Transaction | None = None,
+) -> PutBack:
+    """`saved` is the steps' transaction, if all that it holds is to come back, whoever is credited with the loss."""
+    parts = parts_of_undo(chosen, finding.absolute(paths, request.cwd))
 
     def plan(timeline: Timeline, part: Part, force: bool) -> Plan:
-        chosen = part.steps or steps.select(timeline.chain, selection)
         asked = asked_in(request, timeline.workspace, part.paths)._replace(force=force)
-        if selection.last and len(chosen) == 1 and not paths:  # by then it may not be the last
-            asked = asked._replace(again=f"git guard undo {chosen[0].id}")
-        made = undos.plan(timeline, chosen, asked, _seen_to_by(parts, but=part.workspace))
-        if selection.step == chosen[0].id and made.is_empty and steps.find(timeline.chain, selection.step)[1]:
-            raise GuardError(f"step {selection.step} has been undone already", "`git guard timeline` shows by what")
+        if selection.last and len(part.steps) == 1 and not paths:  # by then it may not be the last
+            asked = asked._replace(again=f"git guard undo {part.steps[0].id}")
+        taken = _with_what_was_lost(part.steps, saved, timeline) if saved else part.steps
+        made = undos.plan(timeline, taken, asked, _seen_to_by(parts, but=part.workspace))
+        named = [step.id for step in part.steps if step.id in selection.ids]
+        if made.is_empty and len(named) == len(part.steps) and all(u for _, u in steps.find_all(timeline.chain, named)):
+            raise GuardError(f"step {some(named)} has been undone already", "`git guard timeline` shows by what")
+        if not paths:
+            made.warnings += (text for prompt in chosen.prompts for text in leftovers.of_turn(timeline, prompt, taken))
         return made
 
+    asked = PutBack("redo" if selection.redo else "undo", how.dry_run, prompts=chosen.prompts)
     with running.locked(request, (part.workspace for part in parts), how) as timelines:
         shares = []
         for part in _still_to_undo(parts, timelines, selection):
             timeline = timelines[part.workspace]
             shares.append(Share(timeline.workspace, timeline, partial(plan, timeline, part)))
-        done = running.run(request, PutBack("undo", how.dry_run), shares, how, request.summary)
+        done = running.run(request, asked, shares, how, request.summary)
     running.tidy(shares, done)
-    return _this_one_first(done, here)
+    elsewhere = (text for prompt in chosen.prompts for text in worktrees.reached_by(here, prompt) if not paths)
+    return _this_one_first(done, here)._replace(warnings=[*done.warnings, *elsewhere])
+
+
+def _with_what_was_lost(own: list[Snapshot], saved: Transaction, timeline: Timeline) -> list[Snapshot]:
+    """A test or a build is not credited with an edit, but one that destroyed a file is in its transaction."""
+    lost = past.lost_in_outside_steps(timeline, saved)
+    if not lost:
+        return own
+    by_id = {step.id: step for step in (*own, *lost)}
+    return [
+        by_id[id] for id in islice((each.id for each in timeline.chain.newest_first() if each.id in by_id), len(by_id))
+    ]
 
 
 def _still_to_undo(parts: list[Part], timelines: Mapping[Workspace, Timeline], selection: Selection) -> list[Part]:
@@ -64,8 +97,9 @@ def _still_to_undo(parts: list[Part], timelines: Mapping[Workspace, Timeline], s
     left = []
     for part in parts:
         found = steps.find_all(timelines[part.workspace].chain, [step.id for step in part.steps])
-        live = [step for step, undone in found if not undone or step.id == selection.step]
-        if live or not part.steps:
+        revived = {id for step, undone in found if not undone for id in step.undoes}
+        live = [step for step, undone in found if not undone or step.id in selection.ids or step.id in revived]
+        if live:
             left.append(part._replace(steps=live))
     if not left:
         raise GuardError("another command has just undone those steps", "`git guard timeline` shows which")
@@ -88,25 +122,27 @@ def _this_one_first(done: PutBack, here: Workspace) -> PutBack:
 
 @operation
 def rewind(request: Request, target: str, how: Choices) -> PutBack:
-    """Make the workspace, with its parts, what it was before a step, at a `save`, or at a time."""
+    """Make the workspace, with its parts, what it was before a step or a prompt, at a `save`, or at a time."""
     here, *parts = with_its_parts(finding.workspace(request))
     with running.locked(request, (here, *parts), how) as timelines:
         timeline = timelines[here]
-        taken_back = [each for each in steps.after(timeline, target)[1] if each.by]
         is_name = target in steps.names(timeline.chain)
-        moment = Moment(target, taken_back[-1] if taken_back and not is_name else None, is_name)
-        again = f"git guard rewind {moment.step.id if moment.step else shell_word(target)}"
+        seconds = None if is_name else moments.parse_when(target)
+        point = target if seconds is None else datetime.fromtimestamp(seconds).astimezone().isoformat()  # an age moves
+        taken_back = [each for each in moments.after(timeline, target)[1] if each.by]
+        first = taken_back[-1] if taken_back and taken_back[-1].commit and not is_name else None
+        moment, again = Moment(target, first, is_name), f"git guard rewind {first.id if first else shell_word(point)}"
 
         def plan_there(its: Timeline, then: Snapshot, newer: list[Snapshot], _: bool) -> Plan:
             return rewinds.plan(its, then, newer, asked_in(request, its.workspace)._replace(again=again))
 
         def plan_here(force: bool) -> Plan:
-            made = plan_there(timeline, *steps.after(timeline, target), force)
+            made = plan_there(timeline, *moments.after(timeline, point), force)
             made.warnings += _left_elsewhere(timeline.workspace, made)
             return made
 
         shares = []
-        for its, then, newer in moments_in([timelines[part] for part in parts], timeline, target):
+        for its, then, newer in moments_in([timelines[part] for part in parts], timeline, point):
             shares.append(Share(its.workspace, its, partial(plan_there, its, then, newer)))
         shares.append(Share(timeline.workspace, timeline, plan_here))
         done = running.run(request, PutBack("rewind", how.dry_run, moment=moment), shares, how, again)
@@ -139,7 +175,7 @@ def restore_files(
         moment, newer = moment_of(timeline, target, after)
         if not paths and to is None:
             word = shell_word(target)
-            undo = f"`git guard undo {word}` takes the step back, and " if moment.step else ""
+            undo = f"`git guard undo {word}` takes it back, and " if moment.step else ""
             raise GuardError(
                 f"name the paths to bring back from {word}, or with `--to DIR` a folder for all of them",
                 f"{undo}`git guard rewind {word}` takes back all that has come since",

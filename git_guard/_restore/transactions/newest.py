@@ -1,18 +1,17 @@
-"""Which transaction a bare `undo` means."""
+"""Which transaction holds the newest destroyed work."""
 
 import heapq
-import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice, takewhile
 
 from ..._base import fspaths
 from ..._base.errors import GuardError
 from ..._following import settle
 from ..._reach import neighbours
+from ..._store import marks, outcome
 from ..._store.catalog import Catalog, Transaction
 from . import files
 
-_RECENT = 3600
 _LOOK_BACK = 20
 # Of a neighbour's transactions, most of which may be its own affair.
 _FAR_BACK = 200
@@ -63,26 +62,38 @@ def _txid(transaction: Transaction) -> str:
     return transaction.txid
 
 
-def next_in(here: Catalog) -> tuple[Catalog, Transaction] | None:
+def with_work(
+    here: Catalog, counts: Callable[[Transaction], bool] = lambda _: True
+) -> tuple[Catalog, Transaction] | None:
     """A command that the user declined, or that failed, destroyed nothing. It must not use up an undo."""
-    own = _with_work(here, undoable(here))
+    own = _with_work(here, filter(counts, undoable(here)))
     found = [(here, own)] if own else []
     for there in around(here):
-        newer = takewhile(lambda each: not own or each.txid > own.txid, undoable(there))
+        newer = takewhile(lambda each: not own or each.txid > own.txid, filter(counts, undoable(there)))
         if theirs := _with_work(there, _concerning(here, there, newer)):
             found.append((there, theirs))
-    found = found or [(here, each) for each in islice(undoable(here), 1)]
     return max(found, key=lambda pair: pair[1].txid, default=None)
 
 
 def _with_work(catalog: Catalog, transactions: Iterable[Transaction]) -> Transaction | None:
     for transaction in islice(transactions, _LOOK_BACK):
         try:
-            if files.has_work(catalog, transaction):
+            if not _has_destroyed_nothing(catalog, transaction) and files.has_work(catalog, transaction):
                 return transaction
         except GuardError:  # undoing it will say what is wrong
             return transaction
     return None
+
+
+def _has_destroyed_nothing(catalog: Catalog, transaction: Transaction) -> bool:
+    """Whatever has become of its files since is someone else's doing."""
+    if any(marks.has(private, "not-run", transaction.txid) for private in catalog.privates):
+        return True
+    left = outcome.read(catalog, transaction)
+    if left is None or any(part.manifest.git or part.manifest.kind != "command" for part in transaction.parts):
+        return False
+    entries = ((part.root or "", entry) for part in transaction.parts for entry in part.manifest.files)
+    return left.is_final and all(left.files.get(fspaths.absolute(e.path, root)) == e.oid for root, e in entries)
 
 
 def with_the_rest(catalog: Catalog, transaction: Transaction) -> list[tuple[Catalog, Transaction]]:
@@ -96,12 +107,3 @@ def with_the_rest(catalog: Catalog, transaction: Transaction) -> list[tuple[Cata
                     seen.update(part.commit for part in parts)
                     found.append((there, its._replace(parts=parts)))
     return found
-
-
-def belongs_to_another_agent(catalog: Catalog, session: str, agent: str) -> Transaction | None:
-    """What a bare `undo` would take, if an agent other than this one seems to be at work on it."""
-    _, taken = next_in(catalog) or (None, None)
-    if taken is None or not taken.manifest.call.session or taken.manifest.call.is_of(session, agent):
-        return None
-    has_its_own = any(each.manifest.call.is_of(session, agent) for each in islice(undoable(catalog), _LOOK_BACK))
-    return taken if has_its_own or time.time() - taken.manifest.time < _RECENT else None

@@ -10,7 +10,7 @@ from ..._base import environment, fspaths
 from ..._base.errors import GuardError, cause
 from ..._base.text import ago, one_line
 from ..._hosts import processes, receipts
-from ..._hosts.host import OF_A_TURN, Finding, Host, Site, State, obstacle
+from ..._hosts.host import IN_A_SKILL, OF_A_TURN, Finding, Host, Site, State, obstacle
 from .. import installed, lines, shared_entry, textfile
 from ..formats import Entry, jsonc, plugins
 from ..installed import Config
@@ -20,7 +20,9 @@ _START_LIMIT = 30
 _WITHOUT = {
     "prompt": ", so the timeline shows no prompts, and `undo --turn` may not know the turns",
     "stop": ", so a call whose end goes unreported is not looked at until the next",
+    IN_A_SKILL: ", so what the commands in a skill destroy is not saved first",
 }
+_ANY_OTHER = "mcp__server__tool"
 
 
 def _reinstall(host: Host, config: Config) -> str:
@@ -39,17 +41,20 @@ def _coverage(host: Host, config: Config) -> Iterator[Finding]:
     hint = _reinstall(host, config)
     for event, kind in host.events.items():
         before = kind == "before"
-        state: State = "problem" if before else "warning"
+        state: State = "problem" if event == host.gate else "warning"
         entries = [entry for entry in config.entries if entry.event == event]
         matchers = [entry.matcher for entry in entries if entry.enabled]
         if not matchers:
             reason = "is disabled, or set to run in the background" if entries else "is missing"
-            yield Finding("configured", state, f"the {event} hook {reason}{_WITHOUT.get(kind, '')}", hint)
+            lacking = _WITHOUT.get(event) or _WITHOUT.get(kind, "")
+            yield Finding("configured", state, f"the {event} hook {reason}{lacking}", hint)
             continue
         if kind in OF_A_TURN:
             continue
         try:
             missed = [tool for tool in host.tools if not any(_matches(host, m, tool) for m in matchers)]
+            if not any(_matches(host, matcher, _ANY_OTHER) for matcher in matchers):
+                missed.append("the tools of MCP servers and all others")
         except re.error as error:
             yield Finding("matcher", state, f"the {event} matcher does not compile: {error}", hint)
             continue
@@ -57,7 +62,7 @@ def _coverage(host: Host, config: Config) -> Iterator[Finding]:
             state = state if host.tools[0] in missed else "warning"
             yield Finding("matcher", state, f"the {event} matcher misses {', '.join(missed)}", hint)
         elif before:
-            yield Finding("matcher", "ok", f"matches {', '.join(host.tools)}")
+            yield Finding("matcher", "ok", "matches every tool")
         shortest = min((entry.timeout for entry in entries if entry.timeout is not None), default=lines.TIMEOUT)
         if before and shortest <= lines.BRIDGE_TIMEOUT:
             detail = f"the host waits only {shortest:g} s, and may then run the command unsaved"
@@ -122,6 +127,8 @@ def _form(host: Host, config: Config, entry: Entry) -> Iterator[Finding]:
         return
     if entry.line != wanted:
         detail = "the line has an older form, or was changed by hand"
+        if kind in OF_A_TURN and ">/dev/null 2>&1;" in entry.line.rpartition(" cat")[0]:
+            detail = f"the {entry.event} line has an older form, which drops what the guard has to say there"
         if host.line_is_group and entry.line.startswith("test "):
             detail = "the line has an older form, under which Cursor CLI refuses every call"
         yield Finding("configured", "warning", detail, _reinstall(host, config))

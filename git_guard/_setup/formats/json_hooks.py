@@ -61,8 +61,7 @@ class JsonFile(NamedTuple):
         # Failing closed would lock out a teammate whose machine cannot run the line at all.
         if self.host.events[entry.event] == "before" and self.layout.fail_closed and not shared:
             handler.update([self.layout.fail_closed])
-        matcher = {"matcher": entry.matcher} if entry.matcher else {}
-        return {**matcher, **({"hooks": [handler]} if self.layout.grouped else handler)}
+        return {"hooks": [handler]} if self.layout.grouped else handler
 
     def _drop(self, text: str, place: Place) -> str:
         items = self._events(text)[str(place[0])]

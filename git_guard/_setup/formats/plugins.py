@@ -16,7 +16,7 @@ def _settings(wanted: list[Entry]) -> dict[str, object]:
     line = wanted[0].line
     shell = {"sh": "sh", "optional": True} if lines.is_shared(line) else {"sh": SH}
     turns = {entry.event: entry.line for entry in wanted if entry.event in TURNS}
-    return {**shell, "line": line, "matcher": wanted[0].matcher, "turns": turns}
+    return {**shell, "line": line, "turns": turns}
 
 
 def _entries(pattern: str, text: str) -> list[Entry]:

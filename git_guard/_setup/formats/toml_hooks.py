@@ -77,8 +77,7 @@ def entries(text: str) -> list[Entry]:
 
 
 def _table(entry: Entry) -> dict[str, Any]:
-    matcher = {"matcher": entry.matcher} if entry.matcher else {}
-    return {"event": entry.event, **matcher, "command": entry.line, "timeout": entry.timeout}
+    return {"event": entry.event, "command": entry.line, "timeout": entry.timeout}
 
 
 def add(text: str, wanted: list[Entry]) -> str:

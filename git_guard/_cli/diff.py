@@ -1,0 +1,64 @@
+"""`git guard diff`."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from .._base.text import count, some
+from .._operations import comparing
+from .._reach.choosing import NothingNew, Selection
+from . import context, output, selecting, steptext
+from .output import ColorOption
+from .selecting import LastOption, SessionOption, TurnOption
+from .timeline import StatOption
+
+
+def diff(
+    given: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[ID|NAME]... [[--] PATH...]",
+            help="Prompts, steps and transactions; or a saved name for all that came after it; or two names.",
+            show_default=False,
+        ),
+    ] = None,
+    last: LastOption = False,
+    turn: TurnOption = False,
+    session: SessionOption = None,
+    stat: StatOption = False,
+    color: ColorOption = None,
+) -> None:
+    """Print what prompts or steps changed, as a patch that `git apply` takes."""
+    request = context.request()
+    chosen, wanted = selecting.selection(request, given, last, turn, session)
+    if chosen == Selection():
+        raise typer.BadParameter("name a prompt or a step, or give --last, --turn or --session")
+    try:
+        found = comparing.diff(request, chosen, wanted, patch=not stat)
+    except NothingNew as nothing:
+        for line in (str(nothing), *nothing.hints):
+            output.hint(line)
+        return
+    if stat:
+        added, removed = sum(each.added for each in found.changes), sum(each.removed for each in found.changes)
+        total = f"{count(len({each.path for each in found.changes}), 'path')} changed, +{added} -{removed}"
+        output.page([*steptext.stat_lines(found.changes, output.painter(color)), total])
+    elif sys.stdout.isatty() or color == "always":
+        output.page(steptext.patch_lines(found.patch, output.painter(color)))
+    else:  # the very bytes, as a patch needs them
+        sys.stdout.buffer.writelines(found.patch)
+    for warning in found.warnings:
+        output.warning(warning)
+    if not (found.patch or stat):
+        output.hint(_why_no_patch(found, wanted))
+
+
+def _why_no_patch(found: comparing.Diff, paths: Sequence[str]) -> str:
+    where = f" in {some(paths)}" if paths else ""
+    if len(found.steps) == 1:
+        return f"no file's content changed{where}; `git guard show {found.steps[0].id}` shows what did"
+    if not found.steps:
+        return "nothing has changed since"
+    return f"no file's content differs{where} after {count(len(found.steps), 'step')}"

@@ -1,0 +1,84 @@
+"""What has been taken back of a session's work, kept until its agent hears of it.
+
+Each session that has news has a file. Its name ends in a word of the session's id, by which the bridge finds it.
+"""
+
+import os
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from .._base import fs, fspaths
+from .._base.text import count, some
+from .calls import digest, longest_words
+
+_MOST_KEPT, MOST_FILES = 10, 20
+
+
+class Tiding(NamedTuple):
+    step: str  # the guard's own; empty where there is no timeline
+    command: str
+    root: str
+    files: Sequence[str]  # the first of them
+    number: int  # of all its files
+    changes_git: bool
+    is_redo: bool  # it brings back work of the session's that had been taken back
+    agents: Sequence[str]  # those who have yet to hear: subagents, and "" for the session's own
+
+
+def folder() -> str:
+    return os.path.join(fspaths.state_dir(), "news")
+
+
+def _path(session: str) -> str:
+    return os.path.join(folder(), ".".join((digest(session[:200]), *longest_words(session[:200], 1))))
+
+
+def _read(session: str) -> list[Tiding]:
+    with suppress(TypeError):
+        return [Tiding(*fields) for fields in fs.read_json(_path(session)).get("news", ())]
+    return []
+
+
+def _write(session: str, news: Sequence[Tiding]) -> None:
+    if news:
+        fs.write_json(_path(session), {"news": news[-_MOST_KEPT:]})
+    else:
+        fs.remove(_path(session))
+
+
+def leave(session: str, tiding: Tiding, takes_back: Collection[str]) -> None:
+    """If it only `takes_back` steps of which the agent has not yet heard, there is nothing left to tell."""
+    news = _read(session)
+    if takes_back and {each.step for each in news}.issuperset(takes_back):
+        _write(session, [each for each in news if each.step not in takes_back])
+    else:
+        _write(session, [*news, tiding])
+
+
+def withdraw(session: str, steps: Collection[str]) -> None:
+    """These have turned out to be the agent's own doing."""
+    if steps and (news := _read(session)):
+        _write(session, [each for each in news if each.step not in steps])
+
+
+def collect(session: str, agent: str, cwd: str) -> list[str]:
+    """What this agent has yet to hear. It hears that once."""
+    news = _read(session)
+    due = [each for each in news if agent in each.agents]
+    if not due:
+        return []
+    left = (each._replace(agents=[other for other in each.agents if other != agent]) for each in news if agent)
+    _write(session, [each for each in left if each.agents])
+    advice = "Read those files again before you rely on them, and do not redo what was taken back unless you are asked."
+    return [*(_told(each, cwd) for each in due), advice]
+
+
+def _told(tiding: Tiding, cwd: str) -> str:
+    names = some(tiding.files, MOST_FILES)
+    if tiding.number > len(tiding.files):
+        names += f" and {count(tiding.number - len(tiding.files), 'more file')}"
+    what = " and ".join(filter(None, (names, "the index, commits or stashes" if tiding.changes_git else "")))
+    where = "" if os.path.realpath(cwd) == tiding.root else f" in {fspaths.tilde(tiding.root)}"
+    did = "brought back work of yours that had been undone" if tiding.is_redo else "took back work of yours"
+    return f"the user {did}, with `{tiding.command}`. That changed {what}{where}."

@@ -1,0 +1,22 @@
+"""The tools that are passed over, under all hosts' names for them. Any other that is not known may change files.
+
+They read, plan, ask, wait, or start a subagent whose own calls are seen. The bridge has the same list.
+"""
+
+_CAPITALISED = """
+    Read Glob Grep LS LSP NotebookRead ReadMediaFile ReadLints SemanticSearch WebFetch WebSearch FetchURL ToolSearch
+    ListMcpResourcesTool ReadMcpResourceTool TodoWrite TodoRead TodoList TaskCreate TaskGet TaskUpdate TaskList
+    CreateGoal GetGoal UpdateGoal SetGoalBudget EnterPlanMode ExitPlanMode AskUserQuestion ReportFindings
+    Agent AgentSwarm Task Workflow SendMessage ListAgents TaskOutput TaskStop BashOutput WaitFor ScheduleWakeup CronList
+"""
+_IN_LOWER_CASE = """
+    read view glob grep list lsp read_file read_many_files list_directory grep_search search_file_content view_image
+    webfetch websearch web_fetch web_search google_web_search tool_search list_mcp_resources read_mcp_resource
+    todowrite todoread write_todos update_plan update_topic report_intent enter_plan_mode exit_plan_mode
+    question ask_user request_user_input skill activate_skill git_guard_check git_guard_log
+    task subagent invoke_agent spawn_agent wait_agent close_agent send_input read_agent write_agent list_agents
+    read_bash list_bash read_background_output list_background_processes
+"""
+PASSED_OVER = frozenset((_CAPITALISED + _IN_LOWER_CASE).split())
+# It runs the shell commands in a skill's text.
+SKILL = "Skill"

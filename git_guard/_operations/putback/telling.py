@@ -1,0 +1,49 @@
+"""An agent whose work has been taken back is told, or it would go on from a false picture."""
+
+from collections.abc import Iterator, Sequence
+
+from ..._base.request import OUTSIDE, Caller
+from ..._base.text import one_line
+from ..._following import tidings
+from ..._restore.plan import Plan
+from ..._store.catalog import Transaction
+from ..._store.snapshots import Snapshot
+from ..._timeline import steps
+from ..._timeline.timeline import Timeline
+
+# These have no hook that could tell them.
+_WITHOUT_HOOKS = ("cli", "run", "python", "mcp", OUTSIDE)
+
+
+def tell_the_agents(
+    plan: Plan, step: str | None, doer: Caller, timeline: Timeline | None, transaction: Transaction | None
+) -> None:
+    if plan.is_empty:
+        return
+    overridden = [later for conflict in plan.conflicts if conflict.overridden for later in conflict.later]
+    taken_back = [each.caller for each in (*plan.steps, *overridden) if each.by == "agent"]
+    if transaction:
+        taken_back.append(transaction.manifest.call)
+    own_steps = [each for each in plan.steps if each.by == "guard"]
+    brought_back = list(_behind(own_steps, timeline)) if timeline else []
+
+    moved = (end for move in plan.moves for end in move)
+    files = sorted(
+        {*map(plan.name, moved), *(plan.name(path) for path, each in plan.writes.items() if not each.is_folder)}
+    )
+    changes_git = any(git.changes_something for git in plan.git)
+    callers = [each for each in (*taken_back, *brought_back) if each.session and each.host not in _WITHOUT_HOOKS]
+    for session in {each.session for each in callers}:
+        is_redo = all(each.session != session for each in taken_back)
+        agents = sorted({"", *(each.agent for each in callers if each.session == session)})
+        command, first = one_line(doer.command, 100), files[: tidings.MOST_FILES]
+        tiding = tidings.Tiding(step or "", command, plan.root, first, len(files), changes_git, is_redo, agents)
+        tidings.leave(session, tiding, [each.id for each in own_steps] if is_redo and plan.is_whole else ())
+
+
+def _behind(own_steps: Sequence[Snapshot], timeline: Timeline) -> Iterator[Caller]:
+    """Whose work these steps of the guard's had taken back, or brought back."""
+    while ids := [id for step in own_steps for id in step.undoes]:
+        found = [step for step, _ in steps.find_all(timeline.chain, ids)]
+        yield from (step.caller for step in found if step.by == "agent")
+        own_steps = [step for step in found if step.by == "guard"]

@@ -1,0 +1,109 @@
+"""The start and the end of a turn."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from .. import _workspace
+from .._base import deadline, fs
+from .._base.errors import GuardError, OverBudget
+from .._base.request import Request
+from .._following import calls, prompts, settle
+from .._following.pending import Over
+from .._store import places
+from .._store.chain import Chain
+from .._timeline import folders
+from .._timeline.timeline import Timeline, locate, opened, pause_of
+from .._workspace import Workspace
+from .._workspace.settings import Settings
+from . import declined, guarding, operation
+
+# A person is waiting, so a snapshot gets this many seconds. What it has not seen by then is left to the next.
+_SECONDS = 2
+# The note that the first snapshot takes longer, and so is left to the first call.
+_TOO_SLOW = "slow-start"
+
+
+@operation
+def begin(request: Request, text: str) -> Settings:
+    """Note a prompt for the steps that follow it, and take a snapshot. Returns the settings that apply there."""
+    workspace = folders.widened(_workspace.find(request.cwd))
+    if not workspace.settings.takes_snapshots:
+        return workspace.settings
+    prompt = prompts.begin_turn(request, text, workspace)
+    if not (workspace.repo or workspace.fault or folders.why_no_timeline(workspace)):
+        places.private_store(workspace)  # so that it is known, should the first change be made in a subfolder
+    over = Over(request.session, is_stop=True)
+    with suppress(GuardError, OSError), _looked_at(workspace, over) as timeline:
+        if timeline and not prompt.turn_id:
+            prompts.update(prompt._replace(turn_id=timeline.new_id()))
+            timeline.ledger.save()
+    return workspace.settings
+
+
+@operation
+def go_on(request: Request) -> None:
+    """For what a host sends by itself in the place of a prompt."""
+    prompts.go_on(request)
+
+
+@operation
+def end(request: Request, *, has_tasks: bool | None = None, all_ended: bool = False, sums_up: bool = False) -> str:
+    """Take a snapshot, so that the turn's last write is in one. If it `sums_up`, returns the line for the person.
+
+    `has_tasks` is whether any command still runs in the background, if the host says. With `all_ended`, the
+    stop stands in for the reports of the calls that are still open, so that those own their changes.
+    """
+    over, workspace = Over(request.session, is_stop=True), folders.widened(_workspace.find(request.cwd))
+    guarding.end_the_persons_skill(request)
+    if all_ended:
+        for call in calls.waiting(None):
+            if over.covers(call) and not call.in_background:
+                guarding.end_call(call, request, [])
+    with suppress(GuardError, OSError), _looked_at(workspace, over):
+        pass
+    if has_tasks is not None:
+        calls.note_tasks(request.session, has_tasks)
+    if not (sums_up and workspace.settings.takes_snapshots and (prompt := prompts.behind(request))):
+        return ""
+    from .summing import line_for
+
+    return line_for(prompt, workspace)
+
+
+@contextmanager
+def _looked_at(workspace: Workspace, over: Over) -> Iterator[Timeline | None]:
+    """The session's calls that were never reported are settled too, wherever they were made."""
+    stores, chain = calls.stores_of(over.session), _chain_to_look_at(workspace)
+    declined.note(stores, over)
+    settle.unreported(stores, over=over, but=workspace.root if chain else None)
+    if chain is None:
+        yield None
+        return
+    with opened(workspace, chain, _SECONDS) as timeline:
+        tip = chain.tip()
+        try:
+            with deadline.within(_SECONDS * 2 if tip else _SECONDS):
+                settle.look(timeline, _SECONDS, over=over)
+        except OverBudget:
+            fs.touch(timeline.note_path(_TOO_SLOW))
+            raise
+        yield timeline
+    if chain.tip() != tip:
+        from .._collect import upkeep
+
+        ledger = timeline.ledger
+        upkeep.after_writing(workspace, chain.private, chain, ledger.history_unfinished, ledger.surplus)
+
+
+def _chain_to_look_at(workspace: Workspace) -> Chain | None:
+    """A plain folder gets its timeline only with an agent's first change, since a question must not copy it."""
+    if workspace.fault or not workspace.settings.takes_snapshots:
+        return None
+    located = locate(workspace)
+    if located and located[0].root == workspace.root:
+        return None if pause_of(located[1]).until else located[1]
+    if workspace.repo is None:
+        return None
+    chain = Chain(places.private_store(workspace), workspace.worktree)
+    return None if os.path.exists(places.own(chain.store, _TOO_SLOW)) else chain
