@@ -62,6 +62,7 @@ class Step:
     command: str | None
     description: str | None = None
     subject: str | None = None
+    worktree: str | None = None
     changes: list[Change]
     refs: dict[str, RefChange]
     index: list[str]

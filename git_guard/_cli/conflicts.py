@@ -24,7 +24,7 @@ def _later_steps(done: PutBack) -> list[str]:
 
 def of_steps(planned: PutBack, selection: Selection, paths: Sequence[str], outcome: str) -> GuardError:
     plan = next(plan for plan in planned.plans if plan.in_the_way)
-    which = selecting.typed(selection) or " ".join(step.id for step in plan.steps if step.commit)
+    which = selecting.typed(selection) or " ".join(step.id for step in plan.steps)
     elsewhere = "" if context.is_in(plan.root) else f" -C {shell_word(plan.root)}"
     forced = " ".join(("git guard undo --force", which, *map(context.typed, paths)))
     rescues = ", and keeps newer commits on a branch" if any(each.kind == "ref" for each in plan.conflicts) else ""

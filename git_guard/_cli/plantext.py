@@ -38,7 +38,7 @@ def _named(step: Snapshot) -> str:
 def _heading(done: PutBack, plan: Plan) -> str:
     doing = f"Would {done.verb.replace('redo', 'undo')}" if done.dry_run else _DOING[done.verb]
     chosen, moment = plan.steps, done.moment
-    if done.transaction:
+    if done.transaction and not chosen:
         manifest = done.transaction.manifest
         command = one_line(manifest.call.command or "outside work", 80)
         return f"{doing} {done.transaction.txid} ({ago(manifest.time)}): {command}"
@@ -54,8 +54,8 @@ def _heading(done: PutBack, plan: Plan) -> str:
     if done.prompts:
         prompts = "; ".join(f"prompt {turns.id_of(each)} of {steptext.heading(each, 70)}" for each in done.prompts)
         return f"{doing} {part}{prompts}, {count(len(chosen), 'step')}"
-    if len({step.caller.call or step.id for step in chosen if step.commit}) == 1:
-        return f"{doing} {part}{_named(next(step for step in chosen if step.commit))}"
+    if len({step.caller.call or step.id for step in chosen}) == 1:
+        return f"{doing} {part}{_named(chosen[0])}"
     if len({step.caller.session for step in chosen}) == 1 and chosen[0].caller.session:
         return f"{doing} {part}{count(len(chosen), 'step')} of {steptext.who(chosen[0].caller)}"
     return f"{doing} {part}{count(len(chosen), 'step')}: {some([step.id for step in chosen], 10)}"

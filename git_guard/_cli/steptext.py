@@ -96,7 +96,7 @@ def _prompt_row(step: Step, width: int, paint: Paint) -> str:
 
 def _title_and_labels(step: Step, room: int, paint: Paint) -> str:
     flags = [*labels(step), *(["partly covered"] if step.snapshot.not_covered else [])]
-    end = f" ({', '.join(flags)})" if flags else ""
+    end = "".join(f" ({flag})" for flag in flags)
     text = title(step.snapshot) or (f'commit "{step.subject}"' if step.subject else "")
     if step.worktree and step.snapshot.by != "agent":
         text += f" in {fspaths.tilde(step.worktree)}"

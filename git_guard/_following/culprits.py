@@ -8,6 +8,7 @@ from .._losses import noticing, unsaved
 from .._losses.suspect import Suspect
 from .._store.snapshots import Snapshot
 from .._timeline.snapshot import Taken
+from .._timeline.splitting import parts_of
 from .._timeline.timeline import Timeline
 from . import ownwork
 from .claims import claims_of
@@ -65,7 +66,7 @@ def _likeliest(
         return candidates[0], _usual_doubt(candidates[0], ending)
     for call in candidates:
         footprint = call.intent.footprint
-        if footprint.rest == "products" and step.delta.files.keys() - made_before(step, footprint, call.caller.began):
+        if footprint.rest == "products" and {*parts_of(step)} - made_before(step, footprint, call.caller.began):
             return call, "builds"
     return (candidates[0], "unable") if candidates else None
 

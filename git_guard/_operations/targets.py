@@ -58,9 +58,13 @@ def newest_call(here: Catalog, assumed: Collection[str] = ()) -> Call | None:
         return saved and Call(None, saved)
     if saved and saved[1].txid in (step.txid for step in chosen.steps):
         return Call(chosen, saved)
-    if saved and marks.moment_of(saved[1].txid) * 1000 > max(step.time for step in chosen.steps):
+    if saved and is_newer(saved[1], chosen):
         return Call(None, saved)
     return Call(chosen, None)
+
+
+def is_newer(transaction: Transaction, chosen: Chosen) -> bool:
+    return marks.moment_of(transaction.txid) * 1000 > max(step.time for step in chosen.steps)
 
 
 def parts_of_undo(chosen: Chosen, paths: Sequence[str]) -> list[Part]:

@@ -78,6 +78,11 @@ def follow_steps(timeline: Timeline, newest: Snapshot, unfinished: Collection[st
     return list(dict.fromkeys(warnings))
 
 
+def has_outside_loss(transaction: Transaction, timeline: Timeline) -> bool:
+    """A test or a build is not credited with an edit, but a file that it may have ruined is in its transaction."""
+    return any(step.by == "outside" for step in past.steps_of(timeline, transaction))
+
+
 def _still_to_restore(catalog: Catalog, timeline: Timeline, newer: list[Snapshot]) -> list[str]:
     """What the transaction of the last of these snapshots holds beyond the timeline, and is not back."""
     step = newer[-1]
@@ -87,8 +92,9 @@ def _still_to_restore(catalog: Catalog, timeline: Timeline, newer: list[Snapshot
         plan = beyond.plan_of(catalog, beyond.rest_of(transaction, step, timeline, newer), Disk(timeline))
     except GuardError:
         return ["more"]
-    outside = past.lost_in_outside_steps(timeline, transaction) if step.by == "agent" else []
-    names = [path for each in outside for path in each.delta.files]
+    names = (
+        ["what else went during that call"] if step.by == "agent" and has_outside_loss(transaction, timeline) else []
+    )
     if plan is None:
         return names
     names += (plan.name(path) for path, write in plan.writes.items() if write.new and not write.is_folder)

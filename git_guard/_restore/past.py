@@ -7,8 +7,8 @@ from itertools import islice, takewhile
 from .._base import fspaths
 from .._following import calls
 from .._store.catalog import Transaction
-from .._store.snapshots import Delta, Snapshot, left_uncovered
-from .._store.versions import TOLD, Version, is_gap, same
+from .._store.snapshots import Snapshot, left_uncovered
+from .._store.versions import TOLD, Version, is_gap
 from .._timeline.ledger import version_of
 from .._timeline.timeline import Timeline
 from .disk import Wanted
@@ -28,17 +28,6 @@ def steps_of(timeline: Timeline, transaction: Transaction) -> list[Snapshot]:
     snapshots = timeline.chain.newest_first()
     recent = (*islice(snapshots, _DESPITE_THE_CLOCK), *takewhile(lambda each: each.time >= earliest, snapshots))
     return [step for step in recent if step.txid == transaction.txid and step.by != "guard"]
-
-
-def lost_in_outside_steps(timeline: Timeline, transaction: Transaction) -> list[Snapshot]:
-    """Its `outside` steps, each cut down to the files that it holds and that are not back. They have no `commit`."""
-    held = {entry.path for part in transaction.parts for entry in part.manifest.files}
-    found = []
-    for step in (step for step in steps_of(timeline, transaction) if step.by == "outside"):
-        lost = {path: pair for path, pair in step.delta.covered.items() if path in held}
-        if lost := {path: pair for path, pair in lost.items() if not same(timeline.ledger.version(path), pair[0])}:
-            found.append(step._replace(delta=Delta(lost), moves=(), not_covered=(), txid="", commit=""))
-    return found
 
 
 def source_for(timeline: Timeline, newer: Sequence[Snapshot]) -> Source:

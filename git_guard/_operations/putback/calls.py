@@ -1,42 +1,84 @@
 """A bare `undo`: taking back the newest call, with its steps and its transaction."""
 
+import os
+from functools import partial
+
+from ..._base import fspaths
 from ..._base.errors import Damaged, GuardError, cause
 from ..._base.request import Request
-from ..._reach.choosing import Chosen, Selection
+from ..._reach import neighbours
+from ..._reach.choosing import Chosen, Pick, Selection
+from ..._restore import marking
 from ..._restore.transactions.newest import with_work
 from ..._store.catalog import Catalog, Transaction
-from ..._store.marks import moment_of
+from ..._store.versions import same
+from ..._timeline.timeline import Timeline, locate
+from ..._workspace import Workspace
 from .. import finding, operation
-from ..targets import Call, newest_call
+from ..targets import Call, is_newer, newest_call
 from .result import Choices, InTheWay, PutBack
 from .steps import undo_chosen
 from .transactions import of_a_deleted_workspace, put_back_whole
+
+Saved = tuple[Catalog, Transaction]
 
 
 @operation
 def undo_newest(request: Request, how: Choices) -> PutBack:
     """If later work is in the way of its steps, its transaction alone is put back. No older call is ever tried."""
+    request = request._replace(call_id=os.urandom(4).hex())  # so that `redo` takes all that it does as one
     with finding.catalog(request) as here:
         chosen, saved = _newest(request, here)
-        if chosen is None:
-            assert saved
-            return put_back_whole(request, saved, how)
-        saved = saved or _transaction_of(chosen, here)
+        if chosen and not saved:  # it may be older than another call's, if the two overlapped
+            saved = with_work(here, lambda each: each.txid in (step.txid for step in chosen.steps))
+    if chosen and saved:
+        return _undo_both(request, here.workspace, chosen, saved, how)
+    if chosen:
+        return undo_chosen(request, here.workspace, chosen, Selection(last=True), (), how)
+    assert saved
+    return put_back_whole(request, saved, how)
+
+
+def _undo_both(request: Request, here: Workspace, chosen: Chosen, saved: Saved, how: Choices) -> PutBack:
+    transaction, restore = saved[1], partial(put_back_whole, request, saved, how)
+    if any(part.manifest.git and part.manifest.git.rebuilds for part in transaction.parts):
+        return _with_its_other_files(request, chosen, restore(), how)  # which alone has the repository's config
     try:
-        return undo_chosen(request, here.workspace, chosen, Selection(last=True), (), how, saved and saved[1])
+        done = undo_chosen(request, here, chosen, Selection(last=True), (), how)
     except InTheWay as conflict:
-        if saved is None:
-            raise
         try:
-            done = put_back_whole(request, saved, how)
+            return restore()._replace(rest=conflict.planned)
         except InTheWay:
             raise conflict from None
-        return done._replace(rest=conflict.planned)
     except (finding.NoSnapshot, finding.TurnedOff, Damaged) as error:
-        if saved is None:
-            raise
         request.warn(f"only what the call destroyed comes back, and not its other changes: {cause(error)}")
-        return put_back_whole(request, saved, how)
+        return restore()
+    if not (located := locate(saved[0].workspace)):
+        return done
+    with located[1]:
+        has_more = marking.has_outside_loss(transaction, Timeline(*located))
+    if not has_more:
+        return done
+    for plan in done.plans:
+        plan.warnings = [text for text in plan.warnings if transaction.txid not in text]
+    more = restore()
+    return more.with_shares([*done.shares, *more.shares])
+
+
+def _with_its_other_files(request: Request, chosen: Chosen, done: PutBack, how: Choices) -> PutBack:
+    """Those that are as the steps left them, though the transaction has been put back."""
+    (there, steps), written = chosen.picks[0], {path for plan in done.plans for path in plan.writes}
+    if done.not_restored or done.in_the_way or how.dry_run or not (located := locate(there)):
+        return done
+    ledger = Timeline(*located).ledger
+    changes = ((name, new) for step in steps for name, (_, new) in step.delta.covered.items() if new and new.oid)
+    paths = [fspaths.absolute(name, located[0].root) for name, new in changes if same(ledger.version(name), new)]
+    if not (paths := [path for path in paths if path not in written]):
+        return done
+    by_id = Selection(tuple(step.id for step in steps))
+    there = neighbours.at(there.root)  # it has its repository again
+    more = undo_chosen(request, there, Chosen([Pick(there, steps)]), by_id, paths, how)
+    return done.with_shares([*done.shares, *more.shares])
 
 
 def _newest(request: Request, here: Catalog) -> Call:
@@ -46,9 +88,9 @@ def _newest(request: Request, here: Catalog) -> Call:
         if (saved := with_work(here)) is None:
             raise
         request.warn(f"{error}; only the newest destroyed work comes back")
-        call = Call(None, saved)
+        return Call(None, saved)
     deleted = None if call and call.saved else of_a_deleted_workspace(here)
-    if call and not (deleted and call.chosen and _is_newer(deleted[1], call.chosen)):
+    if call and not (deleted and call.chosen and is_newer(deleted[1], call.chosen)):
         return call
     if deleted is None:
         raise GuardError(
@@ -57,13 +99,3 @@ def _newest(request: Request, here: Catalog) -> Call:
             "`git guard log --all` lists what is saved for other folders",
         )
     return Call(None, deleted)
-
-
-def _is_newer(transaction: Transaction, chosen: Chosen) -> bool:
-    return moment_of(transaction.txid) * 1000 > max(step.time for step in chosen.steps)
-
-
-def _transaction_of(chosen: Chosen, here: Catalog) -> tuple[Catalog, Transaction] | None:
-    """It may be older than another call's, if the two overlapped."""
-    txids = {step.txid for step in chosen.steps if step.txid}
-    return with_work(here, lambda each: each.txid in txids) if txids else None

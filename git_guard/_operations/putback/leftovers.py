@@ -20,7 +20,7 @@ def of_turn(timeline: Timeline, prompt: Caller, taken: Sequence[Snapshot]) -> It
 
     ids, names = [], dict[str, None]()
     for step, undone in recent:
-        if step.by == "outside" and not undone and step.id not in (each.id for each in taken):
+        if step.by == "outside" and not undone:
             its = [name for name, time in _changes(step) if start <= time < end]
             names |= dict.fromkeys(its)
             if its:

@@ -53,7 +53,7 @@ def run(request: Request, asked: PutBack, shares: Sequence[Share], how: Choices,
 
     The exception is a timeline around another. That is planned once the inner one is done, since it has the same files.
     """
-    caller = auditlog.origin_of(request)._replace(tool=asked.verb, call=os.urandom(4).hex())
+    caller = auditlog.origin_of(request)._replace(tool=asked.verb, call=request.call_id or os.urandom(4).hex())
     plans: list[Plan | None] = []
     for number, share in enumerate(shares):
         waits = not share.saved and any(across.overlap(share.workspace, each.workspace) for each in shares[:number])

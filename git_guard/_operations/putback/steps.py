@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
-from itertools import islice
 
 from ..._base import fspaths
 from ..._base.errors import GuardError
@@ -12,12 +11,10 @@ from ..._base.request import Request
 from ..._base.text import shell_word, some
 from ..._reach import neighbours, worktrees
 from ..._reach.choosing import Chosen, Selection
-from ..._restore import past
 from ..._restore.plan import Plan
 from ..._restore.rules.intent import Asked
 from ..._restore.steps import rewind as rewinds
 from ..._restore.steps import undo as undos
-from ..._store.catalog import Transaction
 from ..._store.snapshots import Snapshot
 from ..._timeline import moments, steps
 from ..._timeline.timeline import Timeline
@@ -45,28 +42,21 @@ def undo_steps(request: Request, selection: Selection, paths: Sequence[str], how
 
 
 def undo_chosen(
-    request: Request,
-    here: Workspace,
-    chosen: Chosen,
-    selection: Selection,
-    paths: Sequence[str],
-    how: Choices,
-    saved: Transaction | None = None,
+    request: Request, here: Workspace, chosen: Chosen, selection: Selection, paths: Sequence[str], how: Choices
 ) -> PutBack:
-    """`saved` is the steps' transaction, if all that it holds is to come back, whoever is credited with the loss."""
     parts = parts_of_undo(chosen, finding.absolute(paths, request.cwd))
 
     def plan(timeline: Timeline, part: Part, force: bool) -> Plan:
         asked = asked_in(request, timeline.workspace, part.paths)._replace(force=force)
         if selection.last and len(part.steps) == 1 and not paths:  # by then it may not be the last
             asked = asked._replace(again=f"git guard undo {part.steps[0].id}")
-        taken = _with_what_was_lost(part.steps, saved, timeline) if saved else part.steps
-        made = undos.plan(timeline, taken, asked, _seen_to_by(parts, but=part.workspace))
+        made = undos.plan(timeline, part.steps, asked, _seen_to_by(parts, but=part.workspace))
         named = [step.id for step in part.steps if step.id in selection.ids]
         if made.is_empty and len(named) == len(part.steps) and all(u for _, u in steps.find_all(timeline.chain, named)):
             raise GuardError(f"step {some(named)} has been undone already", "`git guard timeline` shows by what")
         if not paths:
-            made.warnings += (text for prompt in chosen.prompts for text in leftovers.of_turn(timeline, prompt, taken))
+            for prompt in chosen.prompts:
+                made.warnings += leftovers.of_turn(timeline, prompt, part.steps)
         return made
 
     asked = PutBack("redo" if selection.redo else "undo", how.dry_run, prompts=chosen.prompts)
@@ -79,17 +69,6 @@ def undo_chosen(
     running.tidy(shares, done)
     elsewhere = (text for prompt in chosen.prompts for text in worktrees.reached_by(here, prompt) if not paths)
     return _this_one_first(done, here)._replace(warnings=[*done.warnings, *elsewhere])
-
-
-def _with_what_was_lost(own: list[Snapshot], saved: Transaction, timeline: Timeline) -> list[Snapshot]:
-    """A test or a build is not credited with an edit, but one that destroyed a file is in its transaction."""
-    lost = past.lost_in_outside_steps(timeline, saved)
-    if not lost:
-        return own
-    by_id = {step.id: step for step in (*own, *lost)}
-    return [
-        by_id[id] for id in islice((each.id for each in timeline.chain.newest_first() if each.id in by_id), len(by_id))
-    ]
 
 
 def _still_to_undo(parts: list[Part], timelines: Mapping[Workspace, Timeline], selection: Selection) -> list[Part]:
