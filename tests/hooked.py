@@ -4,7 +4,6 @@
 """
 
 import json
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,7 +75,6 @@ class Agent:
 
     def _send(self, event, **fields):
         (group,) = json.loads((Path.home() / ".claude/settings.json").read_text())["hooks"][event]
-        assert re.fullmatch(group.get("matcher", ""), fields.get("tool_name", ""))
         folder = str(self.project.path)
         common = {"session_id": self.session, "prompt_id": f"p{self.turns}", "cwd": folder, "hook_event_name": event}
         line, payload = group["hooks"][0]["command"], json.dumps(common | fields)

@@ -1,6 +1,6 @@
 """Explaining a conflict: the later work that is in the way, and the commands that get past it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from .._base import fspaths
 from .._base.errors import GuardError
@@ -22,7 +22,10 @@ def _later_steps(done: PutBack) -> list[str]:
     return later_work.described([each for each in done.in_the_way if each.later], context.shown)
 
 
-def of_steps(planned: PutBack, selection: Selection, paths: Sequence[str], outcome: str) -> GuardError:
+def of_steps(
+    planned: PutBack, selection: Selection, paths: Sequence[str], outcome: str, back: Collection[str] = ()
+) -> GuardError:
+    """`back` has the files that were put back all the same."""
     plan = next(plan for plan in planned.plans if plan.in_the_way)
     which = selecting.typed(selection) or " ".join(step.id for step in plan.steps)
     elsewhere = "" if context.is_in(plan.root) else f" -C {shell_word(plan.root)}"
@@ -31,18 +34,18 @@ def of_steps(planned: PutBack, selection: Selection, paths: Sequence[str], outco
     return GuardError(
         f"{outcome}, because later work conflicts in {_names(planned)}",
         *_later_steps(planned),
-        *_other_files(plan, which),
+        *_other_files(plan, which, back),
         f"`{forced}` puts the old version back{rescues}; the present one stays on the timeline",
         f"`git{elsewhere} guard rewind {plan.steps[-1].id}` takes back all that came later too",
     )
 
 
-def _other_files(plan: Plan, which: str) -> list[str]:
+def _other_files(plan: Plan, which: str, back: Collection[str]) -> list[str]:
     """The hint at taking back only what does not conflict, if there is any."""
     in_conflict = {conflict.name for conflict in plan.conflicts if conflict.kind == "file"}
     pairs = (item for step in plan.steps for item in step.delta.covered.items())
     changed = {fspaths.absolute(name, plan.root) for name, pair in pairs if any(side and side.oid for side in pair)}
-    others = sorted(changed.intersection(plan.writes) - in_conflict)
+    others = sorted(changed.intersection(plan.writes).difference(in_conflict, back))
     if not others:
         return []
     if len(others) > _MOST_PASTED:

@@ -153,9 +153,9 @@ def _take_back(
             raise conflicts.of_saved(planned, paths, to, "nothing was restored, because this") from None
         raise conflicts.of_steps(planned, chosen, paths, "nothing was changed") from None
     if done.rest:
-        outcome = f"what the call destroyed {'would be' if done.dry_run else 'is'} back, but its other changes stay"
-        outcome = "not all of the call is taken back" if done.in_the_way else outcome
-        raise conflicts.of_steps(done.rest, chosen, paths, outcome)
+        outcome = f"only a part of the call {'would be' if done.dry_run else 'was'} taken back"
+        back = {path for plan in done.plans for path in plan.writes}
+        raise conflicts.of_steps(done.rest, chosen, paths, outcome, back)
     if done.in_the_way:
         outcome = f"the rest {'would be' if done.dry_run else 'was'} restored, but this stays, because it"
         raise conflicts.of_saved(done, paths, to, outcome)

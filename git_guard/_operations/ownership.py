@@ -105,15 +105,16 @@ def _in_the_way(request: Request, here: Workspace, command: TakeBack, undone: se
                 blamed = _of_restore(timeline, command, is_own)
         return blamed
     for assumed in dict.fromkeys((frozenset(), frozenset(undone))):  # the earlier commands may or may not run
+        call, paths = Call(None, None), list[str]()
         with _unless_it_cannot_run():
-            (chosen, saved), paths = _aim_of(command, here, assumed)
-            for there, picked, its_paths in parts_of_undo(chosen, paths) if chosen else []:
-                with _looked_at(there) as timeline:
-                    blamed += _of_undo(timeline, command, picked, its_paths, is_own) if timeline else []
-                undone.update(step.id for step in picked if not paths)
-            if saved:
-                undone.add(saved[1].txid)
-                blamed += [] if chosen else _of_transaction(saved[1], is_own)
+            call, paths = _aim_of(command, here, assumed)
+        for there, picked, its_paths in parts_of_undo(call.chosen, paths) if call.chosen else []:
+            with _looked_at(there) as timeline, _unless_it_cannot_run():
+                blamed += _of_undo(timeline, command, picked, its_paths, is_own) if timeline else []
+            undone.update(step.id for step in picked if not paths)
+        if call.saved:
+            undone.add(call.saved[1].txid)
+            blamed += [] if call.chosen else _of_transaction(call.saved[1], is_own)
     return blamed
 
 

@@ -1,6 +1,7 @@
 """The start and the end of a turn."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -36,7 +37,8 @@ def begin(request: Request, text: str) -> Settings:
     over = Over(request.session, is_stop=True)
     with suppress(GuardError, OSError), _looked_at(workspace, over) as timeline:
         if timeline and not prompt.turn_id:
-            prompts.update(prompt._replace(turn_id=timeline.new_id()))
+            # The turn starts now, since all that this snapshot has found came before it.
+            prompts.update(prompt._replace(turn_id=timeline.new_id(), asked=time.time_ns() // 10**6 + 1))
             timeline.ledger.save()
     return workspace.settings
 

@@ -29,12 +29,14 @@ def steps_undone_by(transaction: Transaction, plan: Plan, timeline: Timeline) ->
         moved.add("HEAD")
 
     def is_all_back(step: Snapshot) -> bool:
-        files = {path: old for path, (old, new) in step.delta.covered.items() if (old and old.oid) or (new and new.oid)}
+        files = {path: old for path, (old, _) in step.delta.covered.items()}
         files_are_back = all(path in written or same(ledger.version(path), old) for path, old in files.items())
         refs_are_back = all(name in moved or refs.get(name) == old for name, (old, _) in step.delta.refs.items())
         unstaged = {path: old for path, (old, _) in step.delta.indexed.items() if path not in staged}
         index = gitlook.index(ledger, ledger.git) if unstaged else {}
-        return files_are_back and refs_are_back and all(index.get(path) == old for path, old in unstaged.items())
+        index_is_back = all(index.get(path) == old for path, old in unstaged.items())
+        stashed = {*step.delta.stashes[1]} - {*step.delta.stashes[0]}
+        return files_are_back and refs_are_back and index_is_back and not stashed
 
     rebuilds = any(git.repo is None for git in plan.git)
     return tuple(step.id for step in past.steps_of(timeline, transaction) if rebuilds or is_all_back(step))

@@ -15,6 +15,8 @@ from .timeline import Timeline
 INDEX, STASHES = ".git/index", ".git/logs/refs/stash"
 # Changes that are this close to the last one of their step count as made with it.
 _AT_ONCE = 500
+# The clock that dates files may be this far behind.
+_TICK = 20
 
 
 def of_ref(name: str) -> str:
@@ -41,7 +43,7 @@ def dated(step: Snapshot, timeline: Timeline) -> Snapshot:
         return step
     dates = _of_files(step, timeline)
     dates |= {name: _of_git(name, repo) if repo else now for name in git_names(step)}
-    dates = {name: date if since <= date <= now else now for name, date in dates.items()}
+    dates = {name: max(date, since) if since - _TICK <= date <= now else now for name, date in dates.items()}
     return limited_to(step._replace(dates=dates), dates)
 
 

@@ -197,7 +197,7 @@ def test_what_cannot_be_done_is_an_error_with_hints(repo):
         ("check", ["ls"], {"dialect": "fish"}),
         *(("timeline", [], {"limit": limit}) for limit in (-1, "3", True, 1.5)),
         *(("timeline", [], {"paths": paths}) for paths in ("src", [""], None)),
-        ("timeline", [], {"since": "yesterday"}),
+        ("timeline", [], {"since": "noon"}),
         ("timeline", [], {"session": ""}),
         *(("undo", [id], {}) for id in (None, "", 5)),
         ("undo", ["vtpxg"], {"session": "s"}),

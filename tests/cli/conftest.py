@@ -45,7 +45,7 @@ def fresh(repo):
 
 @pytest.fixture
 def worked(fresh):
-    """Two prompts, with a save and the user's own work between them. `ids` has the steps."""
+    """Two prompts, with a save and the user's own work between them. `ids` and `prompts` have their ids."""
     fresh.prompt("add a helper")
     fresh.agent("echo 'def helper(): pass' >helper.py")
     fresh.guard("save", "good", check=True)
@@ -53,8 +53,10 @@ def worked(fresh):
     fresh.prompt("now tidy up")
     fresh.agent("sed -i 's/line 02/tidy/' src/a.py src/b.py")
     fresh.agent("mv helper.py util.py")
-    move, tidy, notes, helper = (step["id"] for step in fresh.steps())
+    steps = fresh.steps()
+    move, tidy, notes, helper = (step["id"] for step in steps)
     fresh.ids = SimpleNamespace(move=move, tidy=tidy, notes=notes, helper=helper)
+    fresh.prompts = SimpleNamespace(second=steps[0]["turn_id"], first=steps[-1]["turn_id"])
     return fresh
 
 

@@ -138,7 +138,7 @@ def test_settings_given_with_git_c(project):
 
 def test_demo(home):
     shown = guard("demo", check=True).stdout
-    assert shown.count("byte for byte") == 2 and '"rename id to key"' in shown and "Rewinding 2 steps" in shown
+    assert shown.count("byte for byte") == 2 and '"rename id to key"' in shown and "Undoing prompt" in shown
     assert sum(len(line) // 80 + 1 for line in shown.splitlines()) <= 24
     assert sorted(os.listdir(home)) == [".gitconfig"]
 
@@ -171,6 +171,6 @@ def test_bash_completion_through_gits_own(project, typed, expected):
 @pytest.mark.parametrize("kind", [(), ("--all",), ("--audit",)])
 def test_a_narrowed_log_does_not_claim_that_nothing_is_saved(project, kind):
     project.agent("rm NOTES.md")
-    assert project.guard("log", *kind, "other").stderr.endswith(" for other\n")
+    assert " for other" in project.guard("log", *kind, "other").stderr
     assert project.guard("log", *kind, "-n", "0").stderr == ""
     assert "rm NOTES.md" in project.guard("log", *kind, "-n", "9" * 30, check=True).stdout

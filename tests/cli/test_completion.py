@@ -16,7 +16,7 @@ def offered(project, line):
 
 def test_steps_and_names(worked):
     worked.guard("save", "$(touch expanded)", check=True)
-    expected = ["good", *vars(worked.ids).values()]
+    expected = ["good", *vars(worked.ids).values(), *vars(worked.prompts).values()]
     txids = [each["txid"] for each in worked.log()]
     for line in ("guard rewind ", "git guard diff --color never ", "/bin/git-guard rewind -n ", "rewind "):
         assert offered(worked, line) == expected

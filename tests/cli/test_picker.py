@@ -7,11 +7,14 @@ UP, DOWN, PAGE_DOWN, ENTER = "\x1b[A", "\x1b[B", "\x1b[6~", "\r"
 
 def test_a_prompt_goes_back_to_before_its_first_step(worked, terminal):
     screen = terminal(worked, "rewind")
-    screen.shows('>        claude s1: "now tidy up"', f"Would rewind 2 steps, back to before {worked.ids.tidy}")
+    screen.shows(
+        f'> {worked.prompts.second}  claude s1: "now tidy up"',
+        f"Would rewind 2 steps, back to before {worked.ids.tidy}",
+    )
     screen.shows("  restore  helper.py\n  replace  src/a.py\n  replace  src/b.py\n  remove   util.py\n")
     assert screen.ends(after=ENTER) == 0
     assert worked.git("status", "--short") == "?? NOTES.md\n?? helper.py"
-    assert worked.steps()[0]["command"] == f"git guard rewind {worked.ids.tidy}"
+    assert worked.steps()[0]["command"] == f"git guard rewind {worked.prompts.second}"
 
 
 def test_a_step_shows_its_patch_and_a_save_its_warnings(worked, terminal):
@@ -57,7 +60,7 @@ def test_the_timeline_fits_eighty_columns(worked, terminal):
     worked.guard("undo", "--last", check=True)
     screen = terminal(worked, "timeline", columns=80, env={"GIT_PAGER": "cat"})
     assert screen.ends() == 0
-    assert "agent    $ echo long long long long long long ...  1 file (undone)\n" in screen.text
+    assert "agent    src/a.py            +1     $ echo long long l... (undone)\n" in screen.text
 
 
 def test_hostile_text_stays_text(fresh, terminal):
@@ -78,12 +81,13 @@ def test_an_empty_timeline(fresh, terminal):
 
 def test_without_a_usable_terminal_it_says_what_to_give(fresh, terminal):
     assert fresh.said("rewind", status=1) == (
-        "error: name a step, a save or a time to rewind to\n"
-        "hint: `git guard timeline` lists the steps and saves; a time is an age such as 10m, or ISO 8601\n"
+        "error: name a prompt, a step, a save or a time to rewind to\n"
+        "hint: `git guard timeline` lists the prompts, steps and saves;"
+        " a time is an age such as 10m, today, yesterday, or an ISO 8601 time\n"
         "hint: at a terminal, and without --json, `git guard rewind` offers a list\n"
     )
     for screen in (terminal(fresh, "rewind", "--json"), terminal(fresh, "rewind", env={"TERM": "dumb"})):
-        assert screen.ends() == 1 and screen.text.startswith("error: name a step")
+        assert screen.ends() == 1 and screen.text.startswith("error: name a prompt")
 
 
 def test_plain_git_gets_the_terminal_and_its_pager(worked, terminal):

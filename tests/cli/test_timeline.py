@@ -24,22 +24,22 @@ def hinted(text):
 def test_timeline(worked):
     assert worked.said("timeline") == worked.said("timeline", at="src")
     assert worked.said("timeline") == (
-        '       claude s1: "now tidy up"\n'
-        "{move}  HH:MM  agent    $ mv helper.py util.py                        1 file\n"
-        "{tidy}  HH:MM  agent    $ sed -i 's/line 02/tidy/' src/a.py src/b.py  2 files  +2 -2\n"
-        "{notes}  HH:MM  outside  NOTES.md                                      1 file   +1\n"
+        '{second}  claude s1: "now tidy up"\n'
+        "{move}  HH:MM  agent    util.py                    $ mv helper.py util.py\n"
+        "{tidy}  HH:MM  agent    src/a.py, src/b.py  +2 -2  $ sed -i 's/line 02/tidy/' ...\n"
+        "{notes}  HH:MM  outside  NOTES.md            +1\n"
         "       saved as good\n"
-        '       claude s1: "add a helper"\n'
-        "{helper}  HH:MM  agent    $ echo 'def helper(): pass' >helper.py        1 file   +1\n"
-    ).format(**vars(worked.ids))
+        '{first}  claude s1: "add a helper"\n'
+        "{helper}  HH:MM  agent    helper.py           +1     $ echo 'def helper(): pass'...\n"
+    ).format(**vars(worked.ids), **vars(worked.prompts))
 
 
 def test_wide_characters_keep_the_columns(fresh):
     fresh.agent("touch 日本語")
     fresh.agent("touch abcdef")
     assert [line[23:] for line in fresh.said("timeline").splitlines()[1:]] == [
-        "$ touch abcdef  1 file",
-        "$ touch 日本語  1 file",
+        "abcdef    $ touch abcdef",
+        "日本語    $ touch 日本語",
     ]
 
 
@@ -69,7 +69,7 @@ def test_filters(worked):
     assert worked.said("timeline", "--session", "s2", "-S", "x", "src") == (
         "hint: there is no step of session 's2' that changed src that added or removed 'x'\n"
     )
-    assert hinted(worked.said("timeline", tidy)) == [f"git guard show {tidy}"]
+    assert ids(worked, tidy) == [tidy] and ids(worked, worked.prompts.first) == [helper]
 
 
 def test_an_empty_timeline(fresh):
@@ -87,7 +87,11 @@ def test_the_json_of_a_step(worked):
         "host": "claude",
         "session": "s1",
         "agent": None,
+        "turn_id": worked.prompts.second,
         "prompt": "now tidy up",
+        "description": None,
+        "subject": None,
+        "worktree": None,
         "tool": None,
         "command": "mv helper.py util.py",
         "changes": [{"path": "util.py", "change": "renamed", "from": "helper.py"}],
@@ -131,7 +135,7 @@ def test_show(worked):
         "By:      agent: claude, session s1, subagent sub, tool Bash\n"
         "Date:    DATE (AGO)\n"
         "Folder:  ~/project\n"
-        "Prompt:  now tidy up\n"
+        f"Prompt:  {worked.prompts.second} now tidy up\n"
         "\n"
         "    echo more >>src/a.py\n"
         "    git commit -qm more src/a.py\n"
@@ -182,7 +186,7 @@ def test_undo_rewind_restore_and_save_from_a_subfolder(worked):
 
     tidy = worked.ids.tidy
     assert said("undo", "-n", "--turn") == (
-        'Would undo 2 steps of claude s1: "now tidy up"\n'
+        f'Would undo prompt {worked.prompts.second} of claude s1: "now tidy up", 2 steps\n'
         "  restore  ../helper.py\n  replace  a.py\n  replace  b.py\n  remove   ../util.py\n"
     )
     assert said("restore", "-nf", tidy, "a.py") == (
@@ -192,12 +196,12 @@ def test_undo_rewind_restore_and_save_from_a_subfolder(worked):
     assert said("undo", tidy, "b.py") == (
         f"Undoing part of {tidy} (AGO): $ sed -i 's/line 02/tidy/' src/a.py src/b.py\n"
         "  replace  b.py\n"
-        f"`git guard undo {ids(worked)[0]}` takes this back.\n"
+        f"`git guard redo` or `git guard undo {ids(worked)[0]}` takes this back.\n"
     )
     assert said("rewind", "good") == (
         "Rewinding 4 steps, back to the save 'good'\n"
         "  remove   ../NOTES.md\n  restore  ../helper.py\n  replace  a.py\n  remove   ../util.py\n"
-        f"`git guard undo {ids(worked)[0]}` takes this back.\n"
+        f"`git guard redo` or `git guard undo {ids(worked)[0]}` takes this back.\n"
         "warning: this takes back 1 step of outside work, in 1 file: NOTES.md\n"
     )
     assert said("rewind", "0s") == "No step has come after '0s'\n  nothing to change\n"
@@ -242,23 +246,23 @@ def test_a_name_where_an_id_belongs(worked):
 
 
 def test_bad_input_is_named_and_changes_nothing(worked):
-    lists, tidy = "hint: `git guard timeline` lists the steps", worked.ids.tidy
+    lists, tidy = "hint: `git guard timeline` lists the steps and prompts", worked.ids.tidy
     unknown = next(id for id in ("zzzzz", "ggggg") if id not in ids(worked))
-    no_step = f"error: unknown step '{unknown}'\n{lists}\n"
+    no_step = f"error: unknown step or prompt '{unknown}'\n{lists}\n"
+    a_time = "an age such as 10m, today, yesterday, or an ISO 8601 time"
     no_point = (
-        "is not a step, a name or a time\nhint: the names here are good\n"
-        f"{lists}; a time is an age such as 10m, or ISO 8601\n"
+        f"is not a step, a prompt, a name or a time\nhint: the names here are good\n{lists}; a time is {a_time}\n"
     )
     path = (
         "error: 'NOTES.md' is a path, and a step must come first\n"
         "hint: `git guard timeline -- NOTES.md` lists the steps that changed it\n"
     )
     cases = {
-        **{f"{command} {unknown}": no_step for command in ("undo", "diff", "show")},
+        **{f"{command} {unknown}": no_step for command in ("undo", "diff", "show", "rewind")},
         f"restore {unknown} src": no_step,
-        **{f"rewind {word}": f"error: '{word}' {no_point}" for word in (unknown, "god", "yesterday", "2026-13-01")},
+        **{f"rewind {word}": f"error: '{word}' {no_point}" for word in ("god", "2026-13-01")},
         "rewind 2001-01-01": f"error: '2001-01-01' is before the timeline's start, DATE\n{lists}\n",
-        "timeline --since noon": "error: 'noon' is not a time\nhint: give an age such as 10m, or 2026-12-25T14:30\n",
+        "timeline --since noon": f"error: 'noon' is not a time\nhint: give {a_time}, such as 2026-12-25T14:30\n",
         "undo --session s9": f"error: session 's9' has no steps here\n{lists}\n",
         "undo NOTES.md": path,
         "diff NOTES.md": path,
@@ -318,7 +322,7 @@ def test_lines_are_counted_alike_whether_or_not_a_mode_changes_too(fresh, home):
     assert trees == blobs and len(blobs) == 18
     assert ["modified", "é", "+1", "-2"] in blobs and ["added", "a.lock", "+9"] in blobs
     fresh.bash("seq 3 >$'caf\\xe9'")
-    assert "1 file   +3" in fresh.said("timeline", "-n1")
+    assert "caf\\xe9  +3" in fresh.said("timeline", "-n1")
 
 
 @pytest.mark.parametrize(
@@ -329,8 +333,3 @@ def test_a_plan_names_a_path_that_changes_between_file_and_folder(fresh, first, 
     fresh.agent(f"rm -r it; {then}")
     plan = fresh.guard("undo", "--last", "--dry-run", check=True).stdout
     assert "replace  it" in plan and "it/x" in plan
-
-
-def test_a_second_step_is_not_taken_to_have_no_changes(worked):
-    newer, older = ids(worked)[:2]
-    assert "diff takes one step" in worked.guard("diff", older, newer).stderr

@@ -179,7 +179,7 @@ def test_drop_all_forgets_everything_but_restricted_mode(work, home):
     [
         ([], 129),
         (["x", "--all"], 129),
-        (["x", "-n"], 129),
+        (["x", "-n"], 1),
         (["--all", "--checkpoints"], 129),
         (["--path", "."], 1),
         (["--path", ""], 1),

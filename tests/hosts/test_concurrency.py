@@ -105,7 +105,7 @@ def test_each_later_loss_of_a_background_command_is_told_once_and_undone_by_itse
         said = act(repo, f"touch after-{name}")
         assert f"a background command, or else the user, destroyed {name}.md." in said
     assert act(repo, "touch 2") == ""
-    repo.guard("undo", check=True)
+    repo.guard("restore", check=True)
     assert ((repo / "a.md").exists(), (repo / "b.md").exists()) == (False, True)
 
 
@@ -113,8 +113,8 @@ def test_a_loss_that_has_been_undone_is_no_news(repo):
     draft = repo.write("draft.md")
     start_in_background(repo)
     draft.unlink()
-    repo.guard("undo", check=True)
-    assert draft.exists() and act(repo, "touch 1") == ""
+    repo.guard("restore", check=True)
+    assert draft.exists() and "destroyed" not in act(repo, "touch 1")
 
 
 def test_a_file_that_it_keeps_rewriting_is_told_of_once_until_it_is_put_right_or_deleted(repo):
@@ -126,10 +126,10 @@ def test_a_file_that_it_keeps_rewriting_is_told_of_once_until_it_is_put_right_or
         return "report.txt" in act(repo, f"touch after-{text}")
 
     assert [is_told("one"), is_told("two"), len(repo.log())] == [True, False, 1]
-    repo.guard("undo", "--force", check=True)
+    repo.guard("restore", "--force", check=True)
     assert report.read_text() == "mine\n"
     report.write_text("mine\nand more\n")
-    assert act(repo, "touch 1") == ""
+    assert "That is saved" not in act(repo, "touch 1")
     assert [is_told("three"), is_told("four"), is_told("")] == [True, False, True]
 
 

@@ -112,7 +112,7 @@ def test_a_patch_is_not_shell_and_names_every_file(host, arguments):
     ("host", "tool", "arguments"),
     [
         ("claude", "Read", {"file_path": "f"}),
-        ("claude", "mcp__db__query", {"command": "drop"}),
+        ("claude", "WebSearch", {"query": "rm"}),
         ("claude", "Monitor", {"ws": {"url": "ws://example.com"}}),
         ("dsh", "str_replace_editor", {"command": "view", "path": "f"}),
     ],

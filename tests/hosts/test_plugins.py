@@ -98,10 +98,9 @@ def test_opencode_is_refused_by_an_exception(opencode):
 
 @pytest.mark.sweep(every=2)
 @pytest.mark.parametrize("text", ["echo nonsense", "exit 1"])
-def test_a_damaged_bridge_refuses_only_the_guarded_tools(opencode, home, text):
+def test_a_damaged_bridge_refuses_the_call(opencode, home, text):
     (home / ".local/share/git-guard/bridge.sh").write_text(text)
     assert opencode("bash", command="make").startswith("refused: git-guard: ")
-    assert opencode("read", filePath="README.md") == "ran\n"
 
 
 @pytest.mark.sweep(every=3)

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import sys
 import time
 
 import pytest
@@ -125,7 +124,9 @@ def test_every_host_has_turns(repo, name):
             assert send(*spelled(name, repo, "before", command))[0] == 0
             repo.bash(command)
             assert send(*spelled(name, repo, "after", command))[0] == 0
-        assert send(*spelled(name, repo, "stop", "")) == SILENT
+        status, printed, errors = send(*spelled(name, repo, "stop", ""))
+        line = f"`git guard undo {repo.steps()[0]['turn_id']}` takes it back"
+        assert (status, errors) == (0, "") and (line in printed if HOSTS[name].shows_at_stop else printed == "")
     steps = repo.steps()
     assert [(step["host"], step["prompt"]) for step in steps] == [(name, "então"), (name, "então"), (name, "first")]
     repo.guard("undo", "--turn", check=True)
@@ -167,18 +168,11 @@ def test_control_characters_in_a_prompt_stay_text(repo, home):
     run("git", f"--git-dir={chain}", "fsck", "--strict", check=True)
 
 
-def test_a_stop_starts_python_only_for_an_unreported_call_and_keeps_its_write(repo, settings, tmp_path):
-    python, started = tmp_path / "python", tmp_path / "started"
-    python.write_text(f'#!/bin/sh\necho >>{started}\nexec {sys.executable} "$@"\n')
-    python.chmod(0o755)
-    line = line_of(settings, "Stop").replace(f" {sys.executable} ", f" {python} ")
+def test_a_stop_keeps_the_write_of_an_unreported_call(repo, settings):
     repo.agent("touch first")
-    assert send(line, payload(repo, "Stop")) == SILENT and not started.exists()
-
     repo.hook(repo.payload("make"), check=True)
     repo.write("feature.py")
-    for _ in range(2):
-        assert send(line, payload(repo, "Stop")) == SILENT and started.read_text() == "\n"
+    assert send(line_of(settings, "Stop"), payload(repo, "Stop"))[0] == 0
     repo.git("clean", "-qfd")
     repo.guard("rewind", repo.steps()[0]["id"], check=True)
     assert (repo / "feature.py").exists()

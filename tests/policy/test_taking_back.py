@@ -34,13 +34,19 @@ def act(work, command, **fields):
 
 def allowed(work, command, **fields):
     verdict = work.check(f"git guard {command}", **fields)
-    assert verdict.code in ("ALLOW_NOOP", "BLOCK_OTHER_SESSION"), verdict
+    assert verdict.code in ("ALLOW_NOOP", "OTHER_SESSION", "BLOCK_OTHER_SESSION"), verdict
     return verdict.code == "ALLOW_NOOP"
 
 
 def refusal(work, command, **fields):
     verdict = guarding.before(work.request(command, **fields))
     assert verdict.code == "BLOCK_OTHER_SESSION", verdict
+    return verdict.explanation
+
+
+def question(work, command, **fields):
+    verdict = guarding.before(work.request(command, **fields))
+    assert (verdict.decision, verdict.code) == ("ASK", "OTHER_SESSION"), verdict
     return verdict.explanation
 
 
@@ -51,7 +57,7 @@ def test_an_agent_undoes_its_own_step_around_others_work_and_can_undo_that(work)
     work.append("a", "mine")
     for which in ("--last", "--turn", "--session s2", theirs, f"{theirs} a", f"-f {theirs}"):
         assert not allowed(work, f"undo {which}"), which
-    assert f"by another session, claude s2 (step {theirs})" in refusal(work, "git guard undo --last")
+    assert f"by another session, claude s2 (step {theirs})" in question(work, "git guard undo --last")
     assert "probably by the user" in refusal(work, f"git guard undo {newest(work).id}")
     assert allowed(work, "undo --session s1") and allowed(work, f"undo --force {own}")
 
@@ -159,8 +165,8 @@ def test_it_is_judged_where_it_runs(work, originals, home):
     act(work, "touch own")
     act(other, "touch theirs", session="s2")
     for prefix in ("cd ../other && git", "git -C ../other/sub", "cd ..; cd other; env git"):
-        refusal(work, f"{prefix} guard undo --last")
-    refusal(work, "bash -c 'cd ../other && git-guard undo --last'")
+        question(work, f"{prefix} guard undo --last")
+    question(work, "bash -c 'cd ../other && git-guard undo --last'")
     assert other.check("cd ../project; git guard undo --last").code == "ALLOW_NOOP"
     assert work.check("git -C ../nowhere guard undo --last").code == "ALLOW_NOOP"
 
@@ -170,7 +176,7 @@ def test_a_repeated_undo_is_followed_further_back(work):
     act(work, "touch one")
     act(work, "touch two")
     assert allowed(work, "undo --last; make; git guard undo --last")
-    refusal(work, "for n in 1 2 3; do git guard undo --last; done")
+    question(work, "for n in 1 2 3; do git guard undo --last; done")
 
 
 def test_what_cannot_be_planned_gives_its_own_error(work):

@@ -92,7 +92,7 @@ def test_a_branch_is_not_moved_off_later_commits(project):
     txid = project.agent("git reset --hard HEAD~1").txid
     project.git("commit", "-q", "--allow-empty", "-m", "since")
     since = project.git("rev-parse", "main")
-    done = project.guard("undo", check=True)
+    done = project.guard("restore", check=True)
     assert project.git("rev-parse", "main", f"main-before-{txid}").split() == [since, dropped]
     assert f"main-before-{txid}" in done.stderr
     assert "unstaged edit" in (project / "src/app.py").read_text()

@@ -38,7 +38,7 @@ def test_the_branch_was_deleted_since(work):
     work.user("git switch -qc topic; echo edit >> src/a.py")
     work.agent("git checkout -f main")
     work.git("branch", "-d", "topic")
-    assert "deleted" in work.guard("undo", check=True).stderr
+    assert "deleted" in work.guard("restore", check=True).stderr
     assert work.git("branch", "--show-current") == "main" and work.git("status", "--porcelain") == " M src/a.py"
 
 
@@ -46,7 +46,8 @@ def test_another_branch_is_checked_out(work):
     old = work.git("rev-parse", "HEAD")
     work.agent("git reset --hard HEAD~1")
     work.git("switch", "-qc", "other")
-    work.guard("undo", check=True)
+    done = work.guard("undo")
+    assert done.returncode == 1 and "only a part of the call was taken back" in done.stderr
     assert work.git("rev-parse", "main") == old and work.git("branch", "--show-current") == "other"
     assert work.git("status", "--porcelain") == ""
 

@@ -148,7 +148,7 @@ def test_no_tls_certificates_are_needed(work, certificates):
 def test_an_undo_of_two_repositories_from_both_at_once_happens_once(work, home):
     other = Work.start(home / "other")
     before = work.state(), other.state()
-    step = work.step("echo x >> src/a.py; echo y >> ../other/src/a.py", "make -C ../other")
+    step = work.step("echo x >> src/a.py; echo y >> ../other/src/a.py", "make -C ../other tidy")
 
     def undo(where, id):
         return run(sys.executable, "-m", "git_guard", "undo", id, cwd=where.path)
@@ -161,7 +161,7 @@ def test_an_undo_of_two_repositories_from_both_at_once_happens_once(work, home):
 
 def test_locks_are_taken_in_one_order_and_waiting_has_a_limit(work, home, monkeypatch):
     other = Work.start(home / "other")
-    work.step("echo x >> src/a.py; echo y >> ../other/src/a.py", "make -C ../other")
+    work.step("echo x >> src/a.py; echo y >> ../other/src/a.py", "make -C ../other tidy")
     taken, held = [], locks.held
 
     def noting(store, name, **options):

@@ -63,9 +63,9 @@ def test_the_report_for_people(repo, home):
 @pytest.mark.parametrize(
     ("name", "old", "new", "state", "expected"),
     [
-        ("claude", '"Bash|', '"(Bash|', "problem", "matcher does not compile"),
-        ("claude", '"Bash|', '"Bas|', "problem", "matcher misses Bash"),
-        ("claude", "|Write", "", "warning", "matcher misses Write"),
+        ("claude", '"hooks": [', '"matcher": "(Bash", "hooks": [', "problem", "matcher does not compile"),
+        ("claude", '"hooks": [', '"matcher": "Bas", "hooks": [', "problem", "matcher misses Bash"),
+        ("claude", '"hooks": [', '"matcher": "Bash|Monitor|PowerShell", "hooks": [', "warning", "matcher misses Write"),
         ("claude", '"PreToolUse"', '"PreTool"', "problem", "the PreToolUse hook is missing"),
         ("claude", '"PostToolUse"', '"PostTool"', "warning", "the PostToolUse hook is missing"),
         ("claude", '"timeout": 90', '"timeout": 5', "warning", "waits only 5 s"),
@@ -75,7 +75,7 @@ def test_the_report_for_people(repo, home):
         ("claude", "{", '{"disableAllHooks": true,', "problem", "disableAllHooks is true"),
         ("claude", "{", "{{", "problem", "cannot read ~/.claude/settings.json"),
         ("kimi", "timeout = 90", 'name = "x"', "problem", "unknown key: name"),
-        ("kimi", "^(Bash", "^(Bash[", "problem", "matcher does not compile"),
+        ("kimi", "timeout = 90", 'matcher = "^(Bash["', "problem", "matcher does not compile"),
         ("codex", "{", "\ufeff{", "problem", "which has a byte-order mark"),
         ("gemini", "90000", "90", "warning", "waits only 0.09 s"),
         ("gemini", ".sh gemini", ".sh claude", "problem", "answers for 'claude'"),
@@ -269,6 +269,6 @@ def test_installing_again_is_due_for_another_versions_line_or_plugin(repo, home,
 def test_installing_again_is_due_for_another_versions_shared_line(repo):
     path = Path(installer.install(HOSTS["claude"], str(repo.path), shared=True)[0].path)
     assert "older form" not in said(repo, "claude", "warning")
-    edit(path, "; cat; exit 0", "; exit 0")
+    edit(path, "; exit 0", "; exit")
     printed = repo.guard("doctor", "claude", check=True).stdout
     assert re.search("older form.*\n +hint: run `git guard install claude --shared`", printed)

@@ -124,7 +124,7 @@ def test_comments_written_after_installing_survive():
 
 def test_kimi_gets_only_the_keys_that_it_accepts():
     for table in tomllib.loads(add("kimi", ""))["hooks"]:
-        assert list(table) == ["event", *["matcher"] * ("Tool" in table["event"]), "command", "timeout"]
+        assert list(table) == ["event", "command", "timeout"]
 
 
 def test_zcode_hooks_that_the_user_switched_off_stay_off():

@@ -25,7 +25,7 @@ def test_where_calls_overlap_changes_go_to_the_first_that_ends(work):
     work.write("two")
     work.end(slow)
     assert authors(work) == [("slow", ["two"]), ("quick", ["one"])]
-    assert all(step.snapshot.overlapped for step in work.timeline())
+    assert [step.snapshot.overlapped for step in work.timeline()] == [False, True]
     work.undo(session="quick")
     assert (work / "two").exists() and not (work / "one").exists()
 

@@ -244,7 +244,7 @@ def test_two_agents_in_one_worktree(project):
     assert "run.sh" in note and "NOTES.md" not in note
 
     refusal = project.agent("git guard undo", session="b")
-    assert refusal.code == "BLOCK_OTHER_SESSION"
+    assert refusal.code == "OTHER_SESSION"
     project.agent(f"git guard undo {theirs}", session="b")
     assert (project / "NOTES.md").exists() and not (project / "run.sh").exists()
     assert project.agent("git guard undo", session="a").notes == ()

@@ -126,7 +126,9 @@ def test_a_turn_above_a_repository_and_inside_it_goes_back_with_its_commits(home
     code.save("start")
     first = code.edit("api/src/a.py", lines("a", {1: "from above"}), turn="t")
     api.edit("src/a.py", lines("a", {1: "from inside"}), turn="t")
-    code.step("cd api; git switch -qc topic; git commit -qam edited; echo x > ../notes.txt", "make -C api", turn="t")
+    code.step(
+        "cd api; git switch -qc topic; git commit -qam edited; echo x > ../notes.txt", "make -C api tidy", turn="t"
+    )
     done = code.undo(turn=True) if way == "turn" else code.rewind(first if way == "step" else "start")
     assert api.state() == before and (code / "notes.txt").read_text() != "x\n"
     assert not done.not_restored

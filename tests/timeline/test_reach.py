@@ -57,7 +57,7 @@ def test_what_is_saved_beforehand_is_saved_once_and_undone_from_there(work, othe
 
 def test_undo_here_leaves_what_was_done_from_there(work, other):
     work.write("NOTES.md")
-    work.step("rm NOTES.md", "make -C ../other")
+    work.step("rm NOTES.md", "make -C ../other tidy")
     other.step("rm todo.txt")
     work.undo_transaction()
     assert (work / "NOTES.md").exists() and not (other / "todo.txt").exists()
@@ -67,14 +67,16 @@ def test_undo_here_leaves_what_was_done_from_there(work, other):
 @pytest.mark.sweep(every=3)
 def test_steps_are_undone_in_every_repository_that_they_changed(work, other, selection):
     before = work.state(), other.state()
-    work.step("echo x >> src/a.py; cd ../other; echo y >> src/a.py; git commit -qam y", "make -C ../other", turn="t")
+    work.step(
+        "echo x >> src/a.py; cd ../other; echo y >> src/a.py; git commit -qam y", "make -C ../other tidy", turn="t"
+    )
     assert len(work.undo(**selection).shares) == 2
     assert (work.state(), other.state()) == before
 
 
 def test_log_and_diff_find_what_a_call_did_in_another_repository(work, other):
     work.step("echo x >> src/a.py")
-    work.step("rm ../other/todo.txt", "make -C ../other")
+    work.step("rm ../other/todo.txt", "make -C ../other tidy")
     assert [each["paths"] for each in work.log()] == [["todo.txt"]]
     shown = work.guard("diff", "--last", check=True)
     assert "todo.txt" in shown.stdout and "a.py" not in shown.stdout and "~/other" in shown.stderr
@@ -90,14 +92,14 @@ def test_an_undo_brings_back_an_outside_worktree_with_its_branch(work, home):
 
 
 def test_a_damaged_timeline_there_does_not_stop_an_undo_here(work, other):
-    work.step("echo x >> src/a.py", "make -C ../other")
+    work.step("echo x >> src/a.py", "make -C ../other tidy")
     other.chain().move("1" * 40)
     work.undo()
     assert work.git("status", "--short") == ""
 
 
 def test_a_conflict_in_one_repository_changes_neither(work, other):
-    work.step("echo x >> src/a.py; echo y >> ../other/src/a.py", "make -C ../other")
+    work.step("echo x >> src/a.py; echo y >> ../other/src/a.py", "make -C ../other tidy")
     other.write("src/a.py", "rewritten since\n")
     before = work.files(), other.files()
     assert "conflicts" in work.guard("undo", "--last").stderr
@@ -106,14 +108,14 @@ def test_a_conflict_in_one_repository_changes_neither(work, other):
 
 def test_an_agent_cannot_undo_anothers_step_in_another_repository(work, other):
     work.step("echo x >> src/a.py", session="s1")
-    work.step("echo y >> ../other/src/a.py", "make -C ../other", session="s2")
-    assert guarding.before(work.request("git guard undo --last", session="s1")).code == "BLOCK_OTHER_SESSION"
+    work.step("echo y >> ../other/src/a.py", "make -C ../other tidy", session="s2")
+    assert guarding.before(work.request("git guard undo --last", session="s1")).code == "OTHER_SESSION"
     assert guarding.before(work.request("git guard undo --last", session="s2")).decision == "ALLOW"
 
 
 def test_a_rewind_leaves_another_repository_and_says_so(work, other):
     step = work.step("echo x >> src/a.py")
-    work.step("echo y >> ../other/src/a.py", "make -C ../other")
+    work.step("echo y >> ../other/src/a.py", "make -C ../other tidy")
     assert "~/other/ stays" in warnings(work.rewind(step))
     assert other.git("diff", "--name-only") == "src/a.py"
 
@@ -185,7 +187,7 @@ def test_an_outside_file_that_was_edited_since_stays_and_is_named(work, document
 
 def test_a_step_of_two_repositories_is_undone_and_redone_by_one_id(work, other):
     before = work.files(), other.files()
-    step = work.step("echo x >> src/a.py; echo y >> ../other/src/a.py", "make -C ../other")
+    step = work.step("echo x >> src/a.py; echo y >> ../other/src/a.py", "make -C ../other tidy")
     after = work.files(), other.files()
     undone = work.undo(step).step
     assert (work.files(), other.files()) == before

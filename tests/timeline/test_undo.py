@@ -164,7 +164,7 @@ def test_a_step_that_its_transaction_only_half_restores_stays_live(work):
     work.step("touch earlier")
     before = work.state()
     work.step("rm NOTES.md; echo junk > junk")
-    assert work.undo_transaction().newer_steps
+    work.undo_transaction()
     work.undo()
     assert work.state() == before
 

@@ -44,7 +44,7 @@ def test_stop_ends_one_that_does_not_listen(project, home, server, is_replaced):
     spare_of(server)
     os.killpg(server.pid, signal.SIGSTOP)
     if is_replaced:
-        project.hook(project.payload("make"), check=True)
+        project.hook(project.payload("make generate"), check=True)
         assert f"pid {server.pid} has stopped answering" in project.guard("server", check=True).stdout
     project.guard("server", "stop", check=True)
     until(lambda: not processes_in(home))
@@ -100,9 +100,9 @@ def test_a_ref_that_git_writes_after_the_kill_is_waited_for(project, home, serve
 @pytest.mark.sweep(every=4)
 def test_in_the_middle_of_the_hook_after_a_script(project, home, server, word, action):
     before = project.state()
-    project.hook(project.payload("make"), check=True)
+    project.hook(project.payload("make generate"), check=True)
     project.bash("rm NOTES.md; git branch -qD feature")
-    done = project.hook(project.payload("make", "PostToolUse"), env=sabotage(home, word, ACTIONS[action]))
+    done = project.hook(project.payload("make generate", "PostToolUse"), env=sabotage(home, word, ACTIONS[action]))
     (saved,) = project.log()
     assert saved["txid"] in next(home.glob(".local/state/git-guard/stores/*/audit.jsonl")).read_text()
     assert (home / "done").exists() and f"NOTES.md, commits of feature. That is saved as {saved['txid']}" in done.stdout
@@ -162,7 +162,7 @@ def test_a_full_disk(project):
 def test_a_caller_that_is_killed_leaves_it_working(project, home, server):
     env = sabotage(home, "config", 'kill -s KILL "$(cat "$HOME/pid")"')
     argv = ("sh", "-c", 'echo $$ >"$HOME/pid"; exec sh "$@"', "sh", BRIDGE, "claude", sys.executable)
-    assert run(*argv, stdin=project.payload("make"), env=env).returncode == -signal.SIGKILL
+    assert run(*argv, stdin=project.payload("make generate"), env=env).returncode == -signal.SIGKILL
     assert_saved_once(project, project.hook(project.payload(SAVE)))
     assert [each.pid for each in endpoint.running()] == [server.pid] and answered() > server.calls
 

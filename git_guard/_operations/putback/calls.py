@@ -43,6 +43,8 @@ def _undo_both(request: Request, here: Workspace, chosen: Chosen, saved: Saved, 
     transaction, restore = saved[1], partial(put_back_whole, request, saved, how)
     if any(part.manifest.git and part.manifest.git.rebuilds for part in transaction.parts):
         return _with_its_other_files(request, chosen, restore(), how)  # which alone has the repository's config
+    if _is_the_whole_call(request, saved, chosen):
+        return restore()
     try:
         done = undo_chosen(request, here, chosen, Selection(last=True), (), how)
     except InTheWay as conflict:
@@ -63,6 +65,21 @@ def _undo_both(request: Request, here: Workspace, chosen: Chosen, saved: Saved, 
         plan.warnings = [text for text in plan.warnings if transaction.txid not in text]
     more = restore()
     return more.with_shares([*done.shares, *more.shares])
+
+
+def _is_the_whole_call(request: Request, saved: Saved, chosen: Chosen) -> bool:
+    """Whether the transaction takes back all that the steps did. It has more of what was there, such as all times."""
+    located = locate(saved[0].workspace)
+    if not located or any(step.elsewhere or step.moves or step.delta.operation for step in chosen.steps):
+        return False
+    try:
+        tried = put_back_whole(request._replace(warn=lambda _: None), saved, Choices(dry_run=True))
+        with located[1]:
+            undone = marking.steps_undone_by(saved[1], tried.plans[0], Timeline(*located))
+    except GuardError:
+        return False
+    is_clean = not (tried.in_the_way or tried.not_restored or tried.warnings)
+    return is_clean and all(step.id in undone for step in chosen.steps)
 
 
 def _with_its_other_files(request: Request, chosen: Chosen, done: PutBack, how: Choices) -> PutBack:
