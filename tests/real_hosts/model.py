@@ -101,10 +101,11 @@ class Model(ThreadingHTTPServer):
             if self.played == len(self.script):
                 return None
             step = self.script[self.played]
-            opening = json.dumps([each for each in request.get("messages", []) if each["role"] == "user"][:1])
+            said = [each for each in request.get("messages", []) if each["role"] == "user"]
+            opening, newest = json.dumps(said[:1]), said[-1:]
             if f'"name": "{step["tool"]}"' not in json.dumps(request.get("tools")):
                 return None
-            if step.get("to", "") not in opening:
+            if step.get("to", "") not in opening or step.get("once", "") not in json.dumps(newest):
                 return None
             self.played += 1
         if "meanwhile" in step:  # what the user does while the model thinks

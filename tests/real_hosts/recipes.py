@@ -17,6 +17,7 @@ class Recipe(NamedTuple):
     directory: str = ""
     background: dict | None = None  # the arguments with which the shell tool returns while its command runs on
     tells_agent: bool = True  # can the hook get a note through to the model?
+    again: str = "--continue"  # with this before the prompt, the newest session gets another prompt
 
 
 def switches(names):
@@ -96,6 +97,7 @@ RECIPES = {
         ),
         {".codex/config.toml": CODEX_CONFIG},
         command="cmd",
+        again="resume --last",
         background={"yield_time_ms": 300},
         directory="workdir",
     ),
@@ -106,6 +108,7 @@ RECIPES = {
         lambda path, text: ("write_file", {"file_path": path, "content": text}),
         {".gemini/settings.json": json.dumps(GEMINI_SETTINGS, indent=2)},
         directory="dir_path",
+        again="--resume latest",
         background={"is_background": True},
     ),
     "opencode": Recipe(

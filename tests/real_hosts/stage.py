@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -90,6 +91,10 @@ class Stage:
     def play(self, *script, argv=None, cwd=None):
         """Give the host a prompt. It exits 0 after a refusal too, so only the files show what ran."""
         return self.run([self.name, *(argv or self.recipe.argv).split()], *script, cwd=cwd)
+
+    def play_on(self, *script):
+        """Give the newest session its next prompt."""
+        return self.play(*script, argv=re.sub(r"(-p )?\bgo\b", rf"{self.recipe.again} \1more", self.recipe.argv))
 
     def guard(self, *arguments, script=()):
         return self.run(["git", "guard", *arguments], *script)

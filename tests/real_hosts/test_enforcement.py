@@ -135,7 +135,7 @@ def test_a_background_command_that_destroys_later_is_noticed(stage, repo):
     )
     [saved] = repo.log()
     assert (saved["command"], saved["txid"] in session.heard) == ("python3 tidy.py", stage.recipe.tells_agent)
-    repo.guard("undo", check=True)
+    repo.guard("restore", check=True)
     assert (repo / "NOTES.md").exists()
 
 

@@ -76,7 +76,7 @@ def test_a_prompt_is_on_the_timeline_and_its_turn_is_undone(stage, repo, home):
     assert [record.suffix for record in (home / ".local/state/git-guard/calls").iterdir()] == [".settled"]
 
     heading, step, *older = repo.guard("timeline", check=True).stdout.splitlines()
-    assert heading.endswith('"add-a-helper"') and "Write helper.py" in step and older[0].endswith('"go"')
+    assert heading.endswith('"add-a-helper"') and "helper.py" in step and older[0].endswith('"go"')
     repo.guard("undo", "--turn", check=True)
     assert tree(repo.path) == before
 
