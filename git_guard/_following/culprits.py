@@ -41,6 +41,9 @@ def losses(
             names = [name for name in noticed.names if name not in own]
             found.setdefault(call.path, []).append(Recovered(noticed.txid, names, doubt=doubt))
             marks[step.id] = noticed
+            if doubt == "builds" and call is ending:  # so that one `undo` finds both
+                its = (each.id for each in steps if each.by == "agent" and not each.txid)
+                marks = dict.fromkeys(its, noticed._replace(overwritten=())) | marks
     if marks:
         old = timeline.since(since)
         timeline.replace(old, [_marked(step, marks.get(step.id)) for step in old])

@@ -53,6 +53,35 @@ def hooks(lab):
         report("  with guard.server=false", cold[name], cold[against])
 
 
+def turns(lab):
+    repo, _ = sources(lab, "turns")
+    lab.warm_up(repo)
+    numbers = itertools.count()
+
+    def event(name, **fields):
+        payload = {"session_id": "s", "cwd": str(repo), "hook_event_name": name, **fields}
+        lab.run(repo, "sh", "-c", lab.lines[name], stdin=json.dumps(payload))
+
+    def read_tool():
+        given = {"tool_name": "Read", "tool_input": {"file_path": str(repo / "README")}, "tool_use_id": "t"}
+        event("PreToolUse", **given)
+        event("PostToolUse", **given, tool_response={"file": {"content": "a line of the file\n" * 300}})
+
+    times = medians(
+        60,
+        prompt=lambda: event("UserPromptSubmit", prompt="add retries to the client", prompt_id=f"p{next(numbers)}"),
+        before=lambda: lab.hook(repo, "make test"),
+        after=lambda: lab.hook(repo, "make test", "PostToolUse"),
+        edit=lambda: lab.edit(repo, "README"),
+        stop=lambda: event("Stop"),
+        tool=read_tool,
+        command=lambda: lab.both_hooks(repo, READ),
+    )
+    report("a prompt / the hook before `make test`", times["prompt"], times["before"], 1.0)
+    report("a stop that sums up one edit / the same", times["stop"], times["before"])
+    report(f"the tool `Read` / `{READ}`, both hooks", times["tool"], times["command"], 1.0)
+
+
 def hooks_beside_release(lab):
     def contenders(lab):
         repo, names = sources(lab, "beside")
@@ -122,4 +151,4 @@ def warm_process(lab):
     report(f"  after {lab.server()['servers'][0]['calls']:,} calls", idle(), target="the same")
 
 
-SCENARIOS = (hooks, hooks_beside_release, mix, warm_process)
+SCENARIOS = (hooks, turns, hooks_beside_release, mix, warm_process)

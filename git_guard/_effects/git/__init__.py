@@ -90,7 +90,7 @@ def _subcommand(git: GitCommand) -> Iterator[Effect]:
     if git.name in _LEAVE_FILES:
         yield Opaque("anything" if git.name == "commit" and _has_commit_hook(git) else "nothing", git="state")
     else:
-        yield Opaque(git="checkout")
+        yield Opaque("nothing" if git.name == "rm" else "anything", git="checkout")
 
 
 def _has_commit_hook(git: GitCommand) -> bool:
