@@ -142,7 +142,8 @@ class _Tools:
                 request, ["git", "guard", "undo", _step(step), *(["--", *paths] if paths else [])]
             )
             if (verdict := guarding.check(request).verdict).decision in ("ASK", "BLOCK"):
-                raise GuardError(f"nothing was changed ({verdict.code}). {verdict.explanation}")
+                code = "BLOCK_OTHER_SESSION" if verdict.code == "OTHER_SESSION" else verdict.code  # nobody can be asked
+                raise GuardError(f"nothing was changed ({code}). {verdict.explanation}")
             done = putback.undo_steps(request, Selection((step,)), paths or (), putback.Choices(dry_run=dry_run))
             done.raise_for_faults()
             return reports.put_back(done)

@@ -1,8 +1,9 @@
 """Each session's recent prompts, kept for the steps that follow them. A session may work in several workspaces."""
 
+import json
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -41,15 +42,36 @@ def _path(session: str) -> str:
     return os.path.join(folder(), digest(session[:200]))
 
 
-def _read(path: str) -> list[Prompt]:
-    with suppress(TypeError):
-        return [Prompt(*fields) for fields in fs.read_json(path).get("prompts", ())]
+def _lines(path: str) -> list[bytes]:
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read().lstrip().splitlines()
     return []
 
 
-def _write(path: str, prompts: list[Prompt]) -> None:
+def _parsed(lines: Iterable[bytes]) -> Iterator[Prompt]:
+    for line in lines:
+        with suppress(ValueError, TypeError):
+            yield Prompt(*json.loads(line))
+
+
+def _read(path: str) -> list[Prompt]:
+    """A later line for the same turn replaces the earlier one."""
+    return list({each.turn: each for each in _parsed(_lines(path))}.values())
+
+
+def _encoded(prompts: Iterable[Prompt]) -> bytes:
+    return "".join(f"\n{json.dumps(each)}" for each in prompts).encode()
+
+
+def note(prompt: Prompt) -> None:
+    """It is appended, since replacing a file makes the file system flush it while the person waits."""
+    path = _path(prompt.session)
+    if len(_lines(path)) > 2 * _MOST_KEPT:
+        fs.write_whole(path, _encoded(_read(path)[-_MOST_KEPT:]))
     os.makedirs(fspaths.state_dir(), mode=0o700, exist_ok=True)
-    fs.write_json(path, {"prompts": prompts[-_MOST_KEPT:]})
+    os.makedirs(folder(), exist_ok=True)
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | fs.BINARY, 0o600), "wb") as file:
+        file.write(_encoded([prompt]))
 
 
 def of_session(session: str) -> list[Prompt]:
@@ -70,27 +92,23 @@ def _kept(text: str, most: int) -> str:
     return kept if len(kept) <= most else kept[: most - 3] + "..."
 
 
-def begin_turn(request: Request, text: str, workspace: Workspace) -> Prompt:
-    """A prompt that has come through another hook already is the same one."""
-    earlier, now = of_session(request.session), time.time_ns()
+def is_newest(request: Request) -> bool:
+    """Whether the prompt has come through another hook already."""
+    return bool(request.turn) and any(each.turn == request.turn[:200] for each in of_session(request.session)[-1:])
+
+
+def begin_turn(request: Request, text: str, turn_id: str, workspace: Workspace) -> None:
     text = _kept(text, MAX_PROMPT) if workspace.settings.prompts else ""
-    if earlier and request.turn[:200] == earlier[-1].turn:
-        return earlier[-1]
+    now = time.time_ns()
     turn = request.turn[:200] or f"{now:x}"
-    prompt = Prompt(request.host, request.session[:200], turn, "", text, now // 10**6, workspace.root)
-    _write(_path(request.session), [*earlier, prompt])
-    return prompt
+    if not is_newest(request):
+        note(Prompt(request.host, request.session[:200], turn, turn_id, text, now // 10**6 + 1, workspace.root))
 
 
 def go_on(request: Request) -> None:
     """The host has sent something by itself, under an id of its own. What follows is still the newest turn's."""
     if request.turn and (earlier := of_session(request.session)):
-        update(earlier[-1]._replace(also=(*earlier[-1].also, request.turn[:200])[-_MOST_KEPT:]))
-
-
-def update(prompt: Prompt) -> None:
-    path = _path(prompt.session)
-    _write(path, [prompt if each.turn == prompt.turn else each for each in _read(path)])
+        note(earlier[-1]._replace(also=(*earlier[-1].also, request.turn[:200])[-_MOST_KEPT:]))
 
 
 def behind(request: Request) -> Prompt | None:
@@ -120,11 +138,10 @@ def caller_of(request: Request, origin: Caller, settings: Settings) -> Caller:
 def reword(new_text: Callable[[Prompt], str]) -> None:
     """Change the texts that are kept, in every session."""
     for path in (os.path.join(folder(), name) for name in fs.listing(folder())):
-        old = _read(path)
-        if not old:  # it is damaged, or an earlier release's
+        if old := _read(path):
+            fs.write_whole(path, _encoded(each._replace(text=new_text(each)) for each in old))
+        else:  # it is damaged, or an earlier release's
             fs.remove(path)
-        elif old != (new := [each._replace(text=new_text(each)) for each in old]):
-            _write(path, new)
 
 
 def forget(timeline: Timeline, caller: Caller) -> None:

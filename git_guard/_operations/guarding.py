@@ -66,7 +66,7 @@ def before(
     started = time.monotonic()
     with _Watchdog(on_deadline) as watchdog, ExitStack() as stack:
         watchdog.expect(Settings().timeout, enforcing.out_of_time("BLOCK", Settings().timeout))
-        search_in = cache(partial(_search, stack))
+        search_in = cache(partial(early_search, stack))
         try:
             with deadline.within(Settings().timeout):
                 workspace = moving.find(request.cwd, lambda likely: search_in(likely.root, likely))
@@ -84,8 +84,8 @@ def before(
         return _protect(analysis, started, watchdog, search)
 
 
-def _search(stack: ExitStack, root: str, repo: Repo | None) -> Search | None:
-    """Most calls that get this far need a snapshot, so git looks for changes while the command is being read."""
+def early_search(stack: ExitStack, root: str, repo: Repo | None) -> Search | None:
+    """Most events that get this far need a snapshot, so git looks for changes while the rest is being done."""
     workspace = Workspace(root, repo, Settings())
     with suppress(GuardError, OSError):
         for private in places.private_stores(workspace):

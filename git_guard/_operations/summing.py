@@ -18,7 +18,7 @@ def line_for(prompt: Prompt, here: Workspace) -> str:
     newest = max(chosen.steps, key=lambda step: step.time, default=None)
     if newest is None or newest.id == prompt.summed_up:
         return ""
-    prompts.update(prompt._replace(summed_up=newest.id))
+    prompts.note(prompt._replace(summed_up=newest.id))
     what = _changes(chosen)
     id = turns.id_of(newest.caller)
     return what and f"prompt {id} changed {what}. `git guard undo {id}` takes it back."

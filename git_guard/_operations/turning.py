@@ -1,9 +1,9 @@
 """The start and the end of a turn."""
 
 import os
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, partial
 
 from .. import _workspace
 from .._base import deadline, fs
@@ -14,6 +14,7 @@ from .._following.pending import Over
 from .._store import places
 from .._store.chain import Chain
 from .._timeline import folders
+from .._timeline.statindex import Search
 from .._timeline.timeline import Timeline, locate, opened, pause_of
 from .._workspace import Workspace
 from .._workspace.settings import Settings
@@ -28,19 +29,28 @@ _TOO_SLOW = "slow-start"
 @operation
 def begin(request: Request, text: str) -> Settings:
     """Note a prompt for the steps that follow it, and take a snapshot. Returns the settings that apply there."""
-    workspace = folders.widened(_workspace.find(request.cwd))
-    if not workspace.settings.takes_snapshots:
-        return workspace.settings
-    prompt = prompts.begin_turn(request, text, workspace)
-    if not (workspace.repo or workspace.fault or folders.why_no_timeline(workspace)):
-        places.private_store(workspace)  # so that it is known, should the first change be made in a subfolder
-    over = Over(request.session, is_stop=True)
-    with suppress(GuardError, OSError), _looked_at(workspace, over) as timeline:
-        if timeline and not prompt.turn_id:
-            # The turn starts now, since all that this snapshot has found came before it.
-            prompts.update(prompt._replace(turn_id=timeline.new_id(), asked=time.time_ns() // 10**6 + 1))
-            timeline.ledger.save()
+    with ExitStack() as stack:
+        search_in = cache(partial(guarding.early_search, stack))
+        workspace = folders.widened(_workspace.find(request.cwd, lambda likely: search_in(likely.root, likely)))
+        if workspace.settings.takes_snapshots:
+            _begin_in(workspace, request, text, search_in(workspace.root, workspace.repo))
     return workspace.settings
+
+
+def _begin_in(workspace: Workspace, request: Request, text: str, search: Search | None) -> None:
+    if prompts.is_newest(request):
+        return
+    turn_id = ""
+    try:
+        if not (workspace.repo or workspace.fault or folders.why_no_timeline(workspace)):
+            places.private_store(workspace)  # so that it is known, should the first change be made in a subfolder
+        over = Over(request.session, is_stop=True)
+        with suppress(GuardError, OSError), _looked_at(workspace, over, search) as timeline:
+            if timeline:
+                turn_id = timeline.new_id()
+                timeline.ledger.save()
+    finally:  # the turn starts now, since all that this snapshot has found came before it
+        prompts.begin_turn(request, text, turn_id, workspace)
 
 
 @operation
@@ -74,7 +84,7 @@ def end(request: Request, *, has_tasks: bool | None = None, all_ended: bool = Fa
 
 
 @contextmanager
-def _looked_at(workspace: Workspace, over: Over) -> Iterator[Timeline | None]:
+def _looked_at(workspace: Workspace, over: Over, search: Search | None = None) -> Iterator[Timeline | None]:
     """The session's calls that were never reported are settled too, wherever they were made."""
     stores, chain = calls.stores_of(over.session), _chain_to_look_at(workspace)
     declined.note(stores, over)
@@ -86,7 +96,7 @@ def _looked_at(workspace: Workspace, over: Over) -> Iterator[Timeline | None]:
         tip = chain.tip()
         try:
             with deadline.within(_SECONDS * 2 if tip else _SECONDS):
-                settle.look(timeline, _SECONDS, over=over)
+                settle.look(timeline, _SECONDS, over=over, search=search)
         except OverBudget:
             fs.touch(timeline.note_path(_TOO_SLOW))
             raise

@@ -59,7 +59,7 @@ def write(host: Host, parts: Parts, kind: Kind = "before") -> str:
         return subprocess.list2cmdline(word.replace(os.sep, "/") for word in words)
     present, bridge = f"test -s {_quote(parts.bridge)}", " ".join(map(_quote, words))
     if kind in OF_A_TURN:  # `cat` takes what is left of the payload, so that the host meets no broken pipe
-        return _grouped(host, f"{present} && {bridge} 2>/dev/null; cat >/dev/null 2>&1; exit 0")
+        return _grouped(host, f"{present} && {bridge} 2>/dev/null || cat >/dev/null 2>&1; exit 0")
     repair = f"Ask the user to run: git guard install {parts.host}"
     if host.hides_stderr:  # so the line outlives the bridge to give a reason on stdout
         reason = f"git-guard: its hook failed, so the call was refused. {repair} && git guard doctor --probe"

@@ -10,13 +10,14 @@ from .._git import Repo
 from .._store.manifest import INFO_FILES, WORKTREE_FILES
 from .ledger import GitLook, all_unchanged, stamp_of
 
+_HOOK = re.compile(r"[\w-]+")
 _MAX_SIZE = 1 << 16
 _MAX_GONE_WORKTREES = 20
 
 
 def with_setup(new: GitLook, repo: Repo, old: GitLook, now: int) -> GitLook:
     """The links of worktrees that have gone are kept, since an undo may bring their files back."""
-    hooks = (name for name in fs.listing(os.path.join(repo.common_dir, "hooks")) if re.fullmatch(r"[\w-]+", name))
+    hooks = (name for name in fs.listing(os.path.join(repo.common_dir, "hooks")) if _HOOK.fullmatch(name))
     worktrees = fs.listing(os.path.join(repo.common_dir, "worktrees"))
     links = (f"worktrees/{each}/{name}" for each in worktrees for name in WORKTREE_FILES)
     paths = {

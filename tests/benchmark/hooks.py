@@ -62,10 +62,10 @@ def turns(lab):
         payload = {"session_id": "s", "cwd": str(repo), "hook_event_name": name, **fields}
         lab.run(repo, "sh", "-c", lab.lines[name], stdin=json.dumps(payload))
 
-    def read_tool():
-        given = {"tool_name": "Read", "tool_input": {"file_path": str(repo / "README")}, "tool_use_id": "t"}
-        event("PreToolUse", **given)
-        event("PostToolUse", **given, tool_response={"file": {"content": "a line of the file\n" * 300}})
+    def reading(tool, **given):
+        call = {"tool_name": tool, "tool_input": given, "tool_use_id": "t"}
+        event("PreToolUse", **call)
+        event("PostToolUse", **call, tool_response={"text": "a line of its output\n" * 300})
 
     times = medians(
         60,
@@ -74,8 +74,8 @@ def turns(lab):
         after=lambda: lab.hook(repo, "make test", "PostToolUse"),
         edit=lambda: lab.edit(repo, "README"),
         stop=lambda: event("Stop"),
-        tool=read_tool,
-        command=lambda: lab.both_hooks(repo, READ),
+        tool=lambda: reading("Read", file_path=str(repo / "README")),
+        command=lambda: reading("Bash", command=READ),
     )
     report("a prompt / the hook before `make test`", times["prompt"], times["before"], 1.0)
     report("a stop that sums up one edit / the same", times["stop"], times["before"])

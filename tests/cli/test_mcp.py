@@ -55,14 +55,15 @@ def test_a_client_reads_every_step_and_undoes_only_its_own(worked):
             assert "is not a time" in await call("timeline", since="noon")
             patch = worked.guard("diff", worked.ids.tidy, "src/a.py").stdout
             assert await call("diff", step=worked.ids.tidy, paths=["src/a.py"]) == {"patch": patch, "warnings": []}
-            assert "another session" in await call("undo", step=worked.ids.tidy)
-            assert "BLOCK_OTHER_SESSION" in await call("undo", step=worked.ids.notes)
+            assert "util.py" in (await call("diff", step=worked.prompts.second))["patch"]
+            for others in (worked.ids.tidy, worked.prompts.second, worked.ids.notes):
+                assert "BLOCK_OTHER_SESSION" in await call("undo", step=others)
             assert "is not a step" in await call("undo", step="--last")
             assert "unknown step" in await call("undo", step="zzzzz")
 
             worked.write("-odd name")
             deleted = (await call("safe_delete", paths=["NOTES.md", "-odd name"]))["step"]
-            assert "another session" in await agents("undo", step=deleted)
+            assert "BLOCK_OTHER_SESSION" in await agents("undo", step=deleted)
             assert (await call("undo", step=deleted, dry_run=True))["dry_run"] and not (worked / "NOTES.md").exists()
             assert (await call("undo", step=deleted))["steps"] == [deleted] and (worked / "-odd name").exists()
             assert (await agents("undo", step=worked.ids.move))["steps"] == [worked.ids.move]

@@ -274,7 +274,7 @@ def test_bad_input_is_named_and_changes_nothing(worked):
     before = worked.state(), worked.steps()
     assert {line: worked.said(*line.split(), status=1) for line in cases} == cases
     assert worked.said("diff", status=129) == (
-        "error: name a step, or give --last, --turn or --session\nhint: see `git guard diff -h`\n"
+        "error: name a prompt or a step, or give --last, --turn or --session\nhint: see `git guard diff -h`\n"
     )
     assert worked.said("undo", "--last", "--turn", status=129).startswith("error: give only one of --last, --turn")
     assert (worked.state(), worked.steps()) == before

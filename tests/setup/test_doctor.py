@@ -251,7 +251,7 @@ def test_installing_again_is_due_once_the_bridge_is_another_versions(repo, home,
 @pytest.mark.parametrize(
     ("name", "file", "old", "new", "expected"),
     [
-        ("claude", ".claude/settings.json", "; cat >/dev/null 2>&1", "", "the line has an older form"),
+        ("claude", ".claude/settings.json", " || cat >/dev/null 2>&1", "", "the line has an older form"),
         ("kimi", ".kimi-code/config.toml", "its bridge script is missing", "no bridge", "the line has an older form"),
         ("opencode", ".config/opencode/plugins/git-guard.js", '"revision"', '"other"', "git-guard.js is not this"),
         ("dsh", ".local/share/git-guard/forward.mjs", "90_000", "80_000", "forward.mjs is not this version's"),

@@ -15,7 +15,7 @@ _MODULES = (
     *(f".._effects.{name}" for name in ("git.discards", "git.refs", "copies", "find", "xargs", "further.scripts")),
     *(".._timeline.borrowing", ".._timeline.unpushed", ".._following.copies", ".._reach.neighbours"),
     *(".._losses.harmless", ".._losses.saving"),
-    *(".._store.gitstate", ".._store.outcome", ".._operations.reaching", ".._operations.turning"),
+    *(".._store.gitstate", ".._store.outcome", ".._operations.reaching"),
 )
 
 Stamps = dict[str, tuple[int, int] | None]
