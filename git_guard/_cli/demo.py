@@ -27,7 +27,7 @@ class _Stage:
     def __init__(self, home: Path) -> None:
         self.home, self.project = home, home / "project"
         kept = {name: value for name, value in os.environ.items() if name in ("PATH", "LANG", "SYSTEMROOT", "TZ")}
-        self.env = {**kept, "HOME": str(home), "USERPROFILE": str(home), "GIT_CONFIG_NOSYSTEM": "1"}
+        self.env = {**kept, "HOME": str(home), "USERPROFILE": str(home), "GIT_CONFIG_NOSYSTEM": "1", "COLUMNS": "80"}
         self.project.mkdir()
         self.run("git", "init", "--quiet")
         self.guard("install", "claude")

@@ -30,7 +30,7 @@ def diff(
     stat: StatOption = False,
     color: ColorOption = None,
 ) -> None:
-    """Print what prompts or steps changed, as a patch that `git apply` takes."""
+    """Print what prompts or steps changed. `git apply` takes the patch."""
     request = context.request()
     chosen, wanted = selecting.selection(request, given, last, turn, session)
     if chosen == Selection():

@@ -14,7 +14,7 @@ IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A prompt, step, t
 
 
 def pin(txid: IdArgument) -> None:
-    """Keep a prompt, step, transaction or checkpoint from being collected."""
+    """Keep something that is saved from being collected."""
     print(f"Pinned {keeping.pin(context.request(), txid)}.")
 
 

@@ -15,7 +15,7 @@ def mcp(
         typer.Option("--session", metavar="ID", help="Whose steps the client may undo. Without one: a new session."),
     ] = "",
 ) -> None:
-    """Serve the timeline, diff, undo, check, safe delete, log and restore over MCP."""
+    """Serve the timeline, undo and safe deletes over MCP."""
     if find_spec("mcp") is None:
         raise GuardError("the MCP server needs the `mcp` extra", "run `./install.sh --mcp` in git-guard's checkout")
     from .mcp_server import build

@@ -13,7 +13,7 @@ from .._timeline import turns
 from . import context, steptext
 
 _LISTED = 20
-_DOING = {"undo": "Undoing", "redo": "Undoing", "rewind": "Rewinding", "restore": "Restoring"}
+_DOING = {"undo": "Undoing", "redo": "Taking back", "rewind": "Rewinding", "restore": "Restoring"}
 
 
 def lines(done: PutBack, plan: Plan) -> Iterator[str]:
@@ -36,7 +36,7 @@ def _named(step: Snapshot) -> str:
 
 
 def _heading(done: PutBack, plan: Plan) -> str:
-    doing = f"Would {done.verb.replace('redo', 'undo')}" if done.dry_run else _DOING[done.verb]
+    doing = f"Would {done.verb.replace('redo', 'take back')}" if done.dry_run else _DOING[done.verb]
     chosen, moment = plan.steps, done.moment
     if done.transaction and not chosen:
         manifest = done.transaction.manifest

@@ -42,7 +42,7 @@ def undo(
     quiet: QuietOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Take back an agent's newest call, or the prompts and steps that you name.
+    """Take back the newest call, or prompts and steps by id.
 
     Later work stays. Run it again to go further back. With paths, only those files are taken back.
     """
@@ -91,7 +91,7 @@ def restore(
     quiet: QuietOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Bring back destroyed work, or files as they were at a step or a save.
+    """Bring back destroyed work, or files from a step or a save.
 
     With --to and no path, that is all of them.
     """
@@ -188,7 +188,7 @@ def _print(done: PutBack) -> None:
         print("\n".join(plantext.lines(done, plan)), flush=True)
         if displaced:
             print(f"What this replaced is saved as {displaced}.", flush=True)
-        is_saved_work = done.verb == "restore" or done.transaction is not None
+        is_saved_work = done.verb == "restore"
         if (
             step
             and not plan.is_empty

@@ -40,7 +40,7 @@ def export(
 
 
 def import_(file: FileArgument, as_json: JsonOption = False) -> None:
-    """Take in the transactions and steps of a bundle that `export` wrote."""
+    """Take in the transactions and steps that `export` wrote."""
     with meter.showing("Importing", unless=as_json):
         imported, steps = transferring.import_(context.request(), file)
     if as_json:

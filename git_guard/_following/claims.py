@@ -3,14 +3,17 @@
 docs/timeline.md has the rules as a table. `footprint` says how good one call's claim is, and here claims are compared.
 """
 
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import dropwhile, islice
 
 from .._store import chain as chains
 from .._store.snapshots import NONE, Snapshot
 from .._timeline.splitting import Checkout, divide, parts_of
 from .._timeline.timeline import Timeline
+from .._workspace import lockfiles
 from . import footprint
 from .footprint import GIVEN, POSSIBLE
 from .pending import Pending
@@ -18,6 +21,9 @@ from .pending import Pending
 # Who gets a part of a step: the call that is ending, that call with a doubt, or whoever has it now. A part that
 # another open call is known to make is set apart under that call's name, and stays `outside` until that one ends.
 _OWN, _SHARED, _LEFT = "own", "shared", "left"
+
+# How many snapshots are looked through for a file that changes between calls.
+_LOOK_BACK = 20
 
 _Before = Callable[[], Checkout]
 
@@ -44,7 +50,25 @@ def attributed(
 
 
 def claims_of(call: Pending, step: Snapshot, timeline: Timeline) -> dict[str, int]:
-    return footprint.claims(call.intent.footprint, step, timeline.workspace, call.caller.began)
+    found = footprint.claims(call.intent.footprint, step, timeline.workspace, call.caller.began)
+    if call.intent.footprint.rest == "products":
+        doubtful = [name for name, claim in found.items() if claim == POSSIBLE and name in step.delta.files]
+        found |= dict.fromkeys(_changing_by_themselves(doubtful, step, call, timeline), footprint.NONE)
+    return found
+
+
+def _changing_by_themselves(names: list[str], step: Snapshot, call: Pending, timeline: Timeline) -> list[str]:
+    """Such as a running server's database and log. They were being rewritten before the call too, by no agent."""
+    if not any(step.delta.files[name][0] for name in names):
+        return []
+    before = dropwhile(lambda each: each.id != call.snapshot, timeline.chain.newest_first())
+    earlier = (each for each in islice(before, _LOOK_BACK) if each.by == "outside")
+    rewritten = {_main_file(path) for each in earlier for path, (old, new) in each.delta.files.items() if old and new}
+    return [name for name in names if _main_file(name) in rewritten and not lockfiles.is_lockfile(name)]
+
+
+def _main_file(path: str) -> str:
+    return re.sub("-(wal|shm|journal)$", "", path)
 
 
 def _checkout_before(line: list[Snapshot], number: int, timeline: Timeline, newest: Checkout) -> Checkout:

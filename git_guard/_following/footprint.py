@@ -82,9 +82,10 @@ def claims(footprint: Footprint, step: Snapshot, workspace: Workspace, began: in
     """For each part of a step that came while the call was open. It was first seen at the time `began`."""
     names, to_path = parts_of(step), _claim_to_path(footprint, workspace.root)
     found = {name: to_path(name) for name in names if name not in (GIT, INNER)}
+    checked_out = {*step.delta.indexed, *fspaths.all_parents(step.delta.indexed)} if footprint.git == "checkout" else ()
     for path, (old, new) in step.delta.files.items():
         is_linked = any(side and side.links[:1] and side.links[0] in footprint.inodes for side in (old, new))
-        if is_linked or (footprint.git == "checkout" and path in step.delta.indexed):
+        if is_linked or path in checked_out:
             found[path] = KNOWN
     if footprint.rest == "products":
         found |= dict.fromkeys(_edited_sources(step, [name for name in found if found[name] < GIVEN], workspace), NONE)

@@ -118,8 +118,7 @@ def behind(request: Request) -> Prompt | None:
     return next((each for each in recent if turn in ("", each.turn, *each.also)), None)
 
 
-def caller_of(request: Request, origin: Caller, settings: Settings) -> Caller:
-    prompt = behind(request)
+def caller_of(request: Request, prompt: Prompt | None, origin: Caller, settings: Settings) -> Caller:
     caller = prompt.caller if prompt else Caller(turn=request.turn[:200])
     return caller._replace(
         host=origin.host,

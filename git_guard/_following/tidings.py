@@ -12,7 +12,7 @@ from .._base import fs, fspaths
 from .._base.text import count, some
 from .calls import digest, longest_words
 
-_MOST_KEPT, MOST_FILES = 10, 20
+_MOST_KEPT, MOST_FILES = 4, 20
 
 
 class Tiding(NamedTuple):
@@ -21,7 +21,7 @@ class Tiding(NamedTuple):
     root: str
     files: Sequence[str]  # the first of them
     number: int  # of all its files
-    changes_git: bool
+    git: Sequence[str]  # what it did to git's state, as clauses
     is_redo: bool  # it brings back work of the session's that had been taken back
     agents: Sequence[str]  # those who have yet to hear: subagents, and "" for the session's own
 
@@ -41,10 +41,25 @@ def _read(session: str) -> list[Tiding]:
 
 
 def _write(session: str, news: Sequence[Tiding]) -> None:
+    if len(news) > _MOST_KEPT:
+        news = [_joined(*news[:2]), *news[2:]]
     if news:
-        fs.write_json(_path(session), {"news": news[-_MOST_KEPT:]})
+        fs.write_json(_path(session), {"news": news})
     else:
         fs.remove(_path(session))
+
+
+def _joined(older: Tiding, newer: Tiding) -> Tiding:
+    files = list(dict.fromkeys((*older.files, *newer.files)))
+    unnamed = older.number - len(older.files) + newer.number - len(newer.files)
+    return newer._replace(
+        step="",
+        files=files[:MOST_FILES],
+        number=len(files) + unnamed,
+        git=list(dict.fromkeys((*older.git, *newer.git))),
+        is_redo=older.is_redo and newer.is_redo,
+        agents=sorted({*older.agents, *newer.agents}),
+    )
 
 
 def leave(session: str, tiding: Tiding, takes_back: Collection[str]) -> None:
@@ -78,7 +93,7 @@ def _told(tiding: Tiding, cwd: str) -> str:
     names = some(tiding.files, MOST_FILES)
     if tiding.number > len(tiding.files):
         names += f" and {count(tiding.number - len(tiding.files), 'more file')}"
-    what = " and ".join(filter(None, (names, "the index, commits or stashes" if tiding.changes_git else "")))
     where = "" if os.path.realpath(cwd) == tiding.root else f" in {fspaths.tilde(tiding.root)}"
     did = "brought back work of yours that had been undone" if tiding.is_redo else "took back work of yours"
-    return f"the user {did}, with `{tiding.command}`. That changed {what}{where}."
+    effects = [f"changed {names}"] if names else []
+    return f"the user {did}{where}, with `{tiding.command}`. That {', '.join([*effects, *tiding.git])}."

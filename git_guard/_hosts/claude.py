@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from .._base.request import Request
-from .host import IN_A_SKILL, Fields, Finding, Host, JsonHooks, Kind, Site, dig, items
+from .host import IN_A_SKILL, INTERRUPT, Fields, Finding, Host, JsonHooks, Kind, Site, dig, items
 
 _MANAGED = ["/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"]
 
@@ -16,7 +16,7 @@ class Claude(Host):
     commandless = ("Monitor",)  # it can also watch a socket
     watchers, still_running = ("Monitor",), '"backgroundTaskId": "'
     others = ("ExitWorktree",)
-    events = {**Host.events, IN_A_SKILL: "before"}
+    events = {**Host.events, IN_A_SKILL: "before", INTERRUPT: "stop"}
     reaches_model = ("prompt", "before", "after")
     asks = line_is_group = posix_everywhere = shows_at_stop = True
     folder, variable, user_file = ".claude", "CLAUDE_CONFIG_DIR", "settings.json"

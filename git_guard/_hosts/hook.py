@@ -14,7 +14,7 @@ from .._base.errors import GuardError, cause
 from .._base.request import MAX_PAYLOAD, Verdict
 from .._base.text import printable
 from . import load, payloads, receipts
-from .host import OF_A_TURN, Answer, Host, on_windows
+from .host import INTERRUPT, OF_A_TURN, Answer, Host, on_windows
 from .payloads import Event
 
 # With a reason on stderr, this exit code is the one refusal that every host obeys.
@@ -79,8 +79,8 @@ def _note_turn(event: Event, process: Process) -> None:
 
         host, request = event.host, event.request._replace(deadline=time.monotonic() + _TURN_SECONDS)
         if event.kind == "stop":
-            sums_up = process.is_heard and host.shows_at_stop
-            said = [turning.end(request, has_tasks=event.has_tasks, all_ended=not host.awaits_after, sums_up=sums_up)]
+            sums_up = process.is_heard and host.shows_at_stop and event.name != INTERRUPT
+            said = [turning.end(request, has_tasks=event.has_tasks, all_ended=event.ends_calls, sums_up=sums_up)]
         else:
             if event.is_from_host:
                 turning.go_on(request)

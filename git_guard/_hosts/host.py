@@ -17,6 +17,7 @@ OF_A_TURN: tuple[Kind, ...] = ("prompt", "stop")
 TURNS: Mapping[str, Kind] = {"UserPromptSubmit": "prompt", "Stop": "stop"}
 AROUND_A_TOOL: Mapping[str, Kind] = {"PreToolUse": "before", "PostToolUse": "after"}
 IN_A_SKILL = "PreSkillShellCommand"  # before a shell command in a skill's text. No event comes after it.
+INTERRUPT = "Interrupt"  # after Esc, Claude Code sends neither the event after the tool nor a stop
 
 # Some hosts keep one tool name, and run the platform's own shell behind it.
 NATIVE = "powershell" if os.name == "nt" else "bash"

@@ -13,7 +13,7 @@ from .._base import environment, fspaths
 from .._base.errors import GuardError
 from .._base.request import BY_THE_PERSON, MAX_PAYLOAD, Background, FileWrite, Request
 from . import tools
-from .host import IN_A_SKILL, OF_A_TURN, Fields, Host, Kind
+from .host import IN_A_SKILL, INTERRUPT, OF_A_TURN, Fields, Host, Kind
 
 # The file-writing tools of all hosts mean the same few things, under these names.
 _PATH = ("file_path", "filePath", "path", "notebook_path")
@@ -35,6 +35,7 @@ class Event:
     def __init__(self, host: Host, name: str, kind: Kind, request: Request | None, prompt: str = "") -> None:
         self.host, self.name, self.kind, self.request, self.prompt = host, name, kind, request, prompt
         self.has_tasks: bool | None = None  # at a stop: are any in the background? None if the host does not say
+        self.ends_calls = False  # the stop stands in for the reports of the agent's open calls
         self.is_from_host = False  # the prompt is not the person's
         self.listener = ("", "", "")  # the session and the subagent that will hear the answer, and their folder
 
@@ -262,6 +263,7 @@ def _of_a_turn(payload: Fields, host: Host, name: str, kind: Kind) -> Event:
     is_users = name in host.events and not payload.get("agent_id")  # a subagent's task is part of that turn
     event = Event(host, name, kind, _caller(payload, host) if is_users else None, _prompt(payload))
     event.has_tasks = bool(tasks) if isinstance(tasks := payload.get("background_tasks"), list) else None
+    event.ends_calls = not host.awaits_after or (name == INTERRUPT and payload.get("reason") == "stop")
     event.is_from_host = payload.get("source") in _HOSTS_OWN_SOURCES or bool(re.match(_FROM_HOST, event.prompt))
     return event
 

@@ -11,10 +11,9 @@ from .._base.request import Verdict
 from .._base.text import some
 from .._collect.room import with_room
 from .._effects.model import Destroy, Watch, Write
-from .._following import calls, footprint, moves, news, settle
+from .._following import calls, footprint, moves, news, prompts, settle
 from .._following.beginning import Begun, begin
 from .._following.pending import Intent, Outside, Over, Pending, Saves
-from .._following.prompts import caller_of
 from .._store import marks, places
 from .._store.auditlog import origin_of
 from .._store.chain import Chain
@@ -64,7 +63,7 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
         if has_timeline and here.repo is None:  # its snapshot has no git state of the repositories in it
             inside = (*paths, *(watch.path for watch in watches if not _takes_a_repository(watch)))
             places_reached += filter(_git.nearest, dict.fromkeys(inside))
-        if is_on and (started := folders.started_elsewhere(here)):
+        if is_on and (started := folders.started_elsewhere(here) or net.prompted_elsewhere):
             from .._reach import neighbours
 
             neighbours.note_visit(here, net.own.private, started, net.caller.session)
@@ -108,7 +107,9 @@ class _Net:
     def __init__(self, analysis: Analysis, began: str, verdict: Verdict, notes: list[str], watches: list[Watch]):
         self.analysis, self.notes, self.watches = analysis, notes, watches  # those that nothing covers so far
         self.request, self.here = request, here = analysis.request, analysis.workspace
-        self.caller = caller_of(request, origin_of(request), here.settings)
+        prompt = prompts.behind(request)
+        self.caller = prompts.caller_of(request, prompt, origin_of(request), here.settings)
+        self.prompted_elsewhere = prompt.root if prompt and not fspaths.within(prompt.root, here.root) else None
         self.may_move = moves.expected(analysis.may_move)
         self.footprint = footprint.of(analysis.effects)
         self.is_routine = False

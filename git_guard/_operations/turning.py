@@ -64,13 +64,13 @@ def end(request: Request, *, has_tasks: bool | None = None, all_ended: bool = Fa
     """Take a snapshot, so that the turn's last write is in one. If it `sums_up`, returns the line for the person.
 
     `has_tasks` is whether any command still runs in the background, if the host says. With `all_ended`, the
-    stop stands in for the reports of the calls that are still open, so that those own their changes.
+    stop stands in for the reports of the main agent's open calls, so that those own their changes.
     """
     over, workspace = Over(request.session, is_stop=True), folders.widened(_workspace.find(request.cwd))
     guarding.end_the_persons_skill(request)
     if all_ended:
         for call in calls.waiting(None):
-            if over.covers(call) and not call.in_background:
+            if over.covers(call) and not (call.in_background or call.caller.agent):
                 guarding.end_call(call, request, [])
     with suppress(GuardError, OSError), _looked_at(workspace, over):
         pass

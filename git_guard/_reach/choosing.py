@@ -55,6 +55,10 @@ class NoSteps(GuardError):
 class NothingNew(NoSteps):
     """The prompt has changed nothing."""
 
+    def __init__(self, prompt: Caller, message: str, *hints: str) -> None:
+        super().__init__(message, *hints)
+        self.prompt = prompt
+
 
 class _Line:
     """A workspace's steps, newest first and each with whether it is undone. They are read only as far as needed."""
@@ -200,6 +204,7 @@ class _Chooser:
         if newest.asked > (newest_first[0].asked or newest_first[0].began) and turns.key_of(newest) not in asked:
             id = turns.id_of(taken)
             raise NothingNew(
+                newest,
                 f"the newest prompt, {described(newest)}, has changed nothing here",
                 *worktrees.reached_by(self.here, newest),
                 f"the last one that has is {described(taken)}",
@@ -231,7 +236,7 @@ def _not_here(here: Workspace, id: str) -> GuardError:
     if found := worktrees.having(here, id):
         return worktrees.elsewhere(id, found[0])
     if given := next((each.caller for each in prompts.every() if turns.id_of(each.caller) == id), None):
-        return NothingNew(f"the prompt {described(given)} has changed nothing here", steps.LISTS)
+        return NothingNew(given, f"the prompt {described(given)} has changed nothing here", steps.LISTS)
     return steps.unknown(id)
 
 

@@ -38,7 +38,7 @@ def elsewhere(id: str, there: Workspace) -> GuardError:
     return GuardError(f"{where}, which has been removed", f"`git guard diff {id}` prints its changes as a patch")
 
 
-def reached_by(here: Workspace, prompt: Caller) -> Iterator[str]:
+def reached_by(here: Workspace, prompt: Caller, called: str = "this prompt") -> Iterator[str]:
     """A line for each in which a prompt has steps that are not undone."""
     for there, chain in others(here):
         with suppress(GuardError, OSError), chain:
@@ -46,4 +46,4 @@ def reached_by(here: Workspace, prompt: Caller) -> Iterator[str]:
             live = (step for step, undone in steps.with_state(line) if step.by == "agent" and not undone)
             if os.path.isdir(there.root) and any(turns.key_of(step.caller) == turns.key_of(prompt) for step in live):
                 command = f"git -C {shell_word(there.root)} guard undo {turns.id_of(prompt)}"
-                yield f"this prompt has changed the worktree {fspaths.tilde(there.root)}; `{command}` takes that back"
+                yield f"{called} has changed the worktree {fspaths.tilde(there.root)}; `{command}` takes that back"

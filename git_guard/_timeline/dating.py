@@ -17,6 +17,7 @@ INDEX, STASHES = ".git/index", ".git/logs/refs/stash"
 _AT_ONCE = 500
 # The clock that dates files may be this far behind.
 _TICK = 20
+_MAX_STAGED = 1_000
 
 
 def of_ref(name: str) -> str:
@@ -43,6 +44,8 @@ def dated(step: Snapshot, timeline: Timeline) -> Snapshot:
         return step
     dates = _of_files(step, timeline)
     dates |= {name: _of_git(name, repo) if repo else now for name in git_names(step)}
+    if repo and step.delta.indexed:
+        dates[INDEX] = _of_staging(step, repo, since) or dates[INDEX]
     dates = {name: max(date, since) if since - _TICK <= date <= now else now for name, date in dates.items()}
     return limited_to(step._replace(dates=dates), dates)
 
@@ -83,7 +86,24 @@ def _of_files(step: Snapshot, timeline: Timeline) -> dict[str, int]:
             dates[path] = max(times(path)[0], moved_at(folder))
         else:
             dates[path] = max(known[CTIME] // 10**6 or step.time, moved_at(folder))
+    # A folder's time moves on with every file in it, so a renamed file is better dated by its new name.
+    arrivals = {new.oid: dates[path] for path, (old, new) in changes.items() if new and new.size and not old}
+    for path, (old, new) in changes.items():
+        if old and not new and old.oid in arrivals:
+            dates[path] = min(dates[path], arrivals[old.oid])
     return dates
+
+
+def _of_staging(step: Snapshot, repo: Repo, since: int) -> int:
+    """Even `git status` gives the index a new time. Files that were only staged are dated by their new blobs."""
+    entries = [new for _, new in step.delta.indexed.values()]
+    if step.delta.refs or len(entries) > _MAX_STAGED or not all(entries):
+        return 0
+    blobs = (oid for entry in filter(None, entries) for _, _, oid in entry.stages)
+    with suppress(OSError):
+        times = [os.lstat(f"{repo.common_dir}/objects/{oid[:2]}/{oid[2:]}").st_mtime_ns // 10**6 for oid in blobs]
+        return max(times) if times and min(times) >= since else 0
+    return 0
 
 
 def _of_git(name: str, repo: Repo) -> int:

@@ -122,6 +122,30 @@ def test_the_undo_of_a_prompt_names_what_else_changed_during_it(worked):
     assert (worked / "mine.txt").exists()
 
 
+def test_changes_after_a_call_that_reported_no_end_are_named(worked):
+    worked.prompt("run the codemod")
+    guarding.before(worked.request("./codemod"))
+    worked.append("README.md", "spoiled")
+    refusal = worked.said("undo", "--turn", status=1)
+    hint = f"`git guard undo {worked.steps()[0]['id']}` takes it back"
+    assert hint in refusal and hint in worked.said("undo")
+
+
+def test_a_newer_prompts_work_in_another_worktree_is_named(worked, home):
+    worked.git("worktree", "add", "-q", "../side")
+    worked.prompt("work over there")
+    type(worked)(home / "side").agent("touch there")
+    assert "has changed the worktree ~/side" in worked.said("undo", "--turn", status=1)
+    assert "has changed the worktree ~/side" in worked.said("undo")
+
+
+def test_a_prompt_is_undone_in_a_repository_that_the_agent_moved_to(worked, originals, home):
+    other = originals["repo"].copy(home / "other")
+    other.agent("touch there")
+    worked.guard("undo", worked.prompts.second, check=True)
+    assert not (other / "there").exists() and not (worked / "util.py").exists()
+
+
 def test_the_start_of_a_sessions_id_is_enough(fresh):
     for session in ("abc-1", "abd-2"):
         fresh.agent(f"touch {session}", session=session)
@@ -141,6 +165,18 @@ def test_a_rewind_to_a_time_keeps_the_persons_work_until_then(fresh):
     fresh.guard("rewind", then, check=True)
     assert fresh.git("log", "-1", "--format=%s") == "kept"
     assert fresh.git("status", "--short") == "?? first\n?? kept.txt"
+
+
+def test_a_rename_and_staging_keep_their_own_times(fresh):
+    fresh.agent("touch first")
+    fresh.bash("mv src/b.py src/moved.py; echo mine >>src/a.py; git add src/a.py")
+    time.sleep(0.6)
+    then, before = datetime.now(UTC).isoformat(), fresh.state()
+    time.sleep(0.6)
+    fresh.bash("touch src/.swp; rm src/.swp; touch .git/index")
+    fresh.agent("touch second")
+    fresh.guard("rewind", then, check=True)
+    assert fresh.state() == before
 
 
 def test_a_row_has_the_hosts_description_or_the_commits_subject(fresh):
@@ -189,4 +225,5 @@ def test_an_undone_lockfile_gets_the_command_that_installs_it(fresh):
 
 def test_help_has_the_everyday_commands_first(fresh):
     shown = fresh.said("-h")
+    assert "...\n" not in shown.partition("Everyday")[2]
     assert shown.index("  timeline ") < shown.index("  undo ") < shown.index("  install ") < shown.index("  gc ")

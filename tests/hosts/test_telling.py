@@ -79,6 +79,23 @@ def test_the_agent_hears_once_of_an_undo(repo, at):
     assert NEWS in told and "helper.py" in told and go_on() == ""
 
 
+def test_the_agent_hears_of_every_file_and_of_its_branch(repo):
+    for command in ("git switch -qc topic", *(f"touch file{number}" for number in range(6))):
+        repo.agent(command)
+    for _ in range(7):
+        repo.guard("undo", check=True)
+    told = shell(repo, "ls")
+    assert all(f"file{number}" in told for number in range(6)) and "deleted topic, checked out main" in told
+
+
+@pytest.mark.parametrize(("reason", "author"), [("stop", "agent"), ("permission_denied", "outside")])
+def test_an_interrupt_ends_the_call_unless_that_was_declined(repo, reason, author):
+    repo.hook(repo.payload("./codemod"), check=True)
+    repo.append("README.md", "a line")
+    assert event(repo, "Interrupt", reason=reason) == ""
+    assert [step["by"] for step in repo.steps()] == [author]
+
+
 def test_an_agent_hears_nothing_of_its_own_undo_or_of_one_that_was_redone(repo):
     shell(repo, "touch one")
     assert shell(repo, "git guard undo") + shell(repo, "touch three") == ""

@@ -10,6 +10,7 @@ from real_hosts.recipes import RECIPES
 from git_guard import _hosts
 
 claude = pytest.mark.parametrize("host", ["claude"])
+HERE = Path(__file__).parent
 NEWS = "the user took back work of yours"
 
 
@@ -17,7 +18,7 @@ def test_the_line_at_the_end_is_for_the_person_alone(stage, repo):
     step = stage.shell("echo new >helper.py")
     if stage.name == "codex":  # only its full screen shows what hooks say
         stage.trust_project()
-        shown = [sys.executable, str(Path(__file__).with_name("screen.py")), "takes it back"]
+        shown = [sys.executable, str(HERE / "screen.py"), "takes it back"]
         session = stage.run([*shown, "codex", "--sandbox", "workspace-write", "--model", "mock", "go"], step)
     else:
         session = stage.play(step)
@@ -62,7 +63,7 @@ def test_a_background_subagents_end_starts_no_turn(stage, repo):
 @claude
 def test_an_mcp_servers_edit_is_saved_and_undone_with_the_turn(stage, repo, tmp_path):
     before = repo.files()
-    server = {"command": sys.executable, "args": [str(Path(__file__).with_name("notes_server.py"))]}
+    server = {"command": sys.executable, "args": [str(HERE / "notes_server.py")]}
     (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"notes": server}}))
     stage.environment["ENABLE_TOOL_SEARCH"] = "false"
     calls = (stage.call("mcp__notes__put", {"where": name, "text": "junk"}) for name in ("NOTES.md", "README.md"))
@@ -113,3 +114,14 @@ def test_what_the_person_writes_during_a_slow_approval_stays(stage, repo, tmp_pa
     assert (repo / "its.txt").exists()
     repo.guard("undo", "--turn", check=True)
     assert (repo / "mine.txt").exists() and not (repo / "its.txt").exists()
+
+
+@claude
+def test_a_command_that_the_person_interrupts_is_undone(stage, repo):
+    repo.write("codemod.py", "import time\nprint(1, file=open('README.md', 'a'))\nopen('begun', 'w')\ntime.sleep(60)\n")
+    before = repo.files()
+    argv = ["claude", *stage.recipe.argv.replace("-p go", "-p").split()]
+    stage.run([sys.executable, str(HERE / "interrupting.py"), *argv], stage.shell("python3 codemod.py"))
+    assert repo.files() != before
+    repo.guard("undo", check=True)
+    assert repo.files() == before

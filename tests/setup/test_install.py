@@ -135,7 +135,7 @@ def test_a_symlink_and_its_targets_mode_are_kept(settings, home):
 def test_a_file_with_nothing_in_it(settings, text):
     settings.write_text(text)
     guard("install", "claude", check=True)
-    assert len(json.loads(settings.read_bytes())["hooks"]) == 6
+    assert len(json.loads(settings.read_bytes())["hooks"]) == 7
 
 
 def test_install_says_when_the_host_will_ignore_the_hook(settings):

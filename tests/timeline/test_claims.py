@@ -26,16 +26,25 @@ def owners(work):
         ("mkdir -p new/deep && echo y >new/deep/file", {"new/deep/file"}),
         ("cp -r src/old copy", {"copy/x.py"}),
         ("sed -i s/02/x/ src/a.py", {"src/a.py"}),
-        ("git rm -q src/a.py", {"src/a.py"}),
+        ("git rm -q src/old/x.py", {"src/old/x.py"}),
+        ("git commit -q --allow-empty -m empty", set()),
+        ("git checkout -qb older HEAD~1", {"src/old/x.py", "link"}),
     ],
 )
-@pytest.mark.sweep(every=2)
 def test_a_call_that_is_understood_in_full_owns_only_what_it_does(work, command, its):
     work.user("mkdir src/old; echo x >src/old/x.py; ln -s src/a.py link; git add .; git commit -qm more")
     work.step(f"{command}; echo mine >>src/b.py; echo mine >mine.txt", command)
     assert owners(work) == {**dict.fromkeys(its, "s1"), "src/b.py": "outside", "mine.txt": "outside"}
     work.undo()
     assert work.git("status", "--porcelain") == " M src/b.py\n?? mine.txt"
+
+
+@pytest.mark.parametrize("setting", ["", "git config core.hooksPath ours; mv .git/hooks ours"])
+def test_a_commit_owns_what_its_hook_may_have_formatted(work, setting):
+    work.write(".git/hooks/pre-commit", "#!/bin/sh\necho formatted >>src/a.py\n").chmod(0o755)
+    work.user(setting)
+    work.step(command := "git commit -q --allow-empty -m empty", command)
+    assert owners(work) == {"src/a.py": "s1"}
 
 
 BUILDS = (
@@ -55,6 +64,15 @@ def test_a_test_or_a_build_owns_all_but_edits_to_sources(work, command):
     work.step("echo 2 | tee -a src/a.py data/cache uv.lock report.xml", command)
     author = "outside" if command in BUILDS else "s1"
     assert owners(work) == {"src/a.py": author, "data/cache": "s1", "uv.lock": "s1", "report.xml": "s1"}
+
+
+@pytest.mark.parametrize(("command", "author"), [("make test", "outside"), ("./migrate", "s1")])
+def test_a_test_does_not_own_what_a_server_keeps_writing(work, command, author):
+    work.write("data/app.db", "1")
+    work.step("touch first")
+    work.append("data/app.db", "2")
+    work.step("echo 3 | tee -a data/app.db data/app.db-wal", command)
+    assert owners(work) == {"first": "s1", "data/app.db": author, "data/app.db-wal": author}
 
 
 def test_what_a_test_ruins_is_saved_and_announced_and_comes_back_with_its_call(work):

@@ -79,13 +79,9 @@ def test_the_old_bridge_is_answered_by_the_new_warm_process(old):
     assert project.state() == before
 
 
-def test_installing_again_keeps_the_hooks_that_codex_trusts():
-    def hooks():
-        return [agents.hook_entries("codex", event) for event in (HOSTS["codex"].before, HOSTS["codex"].after)]
-
-    before = hooks()
-    guard("install", "codex", check=True)
-    assert hooks() == before
+def test_installing_again_says_that_codex_must_trust_the_hooks_anew():
+    assert "Codex no longer trusts" in guard("install", "codex", check=True).stderr
+    assert guard("install", "codex", check=True).stderr == ""
 
 
 def test_uninstall_removes_the_old_lines():

@@ -87,19 +87,34 @@ def _subcommand(git: GitCommand) -> Iterator[Effect]:
     git.past.subcommands.append(git.name)
     git.past.ignores_changed |= git.name in ("pull", "merge", "rebase", "cherry-pick", "revert", "apply")
     yield from named.folder(git.inv, git.line)
+    yield _beyond_its_effects(git)
+
+
+def _beyond_its_effects(git: GitCommand) -> Opaque:
     if git.name in _LEAVE_FILES:
-        yield Opaque("anything" if git.name == "commit" and _has_commit_hook(git) else "nothing", git="state")
-    else:
-        yield Opaque("nothing" if git.name == "rm" else "anything", git="checkout")
+        return Opaque("anything" if git.name == "commit" and _has_hook(git, "pre-commit") else "nothing", git="state")
+    follows_the_index = git.name == "rm" or (_only_switches(git) and not _has_hook(git, "post-checkout"))
+    return Opaque("nothing" if follows_the_index else "anything", git="checkout")
 
 
-def _has_commit_hook(git: GitCommand) -> bool:
-    """Such a hook often formats the files."""
+def _only_switches(git: GitCommand) -> bool:
+    """It changes only the files whose index entries change, unless it merges, is forced or enters submodules."""
+    options = parse(git.args, "create|c|C|b|B= force|f|discard-changes|merge|m|conflict")
+    is_switch = git.name == "switch" or (git.name == "checkout" and options.has("create"))
+    has_submodules = os.path.lexists(os.path.join(_git.enclosing(git.inv.cwd) or git.inv.cwd, ".gitmodules"))
+    return is_switch and all(word.known for word in git.args) and not (options.has("force") or has_submodules)
+
+
+def _has_hook(git: GitCommand, name: str) -> bool:
+    """Such a hook often formats files, or installs something."""
     try:
         repo = git.repo()
     except Unbounded:
         return True
-    return not repo or os.path.exists(f"{repo.common_dir}/hooks/pre-commit") or bool(git.setting("core.hooksPath"))
+    if not repo or "core.hookspath" in git.config or os.path.exists(f"{repo.common_dir}/hooks/{name}"):
+        return True
+    keys = _git.lines(repo, "config", "--name-only", "--get-regexp", r"^core\.hookspath$|^hook\.", ok=(0, 1, 128))
+    return len(keys) > 1  # one is the guard's own, by which it runs no hooks
 
 
 def _has_gitguard(git: GitCommand) -> bool:

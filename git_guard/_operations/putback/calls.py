@@ -1,6 +1,7 @@
 """A bare `undo`: taking back the newest call, with its steps and its transaction."""
 
 import os
+from contextlib import suppress
 from functools import partial
 
 from ..._base import fspaths
@@ -16,6 +17,7 @@ from ..._timeline.timeline import Timeline, locate
 from ..._workspace import Workspace
 from .. import finding, operation
 from ..targets import Call, is_newer, newest_call
+from . import leftovers
 from .result import Choices, InTheWay, PutBack
 from .steps import undo_chosen
 from .transactions import of_a_deleted_workspace, put_back_whole
@@ -31,12 +33,21 @@ def undo_newest(request: Request, how: Choices) -> PutBack:
         chosen, saved = _newest(request, here)
         if chosen and not saved:  # it may be older than another call's, if the two overlapped
             saved = with_work(here, lambda each: each.txid in (step.txid for step in chosen.steps))
-    if chosen and saved:
-        return _undo_both(request, here.workspace, chosen, saved, how)
-    if chosen:
-        return undo_chosen(request, here.workspace, chosen, Selection(last=True), (), how)
-    assert saved
-    return put_back_whole(request, saved, how)
+    if chosen is None:
+        assert saved
+        return put_back_whole(request, saved, how)
+    if saved:
+        done = _undo_both(request, here.workspace, chosen, saved, how)
+    else:
+        done = undo_chosen(request, here.workspace, chosen, Selection(last=True), (), how)
+    return done._replace(warnings=[*done.warnings, *_passed_over(here.workspace, chosen)])
+
+
+def _passed_over(here: Workspace, chosen: Chosen) -> list[str]:
+    if located := locate(here):
+        with suppress(GuardError), located[1]:
+            return list(leftovers.newer_than(Timeline(*located), max(chosen.steps, key=lambda step: step.time)))
+    return []
 
 
 def _undo_both(request: Request, here: Workspace, chosen: Chosen, saved: Saved, how: Choices) -> PutBack:

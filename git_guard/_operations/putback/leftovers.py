@@ -1,46 +1,64 @@
-"""What else changed during a turn. Its undo leaves that, and names it, since it may be the agent's doing after all."""
+"""What an undo leaves, and names, since it may be the agent's doing after all."""
 
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from ..._base.request import Caller
-from ..._base.text import some
-from ..._following import prompts
+from ..._base.text import one_line, some
+from ..._following import calls, prompts
+from ..._reach import worktrees
 from ..._store.snapshots import Snapshot
 from ..._timeline import dating, steps, turns
 from ..._timeline.timeline import Timeline
 
+_NEVER = 1 << 62
+
 
 def of_turn(timeline: Timeline, prompt: Caller, taken: Sequence[Snapshot]) -> Iterator[str]:
     start = prompt.asked or taken[-1].time
-    recent = list(steps.with_state(takewhile(lambda each: each.time >= start, timeline.chain.newest_first())))
+    recent = _since(timeline, start)
     following = [each.asked for each in prompts.of_session(prompt.session)]
     following += (step.caller.asked or step.time for step, _ in recent if _is_of_another_turn(step, prompt))
-    end = min((time for time in following if time > start), default=1 << 62)
+    end = min((time for time in following if time > start), default=_NEVER)
+    return _outside(recent, start, end, "after this prompt too, but not in the agent's calls")
 
+
+def newer_than(timeline: Timeline, newest: Snapshot) -> Iterator[str]:
+    """What a bare `undo` passes over on its way to this step, though the person may have meant that."""
+    for call in calls.every(timeline.private):
+        began = call.caller.began
+        if call.root == timeline.workspace.root and began > newest.time and not call.intent.uses_guard:
+            command = one_line(call.caller.command, 50)
+            yield from _outside(_since(timeline, began), began, _NEVER, f"after `{command}`, which reported no end")
+            break
+    given_here = (each for each in prompts.of_session(newest.caller.session) if each.root == timeline.workspace.root)
+    for prompt in (each for each in given_here if each.asked > newest.time):
+        yield from worktrees.reached_by(timeline.workspace, prompt.caller, "a newer prompt")
+
+
+def _since(timeline: Timeline, start: int) -> list[tuple[Snapshot, bool]]:
+    return list(steps.with_state(takewhile(lambda each: each.time >= start, timeline.chain.newest_first())))
+
+
+def _outside(recent: Sequence[tuple[Snapshot, bool]], start: int, end: int, when: str) -> Iterator[str]:
     ids, names = [], dict[str, None]()
     for step, undone in recent:
         if step.by == "outside" and not undone:
-            its = [name for name, time in _changes(step) if start <= time < end]
+            its = [name for name in _files(step) if start <= dating.date_of(step, name) < end]
             names |= dict.fromkeys(its)
             if its:
                 ids.append(step.id)
     if ids:
         command = f"git guard undo {' '.join(ids)}" if len(ids) <= 10 else "git guard undo STEP"
-        yield (
-            f"{some(list(names), 10)} changed during this prompt too, but not in the agent's calls, and so that stays;"
-            f" `{command}` takes it back"
-        )
+        yield f"{some(list(names), 10)} changed {when}, and so that stays; `{command}` takes it back"
 
 
 def _is_of_another_turn(step: Snapshot, prompt: Caller) -> bool:
     return step.caller.session == prompt.session and turns.key_of(step.caller) != turns.key_of(prompt)
 
 
-def _changes(step: Snapshot) -> Iterator[tuple[str, int]]:
-    """With their times. A running server's log is not worth a word."""
+def _files(step: Snapshot) -> Iterator[str]:
+    """A running server's log is not worth a word."""
     for path, pair in step.delta.covered.items():
         if any(side and side.oid for side in pair) and not path.endswith(".log"):
-            yield path, dating.date_of(step, path)
-    if step.delta.changes_git:
-        yield "git's state", step.time
+            yield path

@@ -10,14 +10,14 @@ from ..._base.errors import GuardError
 from ..._base.request import Request
 from ..._base.text import shell_word, some
 from ..._reach import neighbours, worktrees
-from ..._reach.choosing import Chosen, Selection
+from ..._reach.choosing import Chosen, NothingNew, Selection
 from ..._restore.plan import Plan
 from ..._restore.rules.intent import Asked
 from ..._restore.steps import rewind as rewinds
 from ..._restore.steps import undo as undos
 from ..._store.snapshots import Snapshot
 from ..._timeline import moments, steps
-from ..._timeline.timeline import Timeline
+from ..._timeline.timeline import Timeline, locate
 from ..._workspace import Workspace
 from .. import finding, operation
 from ..targets import Moment, Part, moment_of, moments_in, parts_of_undo, with_its_parts
@@ -38,7 +38,15 @@ def asked_in(request: Request, workspace: Workspace, paths: Sequence[str] = (), 
 def undo_steps(request: Request, selection: Selection, paths: Sequence[str], how: Choices) -> PutBack:
     """Take steps back, wherever they changed something, and keep later work. A conflict stops all of it."""
     here = finding.workspace(request)
-    return undo_chosen(request, here, finding.chosen(request, here, selection), selection, paths, how)
+    try:
+        chosen = finding.chosen(request, here, selection)
+    except NothingNew as error:
+        finding.try_to_look(request)
+        if located := locate(here):
+            with located[1]:
+                error.hints = (*leftovers.of_turn(Timeline(*located), error.prompt, ()), *error.hints)
+        raise
+    return undo_chosen(request, here, chosen, selection, paths, how)
 
 
 def undo_chosen(

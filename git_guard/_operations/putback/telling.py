@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from ..._base.request import OUTSIDE, Caller
 from ..._base.text import one_line
 from ..._following import tidings
-from ..._restore.plan import Plan
+from ..._git import short
+from ..._restore.plan import GitChange, Plan
 from ..._store.catalog import Transaction
 from ..._store.snapshots import Snapshot
 from ..._timeline import steps
@@ -31,14 +32,23 @@ def tell_the_agents(
     files = sorted(
         {*map(plan.name, moved), *(plan.name(path) for path, each in plan.writes.items() if not each.is_folder)}
     )
-    changes_git = any(git.changes_something for git in plan.git)
+    git = [clause for change in plan.git for clause in _clauses(change)][: tidings.MOST_FILES]
     callers = [each for each in (*taken_back, *brought_back) if each.session and each.host not in _WITHOUT_HOOKS]
     for session in {each.session for each in callers}:
         is_redo = all(each.session != session for each in taken_back)
         agents = sorted({"", *(each.agent for each in callers if each.session == session)})
         command, first = one_line(doer.command, 100), files[: tidings.MOST_FILES]
-        tiding = tidings.Tiding(step or "", command, plan.root, first, len(files), changes_git, is_redo, agents)
+        tiding = tidings.Tiding(step or "", command, plan.root, first, len(files), git, is_redo, agents)
         tidings.leave(session, tiding, [each.id for each in own_steps] if is_redo and plan.is_whole else ())
+
+
+def _clauses(change: GitChange) -> Iterator[str]:
+    for name, (_, new) in change.refs.items():
+        yield f"set {short(name)} to {new[:12]}" if new else f"deleted {short(name)}"
+    if change.head:
+        yield f"checked out {short(change.head)}"
+    if change.changes_something and not (change.refs or change.head):
+        yield "changed the index or the stashes"
 
 
 def _behind(own_steps: Sequence[Snapshot], timeline: Timeline) -> Iterator[Caller]:

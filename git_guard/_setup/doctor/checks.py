@@ -10,7 +10,7 @@ from ..._base import environment, fspaths
 from ..._base.errors import GuardError, cause
 from ..._base.text import ago, one_line
 from ..._hosts import processes, receipts
-from ..._hosts.host import IN_A_SKILL, OF_A_TURN, Finding, Host, Site, State, obstacle
+from ..._hosts.host import IN_A_SKILL, INTERRUPT, OF_A_TURN, Finding, Host, Site, State, obstacle
 from .. import installed, lines, shared_entry, textfile
 from ..formats import Entry, jsonc, plugins
 from ..installed import Config
@@ -21,6 +21,7 @@ _WITHOUT = {
     "prompt": ", so the timeline shows no prompts, and `undo --turn` may not know the turns",
     "stop": ", so a call whose end goes unreported is not looked at until the next",
     IN_A_SKILL: ", so what the commands in a skill destroy is not saved first",
+    INTERRUPT: ", so a command that you interrupt is not credited with its changes",
 }
 _ANY_OTHER = "mcp__server__tool"
 
