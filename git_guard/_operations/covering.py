@@ -45,7 +45,7 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
     stores = [places.private_store(here)] if is_on or verdict.txid else places.private_stores(here)
     with warning(notes, "an earlier call could not be checked for lost work"):
         over = Over(request.session, request.agent, is_in_skill=bool(request.part_of))
-        declined.note(stores, over)
+        declined.note(stores, over, but=verdict.txid or "")
         earlier = settle.unreported(stores, over=over, but=here.root if has_timeline else None)
         notes += news.notes("an earlier call", earlier)
     if why and not analysis.foreseen:

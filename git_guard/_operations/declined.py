@@ -13,13 +13,15 @@ from .._store.catalog import Catalog, Transaction
 _NEVER_REPORT = ("mcp", "cli")
 
 
-def note(privates: Iterable[Repo], over: Over) -> None:
+def note(privates: Iterable[Repo], over: Over, but: str = "") -> None:
     """Mark the transactions of calls that are over, were never reported, and have destroyed nothing.
 
-    A call whose end is reported after all loses the mark.
+    A call whose end is reported after all loses the mark. `but` is that of a call which is about to run, and may have
+    come through another hook already.
     """
     for call in (call for private in privates for call in calls.waiting(private)):
-        if call.saves.txid and over.covers(call) and not call.in_background and call.caller.host not in _NEVER_REPORT:
+        is_over = over.covers(call) and not call.in_background and call.caller.host not in _NEVER_REPORT
+        if is_over and call.saves.txid not in ("", but):
             with Catalog(call.workspace, [call.private]) as catalog:
                 if (transaction := catalog.load(call.saves.txid)) and not _has_work(catalog, transaction):
                     marks.put(call.private, "not-run", call.saves.txid)

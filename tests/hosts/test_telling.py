@@ -120,3 +120,12 @@ def test_a_turn_that_changed_something_ends_in_one_line_for_the_person(repo):
     line = f"git-guard: prompt {id} changed 2 files, +4 -1. `git guard undo {id}` takes it back."
     assert json.loads(event(repo, "Stop")) == {"systemMessage": line}
     assert event(repo, "Stop") == ""
+
+
+def test_a_call_that_comes_through_two_hooks_is_not_taken_for_declined(repo):
+    notes = repo.write("NOTES.md")
+    for _ in range(2):
+        repo.hook(repo.payload("rm NOTES.md"), check=True)
+    notes.unlink()
+    repo.guard("undo", check=True)
+    assert notes.exists()

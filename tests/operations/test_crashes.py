@@ -103,7 +103,7 @@ def test_kill_9(home, monkeypatch, operation):
         for name, now in project.files().items():
             assert now[0] == "dir" or now in (ready.get(name), original.get(name)), (point, name)
 
-        if operation == "restore" and project.log()[-1]["state"] != "RESTORED":
+        if operation == "restore" and project.files() != original:
             project.guard("undo", check=True)
         if operation == "restore":
             assert project.files() == original, point

@@ -221,7 +221,7 @@ class Model:
         try:
             self.work.undo_transaction()
         except GuardError as error:
-            if isinstance(error, putback.InTheWay) or "nothing to undo" in str(error):
+            if isinstance(error, putback.InTheWay) or "no destroyed work" in str(error):
                 assert self.work.state() == before
                 return
             raise
