@@ -96,7 +96,8 @@ class Tracer(Line):
 
             rule = external_data
         is_opaque = is_untrusted = not is_trusted(inv)
-        builds = only_builds(inv) or only_builds(unwrapped(inv))
+        inner = unwrapped(inv)
+        builds = only_builds(inv) or (inner is not inv and only_builds(inner))
         for effect in rule(inv, self):
             is_opaque |= isinstance(effect, Opaque)
             yield Opaque("products") if builds and isinstance(effect, Opaque) else effect

@@ -70,7 +70,7 @@ def _is_routine(loss: Loss, call: Pending, timeline: Timeline) -> bool:
         if discard.ends_operation:
             return False
         staged = {name: entry.stages[0][2] for name, entry in gitlook.index(ledger, ledger.git, discard.files).items()}
-        if not all(ownwork.alone_has_edited(timeline, session, name, staged.get(name, "")) for name in discard.files):
+        if not ownwork.alone_has_edited(timeline, session, {name: staged.get(name, "") for name in discard.files}):
             return False
     names = {fspaths.relative(path, call.root) for path in loss.paths}
     return ownwork.has_made(timeline, session, names.difference(call.intent.edits))

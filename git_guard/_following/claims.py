@@ -3,13 +3,13 @@
 docs/timeline.md has the rules as a table. `footprint` says how good one call's claim is, and here claims are compared.
 """
 
-import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import dropwhile, islice
 
 from .._store import chain as chains
+from .._store.databases import main_of
 from .._store.snapshots import NONE, Snapshot
 from .._timeline.splitting import Checkout, divide, parts_of
 from .._timeline.timeline import Timeline
@@ -63,12 +63,8 @@ def _changing_by_themselves(names: list[str], step: Snapshot, call: Pending, tim
         return []
     before = dropwhile(lambda each: each.id != call.snapshot, timeline.chain.newest_first())
     earlier = (each for each in islice(before, _LOOK_BACK) if each.by == "outside")
-    rewritten = {_main_file(path) for each in earlier for path, (old, new) in each.delta.files.items() if old and new}
-    return [name for name in names if _main_file(name) in rewritten and not lockfiles.is_lockfile(name)]
-
-
-def _main_file(path: str) -> str:
-    return re.sub("-(wal|shm|journal)$", "", path)
+    rewritten = {main_of(path) for each in earlier for path, (old, new) in each.delta.files.items() if old and new}
+    return [name for name in names if main_of(name) in rewritten and not lockfiles.is_lockfile(name)]
 
 
 def _checkout_before(line: list[Snapshot], number: int, timeline: Timeline, newest: Checkout) -> Checkout:

@@ -3,7 +3,7 @@
 It is a memo beside the timeline, so that a hook need not read the steps.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from .._base import fs, fspaths
 from .._store.snapshots import Snapshot
@@ -53,9 +53,9 @@ def note(timeline: Timeline, session: str, steps: Sequence[Snapshot]) -> None:
     fs.write_json(timeline.note_path("own-work"), dict(list(memo.items())[-_MOST:]))
 
 
-def lost_in(step: Snapshot, names: Iterable[str], timeline: Timeline, session: str) -> set[str]:
+def lost_in(step: Snapshot, names: Collection[str], timeline: Timeline, session: str) -> set[str]:
     """Those of the files that a step destroyed which the session had made."""
-    memo, changes = _read(timeline), step.delta.files
+    memo, changes = _read(timeline) if names else {}, step.delta.files
     return {name for name in names if name in changes and _found(memo, session, name, changes[name][0]) == ""}
 
 
@@ -72,6 +72,7 @@ def has_made(timeline: Timeline, session: str, names: Collection[str]) -> bool:
     return all(map(is_own, names))
 
 
-def alone_has_edited(timeline: Timeline, session: str, name: str, committed: str) -> bool:
-    """Is all that differs from this blob the session's doing?"""
-    return _found(_read(timeline), session, name, timeline.ledger.version(name)) in ("", committed[:_DIGITS])
+def alone_has_edited(timeline: Timeline, session: str, blobs: Mapping[str, str]) -> bool:
+    """Is all that differs in these files from their blobs the session's doing?"""
+    memo, ledger = _read(timeline) if blobs else {}, timeline.ledger
+    return all(_found(memo, session, name, ledger.version(name)) in ("", oid[:_DIGITS]) for name, oid in blobs.items())

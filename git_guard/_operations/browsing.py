@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
-from itertools import islice, takewhile
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._base import fspaths
@@ -114,7 +114,7 @@ def _matching(request: Request, source: _Source, query: Query, since: int) -> It
         here = finding.workspace(request).root
         wanted = [fspaths.moved(path, here, source.root) for path in wanted]
     is_filtered = bool(wanted or query.ids) or (query.session, query.text, query.grep) != (None, None, None)
-    for snapshot, undone in steps.with_state(takewhile(lambda each: each.time >= since, chain.newest_first())):
+    for snapshot, undone in steps.since(chain, since):
         names = [name for name, id in named.items() if id == snapshot.id]
         if not snapshot.by and names and not is_filtered:
             yield _Match(source, Step(snapshot, [], names=names), {})

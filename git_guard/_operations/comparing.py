@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from .._base import fspaths
 from .._base.errors import GuardError
-from .._base.request import Caller, Request
+from .._base.request import Request
 from .._base.text import one_line, some
 from .._reach import worktrees
 from .._reach.choosing import Chosen, Pick, Selection
@@ -30,7 +30,6 @@ class Diff(NamedTuple):
     changes: "list[PathChange]"
     patch: list[bytes]
     warnings: list[str]
-    prompts: Sequence[Caller] = ()
 
 
 class Found(NamedTuple):
@@ -65,7 +64,7 @@ def diff(request: Request, selection: Selection, paths: Sequence[str] = (), patc
     with chain, differ_for(chain) as differ:
         changes = [change for run in runs for change in differ.changes(run, lines=not patch)]
         patches = [text for run in runs for text in differ.patch(run)] if patch else []
-    return Diff(its, changes, patches, notes, chosen.prompts)
+    return Diff(its, changes, patches, notes)
 
 
 def steps_to_read(request: Request, here: Workspace, selection: Selection) -> Found:
@@ -151,7 +150,7 @@ def _steps_of(request: Request, chain: Chain, text: str) -> list[Snapshot]:
         return steps.called(chain, text)
     if not re.fullmatch("[0-9a-f-]{4,}", text):
         finding.refuse_a_path(request, text)
-        names = [f"the names here are {some(sorted(steps.names(chain)), 10)}"] if steps.names(chain) else []
+        names = steps.hint_at(steps.names(chain))
         raise GuardError(f"unknown step, prompt or name '{one_line(text, 60)}'", *names, steps.LISTS)
     found = [each for each in chain.newest_first() if each.by and each.by != "guard" and is_called(each.txid, text)]
     if len({each.txid for each in found}) == 1:

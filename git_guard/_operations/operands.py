@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .._base import fspaths
 from .._base.errors import GuardError
 from .._base.request import Request
-from .._base.text import one_line, shell_word, some
+from .._base.text import one_line, shell_word
 from .._restore.steps.undo import changed_by
 from .._store.marks import ID
 from .._store.snapshots import is_id
@@ -47,7 +47,7 @@ def split(here: Workspace, cwd: str, words: Sequence[str], paths: Sequence[str],
         else:
             raise GuardError(
                 f"'{one_line(word, 60)}' is neither an id, a saved name nor a path that the timeline knows",
-                *([f"the names here are {some(sorted(names), 10)}"] if names else []),
+                *steps.hint_at(names),
                 f"to use it as a path all the same, write `-- {shell_word(word)}`",
             )
     return found._replace(paths=[*found.paths, *paths])

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import takewhile
 
 from .._base import fspaths
 from .._base.errors import GuardError
@@ -42,8 +41,8 @@ def reached_by(here: Workspace, prompt: Caller, called: str = "this prompt") -> 
     """A line for each in which a prompt has steps that are not undone."""
     for there, chain in others(here):
         with suppress(GuardError, OSError), chain:
-            line = takewhile(lambda each: each.time >= turns.not_before(prompt), chain.newest_first())
-            live = (step for step, undone in steps.with_state(line) if step.by == "agent" and not undone)
+            recent = steps.since(chain, turns.not_before(prompt))
+            live = (step for step, undone in recent if step.by == "agent" and not undone)
             if os.path.isdir(there.root) and any(turns.key_of(step.caller) == turns.key_of(prompt) for step in live):
                 command = f"git -C {shell_word(there.root)} guard undo {turns.id_of(prompt)}"
                 yield f"{called} has changed the worktree {fspaths.tilde(there.root)}; `{command}` takes that back"

@@ -7,7 +7,7 @@ from datetime import date, datetime, timedelta
 from datetime import time as time_of_day
 
 from .._base.errors import GuardError
-from .._base.text import one_line, some, utc
+from .._base.text import one_line, utc
 from .._store.marks import ID
 from .._store.snapshots import Snapshot, is_id
 from . import labels, steps, straddling
@@ -68,10 +68,9 @@ def after(timeline: Timeline, target: str) -> tuple[Snapshot, list[Snapshot]]:
             newer.append(snapshot)
     if seconds is not None and newer:
         raise GuardError(f"'{target}' is before the timeline's start, {utc(newer[-1].time / 1000)}", steps.LISTS)
-    saved = [f"the names here are {some(sorted(known), 10)}"] if known else []
     raise GuardError(
         f"'{one_line(target, 60)}' is not a step, a prompt, a name or a time",
-        *saved,
+        *steps.hint_at(known),
         f"{steps.LISTS}; a time is {TIMES}",
     )
 

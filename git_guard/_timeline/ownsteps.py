@@ -75,9 +75,8 @@ def recording(timeline: Timeline, doing: Doing) -> Iterator[Recording]:
     doing = work.doing
 
     def own(line: list[Snapshot]) -> list[Snapshot]:
-        if (doing.undoes or doing.moves or doing.txid) and not any(
-            step.by for step in line
-        ):  # nothing that is covered differed
+        covered_differs = any(step.by for step in line)
+        if (doing.undoes or doing.moves or doing.txid) and not covered_differs:
             git, ledger = timeline.ledger.git, timeline.ledger
             tree, amends = (line[-1].tree, line[-1].amends) if line else (ledger.tree, NONE)
             blank = Snapshot(timeline.new_id(), time.time_ns() // 10**6, "guard", head=git.head, branch=git.branch)

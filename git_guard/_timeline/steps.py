@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from .._base import fs
 from .._base.errors import GuardError
@@ -21,6 +22,11 @@ def with_state(snapshots: Iterable[Snapshot], assumed: Collection[str] = ()) -> 
         yield snapshot, snapshot.id in undone
         if snapshot.id not in undone or not snapshot.by:  # one that is no step stands for collected undos
             undone.update(snapshot.undoes)
+
+
+def since(chain: Chain, time: int) -> Iterator[tuple[Snapshot, bool]]:
+    """`with_state`, as far back as a time in milliseconds."""
+    return with_state(takewhile(lambda each: each.time >= time, chain.newest_first()))
 
 
 def unknown(text: str) -> GuardError:
@@ -83,6 +89,11 @@ def session_called(text: str, sessions: Collection[str], is_whole_id: bool) -> s
 def names(chain: Chain) -> dict[str, str]:
     """What `save` has named: the id of each snapshot."""
     return {name: str(id) for name, id in fs.read_json(places.own(chain.store, "names")).items()}
+
+
+def hint_at(names: Collection[str]) -> list[str]:
+    """For an error about a word that may be a mistyped name."""
+    return [f"the names here are {some(sorted(names), 10)}"] if names else []
 
 
 def write_names(chain: Chain, named: dict[str, str]) -> None:

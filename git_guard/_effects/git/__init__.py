@@ -78,7 +78,7 @@ def _subcommand(git: GitCommand) -> Iterator[Effect]:
     if git.name in _RULES and not asks_for_help:
         try:
             yield from _RULES[git.name](git)
-            if git.name in ("rm", "checkout", "restore") and _has_gitguard(git):
+            if git.name in ("rm", "checkout", "restore") and _top_has(git, GITGUARD):
                 from . import committed
 
                 yield from committed.by_paths(git)
@@ -101,8 +101,8 @@ def _only_switches(git: GitCommand) -> bool:
     """It changes only the files whose index entries change, unless it merges, is forced or enters submodules."""
     options = parse(git.args, "create|c|C|b|B= force|f|discard-changes|merge|m|conflict")
     is_switch = git.name == "switch" or (git.name == "checkout" and options.has("create"))
-    has_submodules = os.path.lexists(os.path.join(_git.enclosing(git.inv.cwd) or git.inv.cwd, ".gitmodules"))
-    return is_switch and all(word.known for word in git.args) and not (options.has("force") or has_submodules)
+    is_plain = is_switch and all(word.known for word in git.args) and not options.has("force")
+    return is_plain and not _top_has(git, ".gitmodules")
 
 
 def _has_hook(git: GitCommand, name: str) -> bool:
@@ -117,8 +117,8 @@ def _has_hook(git: GitCommand, name: str) -> bool:
     return len(keys) > 1  # one is the guard's own, by which it runs no hooks
 
 
-def _has_gitguard(git: GitCommand) -> bool:
-    return os.path.lexists(os.path.join(_git.enclosing(git.inv.cwd) or git.inv.cwd, GITGUARD))
+def _top_has(git: GitCommand, name: str) -> bool:
+    return os.path.lexists(os.path.join(_git.enclosing(git.inv.cwd) or git.inv.cwd, name))
 
 
 def _with_global_options(git: GitCommand, words: tuple[Word, ...]) -> GitCommand:

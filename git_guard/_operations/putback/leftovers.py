@@ -1,7 +1,6 @@
 """What an undo leaves, and names, since it may be the agent's doing after all."""
 
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..._base.request import Caller
 from ..._base.text import one_line, some
@@ -16,7 +15,7 @@ _NEVER = 1 << 62
 
 def of_turn(timeline: Timeline, prompt: Caller, taken: Sequence[Snapshot]) -> Iterator[str]:
     start = prompt.asked or taken[-1].time
-    recent = _since(timeline, start)
+    recent = list(steps.since(timeline.chain, start))
     following = [each.asked for each in prompts.of_session(prompt.session)]
     following += (step.caller.asked or step.time for step, _ in recent if _is_of_another_turn(step, prompt))
     end = min((time for time in following if time > start), default=_NEVER)
@@ -28,19 +27,15 @@ def newer_than(timeline: Timeline, newest: Snapshot) -> Iterator[str]:
     for call in calls.every(timeline.private):
         began = call.caller.began
         if call.root == timeline.workspace.root and began > newest.time and not call.intent.uses_guard:
-            command = one_line(call.caller.command, 50)
-            yield from _outside(_since(timeline, began), began, _NEVER, f"after `{command}`, which reported no end")
+            command, recent = one_line(call.caller.command, 50), steps.since(timeline.chain, began)
+            yield from _outside(recent, began, _NEVER, f"after `{command}`, which reported no end")
             break
     given_here = (each for each in prompts.of_session(newest.caller.session) if each.root == timeline.workspace.root)
     for prompt in (each for each in given_here if each.asked > newest.time):
         yield from worktrees.reached_by(timeline.workspace, prompt.caller, "a newer prompt")
 
 
-def _since(timeline: Timeline, start: int) -> list[tuple[Snapshot, bool]]:
-    return list(steps.with_state(takewhile(lambda each: each.time >= start, timeline.chain.newest_first())))
-
-
-def _outside(recent: Sequence[tuple[Snapshot, bool]], start: int, end: int, when: str) -> Iterator[str]:
+def _outside(recent: Iterable[tuple[Snapshot, bool]], start: int, end: int, when: str) -> Iterator[str]:
     ids, names = [], dict[str, None]()
     for step, undone in recent:
         if step.by == "outside" and not undone:

@@ -36,9 +36,8 @@ class PutBack(NamedTuple):
     over_the_call: bool = False  # the transaction replaces what its command left, and merges around later edits
     moment: Moment | None = None
     prompts: Sequence[Caller] = ()  # those that it takes back whole
-    rest: "PutBack | None" = (
-        None  # the call's steps, if later work is in their way and only its transaction is put back
-    )
+    # The call's steps, if later work is in their way and only its transaction is put back.
+    rest: "PutBack | None" = None
     not_restored: Sequence[str] = ()
     faults: Sequence[str] = ()  # those of them where writing failed, or what was stored is damaged
     warnings: Sequence[str] = ()
