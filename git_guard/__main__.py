@@ -46,6 +46,12 @@ def main() -> int:
                     return server.run()
                 print("error: only a hook starts the warm process; see `git guard server -h`", file=sys.stderr)
                 return 129
+            case ["--finish-snapshot", *record] if len(record) < 2:  # only a hook starts this
+                from ._cli import context
+                from ._operations import lagging
+
+                lagging.finish(context.request(), *record)
+                return 0
             case arguments:
                 gc.set_threshold(100_000)  # a large step is many small records, and none of them in a cycle
                 from ._cli.app import run

@@ -1,25 +1,26 @@
-"""Collection: choosing what has to go, and purging it. It removes our refs; git reclaims the space."""
+"""Collection: choosing what has to go, and freeing its space."""
 
 import os
 import time
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from .._base import fs, progress
+from .._base import fs
 from .._git import GitError, Repo
-from .._store import auditlog, locks, marks, places, reuse, usage
-from .._store.catalog import Catalog, Transaction
+from .._store import locks, marks, measuring, places, singles, usage
+from .._store.catalog import Catalog
 from .._store.chain import Chain, every_chain
-from .._store.format1 import CALLER_KEYS
 from .._store.layout import CHECKPOINTS, TRANSACTIONS
 from .._store.marks import time_of
-from .._store.objects import Damaged, update_refs
+from .._store.objects import Damaged
+from .._store.singles import Single
 from .._timeline.timeline import every_timeline
 from .._workspace import Workspace
 from .._workspace.settings import Settings
 from . import large, superseded, sweep, timelines, unpushed_copies, upkeep
+from .purging import Purge, purge, unfinished
 from .repack import repack
 from .rollup import roll_up
 from .timelines import YOUNG, Collected, Reason, Survey
@@ -45,16 +46,6 @@ class Limits(NamedTuple):
         return age, size, MAX_TRANSACTIONS if self.number is None else self.number
 
 
-class Purge(NamedTuple):
-    txid: str
-    checkpoint: bool
-    reason: Literal["age", "count", "size", "drop", "unfinished"]
-
-    @property
-    def prefix(self) -> str:
-        return CHECKPOINTS if self.checkpoint else TRANSACTIONS
-
-
 class Report(NamedTuple):
     purged: list[Purge]
     size: int  # what the stores keep now
@@ -78,15 +69,14 @@ Going = Purge | Cut
 Timelines = Sequence[tuple[Workspace, Chain]]
 
 
-def choose(catalog: Catalog, surveys: Sequence[Survey], limits: Limits) -> list[Going]:
-    """Checkpoints and steps go first, then the oldest transactions; never what is pinned, in use or an only copy."""
-    spared = {txid for store in catalog.stores for txid in marks.marked(store, "pinned")}
+def _by_age_and_count(catalog: Catalog, limits: Limits) -> tuple[list[Purge], list[Purge]]:
+    """The checkpoints and transactions that are due to go, and those that may go for room, oldest first."""
+    pinned = _pinned(catalog)
     imported = {
         txid: fs.age(marks.path(s, "imported", txid)) for s in catalog.stores for txid in marks.marked(s, "imported")
     }
-    max_age, max_size, max_number = limits.resolve(catalog.workspace.settings)
-    going: list[Going] = []
-    candidates: dict[str, list[Going]] = {CHECKPOINTS: [], TRANSACTIONS: []}
+    max_age, _, max_number = limits.resolve(catalog.workspace.settings)
+    due, candidates = list[Purge](), list[Purge]()
     for prefix, most in ((CHECKPOINTS, MAX_CHECKPOINTS), (TRANSACTIONS, max_number)):
         ids = catalog.ids(prefix)[::-1]
         excess = len(ids) - most
@@ -94,24 +84,46 @@ def choose(catalog: Catalog, surveys: Sequence[Survey], limits: Limits) -> list[
             age = imported.get(txid, time.time() - time_of(txid))
             if age < 0 and (saved := catalog.load(txid, prefix)):  # ids never go back, but the clock has
                 age = time.time() - saved.manifest.time
-            if txid in spared or (prefix == TRANSACTIONS and age < YOUNG):
+            if txid in pinned or (prefix == TRANSACTIONS and age < YOUNG):
                 continue
             if age > max_age or excess > 0:
-                going.append(Purge(txid, prefix == CHECKPOINTS, "age" if age > max_age else "count"))
+                due.append(Purge(txid, prefix == CHECKPOINTS, "age" if age > max_age else "count"))
                 excess -= 1
             else:
-                candidates[prefix].append(Purge(txid, prefix == CHECKPOINTS, "size"))
+                candidates.append(Purge(txid, prefix == CHECKPOINTS, "size"))
+    return due, candidates
 
+
+def _pinned(catalog: Catalog) -> set[str]:
+    return {txid for store in catalog.stores for txid in marks.marked(store, "pinned")}
+
+
+def _purgeable(catalog: Catalog, limits: Limits) -> dict[str, None]:
+    """The transactions that may go for room: the superseded ones, and then the old."""
+    middle = superseded.transactions(catalog) if limits.for_a_save else []
+    old = (each.txid for purges in _by_age_and_count(catalog, limits) for each in purges if not each.checkpoint)
+    pinned = _pinned(catalog)
+    return dict.fromkeys(txid for txid in (*middle, *old) if txid not in pinned)
+
+
+def choose(catalog: Catalog, surveys: Sequence[Survey], limits: Limits) -> list[Going]:
+    """Bulk goes first, then checkpoints, steps and transactions; never what is pinned, in use or an only copy."""
+    max_age, max_size, _ = limits.resolve(catalog.workspace.settings)
+    due, candidates = _by_age_and_count(catalog, limits)
+    going: list[Going] = [*due]
     overdue = [survey.overdue(max_age) for survey in surveys]
     going += [Cut(survey, *each) for survey, its in zip(surveys, overdue, strict=True) for each in its.items()]
     if size_without(catalog, [each for each in going if isinstance(each, Purge)]) <= max_size:
         return going
     cuts = [Cut(s, n, "size") for s, its in zip(surveys, overdue, strict=True) for n in s.for_room() if n not in its]
     cuts.sort(key=lambda cut: (cut.position == cut.survey.whole, -cut.survey.age(cut.position)))
-    spared.update(each.txid for each in going if isinstance(each, Purge))
+    spared = _pinned(catalog).union(each.txid for each in due)
     middle = superseded.transactions(catalog) if limits.for_a_save else []
     first = [Purge(txid, False, "size") for txid in middle if txid not in spared]
-    order = list(dict.fromkeys((*first, *candidates[CHECKPOINTS], *cuts, *candidates[TRANSACTIONS])))
+    with_large = {each.txid for each in catalog.transactions() if large.oids_in(each)} if candidates else ()
+    bulk = (each for each in candidates if each.txid in with_large)
+    checkpoints = (each for each in candidates if each.checkpoint)
+    order: list[Going] = list(dict.fromkeys((*first, *bulk, *checkpoints, *cuts, *candidates)))
 
     def number_for(size: float, most: int) -> int:
         return bisect_left(
@@ -129,16 +141,24 @@ def _superseded(catalog: Catalog, surveys: Sequence[Survey], limits: Limits) -> 
     overdue = [Cut(survey, *each) for survey in surveys for each in survey.overdue(max_age).items()]
     if (excess := size_without(catalog, overdue, surveys if overdue else ()) - max_size) > 0:
         excess += int(max_size * SLACK * limits.for_a_save)
+        going = {survey: dict[str, int]() for survey in surveys}
         for survey in surveys:
-            if going := superseded.versions(survey, excess):
-                excess -= sum(going.values())
-                yield survey, going
+            going[survey] = superseded.versions(survey, excess)
+            excess -= sum(going[survey].values())
+        chosen = {oid for its in going.values() for oid in its}
+        for each in large.spare(catalog, surveys, _purgeable(catalog, limits)) if excess > 0 else []:
+            holders = [survey for survey in surveys if survey.chain.holds(each.oid)]
+            if excess > 0 and holders and each.oid not in chosen:
+                excess -= each.pack.st_size
+                for survey in holders:
+                    going[survey][each.oid] = each.pack.st_size
+        yield from ((survey, its) for survey, its in going.items() if its)
 
 
 def size_without(catalog: Catalog, going: Sequence[Going] = (), surveys: Sequence[Survey] = ()) -> int:
     """A timeline that has no survey here counts as it is."""
     sizes = {survey.chain.store: survey.size_without(_cuts_of(survey, going)) for survey in surveys}
-    return usage.measure_all(catalog.stores, _refs(going), sizes)
+    return measuring.measure_all(catalog.stores, _refs(going), sizes)
 
 
 def _refs(going: Sequence[Going]) -> frozenset[str]:
@@ -170,14 +190,14 @@ def _unless_damaged(damaged: list[str]) -> Iterator[None]:
 
 def collect(catalog: Catalog, limits: Limits, dry_run: bool = False) -> Report:
     workspace, damaged = catalog.workspace, list[str]()
-    in_repository = usage.measure(workspace.repo) if workspace.repo else 0
+    in_repository = measuring.measure(workspace.repo) if workspace.repo else 0
     every = every_timeline(workspace, catalog.privates)
     if dry_run or not (catalog.privates or catalog.ids()):
         with _surveyed(every, damaged) as surveys:
             thinned = [size for _, its in _superseded(catalog, surveys, limits) for size in its.values()]
             going = choose(catalog, surveys, limits._replace(size=limits.resolve(workspace.settings)[1] + sum(thinned)))
             size = max(size_without(catalog, going, surveys) - sum(thinned), 0)
-        released = in_repository - usage.measure(workspace.repo, _refs(going)) if workspace.repo else 0
+        released = in_repository - measuring.measure(workspace.repo, _refs(going)) if workspace.repo else 0
         steps = [step for survey in surveys for step in survey.steps(_cuts_of(survey, going))]
         purges = [each for each in going if isinstance(each, Purge)]
         return Report(purges, size, 0, released, 0, steps, damaged, len(thinned))
@@ -189,11 +209,12 @@ def collect(catalog: Catalog, limits: Limits, dry_run: bool = False) -> Report:
         swept = sum(map(sweep.abandoned, catalog.stores)) + sum(map(sweep.abandoned_timelines, catalog.privates))
         versions = _collect_versions(catalog, every, limits, damaged)
         steps, chosen = _collect_steps(catalog, every, limits, damaged)
-        purges = purge(catalog, private, [*_unfinished(catalog), *chosen])
+        purges = purge(catalog, private, [*unfinished(catalog), *chosen])
         for store in catalog.stores:
             upkeep.pack_refs(store)
             if places.is_private(store):
                 sweep.old_marks(store)
+                singles.remove_unused(store)
             if places.is_private(store) and (
                 unpushed_copies.trim(workspace, store, every) or purges or _has_doubles(store)
             ):
@@ -204,13 +225,35 @@ def collect(catalog: Catalog, limits: Limits, dry_run: bool = False) -> Report:
         usage.record(private, size)
     sweep.old_prompts()
     sweep.remove_if_spent(private, max(limits.resolve(workspace.settings)[0], YOUNG))
-    released = max(in_repository - usage.measure(workspace.repo), 0) if workspace.repo and purges else 0
+    released = max(in_repository - measuring.measure(workspace.repo), 0) if workspace.repo and purges else 0
     return Report(purges, size, reclaimed, released, swept, steps, damaged, versions)
+
+
+def spare_large(catalog: Catalog) -> list[Single]:
+    """The versions of large files that may go to make room for another, the least missed first."""
+    with _surveyed(every_timeline(catalog.workspace, catalog.privates), damaged := list[str]()) as surveys:
+        spare = large.spare(catalog, surveys, _purgeable(catalog, Limits(for_a_save=True)))
+    return [] if damaged else spare
+
+
+def let_go(catalog: Catalog, oids: set[str]) -> None:
+    """Take versions from `spare_large` out of the timelines, and purge the transactions that have them."""
+    private = catalog.privates[0]
+    with locks.held(private, "collect"):
+        with _surveyed(every_timeline(catalog.workspace, catalog.privates), []) as surveys:
+            for survey in (each for each in surveys if any(map(each.chain.holds, oids))):
+                superseded.thin(survey, oids)
+                repack(survey.workspace, survey.chain)
+        purgeable = _purgeable(catalog, Limits(for_a_save=True))
+        holders = (each.txid for each in catalog.transactions() if not oids.isdisjoint(large.oids_in(each)))
+        purge(catalog, private, [Purge(txid, False, "size") for txid in holders if txid in purgeable])
+        singles.remove_unused(private)
+        usage.record(private, size_without(catalog))
 
 
 def _has_doubles(private: Repo) -> bool:
     """A save looks for its content only in recent transactions."""
-    return sweep.folder_size(os.path.join(private.git_dir, "objects")) > 1.5 * usage.measure(
+    return sweep.folder_size(os.path.join(private.git_dir, "objects")) > 1.5 * measuring.measure(
         private, has_timeline=True
     ) + (1 << 20)
 
@@ -252,66 +295,3 @@ def _collect_steps(
 def _on_disk(catalog: Catalog) -> int:
     stores = (*catalog.privates, *(chain.store for private in catalog.privates for chain in every_chain(private)))
     return sum(sweep.folder_size(os.path.join(store.git_dir, "objects")) for store in stores)
-
-
-def _unfinished(catalog: Catalog) -> list[Purge]:
-    """What a crash left of a save that was never acknowledged, or of a purge."""
-    purges = []
-    for private in catalog.privates:
-        with locks.idle(private) as idle:
-            for txid in marks.marked(private, "unfinished"):
-                if idle or fs.age(marks.path(private, "unfinished", txid)) > sweep.ABANDONED:
-                    transaction = catalog.load(txid)
-                    if (
-                        transaction
-                        and transaction.parts
-                        and (transaction.missing or marks.has(private, "purged", txid))
-                    ):
-                        purges.append(Purge(txid, False, "unfinished"))
-                    else:
-                        marks.clear(private, "unfinished", txid)
-    return purges
-
-
-def purge(catalog: Catalog, private: Repo, purges: Sequence[Purge]) -> list[Purge]:
-    """Record each purge, then remove the refs. Returns what went, since a pin may have come in between."""
-    refs: dict[Repo, list[str]] = {}
-    gone: list[tuple[Purge, Transaction]] = []
-    advance = progress.counter("Reading what is to go", len(purges), in_bytes=False)
-    for each in purges:
-        transaction = catalog.load(each.txid, each.prefix)
-        advance(1)
-        if transaction is None or (transaction.pinned and each.reason != "drop"):
-            continue
-        gone.append((each, transaction))
-        stores = {store.common_dir: store for store in (*transaction.stores, *catalog.stores)}
-        for store in stores.values():
-            if not each.checkpoint or places.is_private(store):
-                refs.setdefault(store, []).append(each.prefix + each.txid)
-
-    advance = progress.counter("Purging", len(gone), in_bytes=False)
-    for number, (each, transaction) in enumerate(gone, 1):
-        manifest = transaction.manifest
-        # A person drops a transaction to be rid of what is in it, so its command is not repeated.
-        origin = manifest.call._replace(command="") if each.reason == "drop" else manifest.call
-        fields = {"txid": each.txid, "kind": manifest.kind, "reason": each.reason}
-        auditlog.record(private, "purge", origin, **fields, sync=number == len(gone))
-        if not each.checkpoint:
-            marks.write(
-                private,
-                "purged",
-                each.txid,
-                {**{name: getattr(origin, name) for name in CALLER_KEYS}, "code": manifest.code},
-            )
-            fs.touch(marks.path(private, "unfinished", each.txid))
-        advance(1)
-
-    for store, names in refs.items():
-        with reuse.releasing(store):
-            update_refs(store, *(f"delete {name}" for name in dict.fromkeys(names)))
-        for name in names:
-            for mark in ("restored", "pinned", "imported", "outcome"):
-                marks.clear(store, mark, name.rpartition("/")[2])
-    for each, _ in gone:
-        marks.clear(private, "unfinished", each.txid)
-    return [each for each, _ in gone]

@@ -1,13 +1,12 @@
 """Freeing a timeline's space. Records name objects that no tree has, so git cannot tell what is needed."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
 
 from .._base import fs
-from .._store import holdings, places
+from .._store import holdings, places, singles
 from .._store.chain import Chain
 from .._store.objects import copied
-from .._store.pack import CHUNK, pack_path
+from .._store.pack import pack_path
 from .._store.versions import Version
 from .._timeline import gitlook
 from .._timeline.ledger import CTIME, OID, Ledger
@@ -39,7 +38,8 @@ def repack(workspace: Workspace, chain: Chain, forgotten: Picks = lambda *_: Fal
     with opened(workspace, chain) as timeline:
         tip, packs, needed = chain.tip(), holdings.packs(chain), of_ledger(timeline)
     needed |= _of_snapshots(chain, tip)
-    small = [name for name, ids in packs.items() if len(ids) < _FEW_OBJECTS and not _is_one_large(chain, name, ids)]
+    apart = {single.name for single in singles.in_store(chain.store)}
+    small = [name for name, ids in packs.items() if len(ids) < _FEW_OBJECTS and name not in apart]
     going = {name for name, ids in packs.items() if anew or not _all_needed(ids, needed)}
     going.update(small if len(small) > 1 else ())
     merged = _pack(chain, needed, packs, going)
@@ -57,11 +57,6 @@ def repack(workspace: Workspace, chain: Chain, forgotten: Picks = lambda *_: Fal
             if (name := file.partition(".")[0]) not in staying:
                 fs.remove(pack_path(chain.store, file))
                 fs.remove(places.own(chain.store, "packs", name))
-
-
-def _is_one_large(chain: Chain, name: str, ids: list[str]) -> bool:
-    """A version of a large file stays by itself, so that it can go without any other being copied."""
-    return len(ids) == 1 and os.path.getsize(pack_path(chain.store, name + ".pack")) > CHUNK
 
 
 def _of_snapshots(chain: Chain, tip: str, known: str = "") -> dict[str, str]:

@@ -1,37 +1,32 @@
 """Making room in a full store, for a save or a snapshot that is waiting for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-from .._base import deadline, fs
+from .._base import deadline
 from .._base.errors import GuardError, OverBudget
-from .._store import places, usage
+from .._store import places
+from .._store.room import PATIENCE, Room
 from .._timeline.timeline import NoRoom
 from .._workspace import Workspace
 
 _Result = TypeVar("_Result")
-# For so many seconds, what did not fit is not tried again.
-_PATIENCE = 60
 
 
-def make_room(workspace: Workspace, needed: int) -> None:
-    """Collect so that this many bytes fit. If that fails, the caller finds the store full."""
-    from .._store.catalog import Catalog
-    from . import collect, upkeep
+def make_room(workspace: Workspace, sizes: Sequence[int]) -> None:
+    """Collect so that files of these sizes fit. If that fails, the caller finds the store full."""
+    from . import freeing
 
-    size, private = workspace.settings.max_store - needed, places.private_store(workspace)
-    note = places.own(private, "no-room")
-    if abs(fs.age(note)) < _PATIENCE and size <= fs.read_json(note).get("size", -1):
-        return
-    with suppress(GuardError, OSError), Catalog(workspace) as catalog:
-        try:
-            with deadline.within((deadline.remaining() or float(_PATIENCE)) / 2):
-                collect.collect(catalog, collect.Limits(size=size, for_a_save=True))
-        except OverBudget:
-            upkeep.collect_in_background(workspace.root, f"--max-store={int(size * (1 - collect.SLACK))}")
-        if usage.estimate(private) > size:
-            fs.write_json(note, {"size": size})
+    private = places.private_store(workspace)
+    with suppress(GuardError, OSError):
+        if Room(workspace, private).is_worth_making(sizes):
+            try:
+                with deadline.within((deadline.remaining() or float(PATIENCE)) / 2):
+                    freeing.free(workspace, private, sorted(sizes))
+            except OverBudget:
+                freeing.in_background(workspace, sizes)
+            Room(workspace, private).note_if_lacking(sizes)
 
 
 def with_room(look: Callable[[bool], _Result]) -> _Result:
@@ -39,5 +34,5 @@ def with_room(look: Callable[[bool], _Result]) -> _Result:
     try:
         return look(True)
     except NoRoom as full:
-        make_room(full.workspace, full.needed)
+        make_room(full.workspace, full.sizes)
     return look(False)

@@ -6,29 +6,30 @@ A file's first version stays, since that is what a person may have made, and so 
 from .._base import fspaths
 from .._store import holdings
 from .._store.catalog import Catalog
+from .._store.room import SLIGHT
+from .._store.versions import LARGE
 from .._timeline.timeline import opened
-from . import forget
+from . import forget, worth
 from .kept import in_use, kept_of
 from .timelines import Survey
 
-# Losing a smaller version would free too little to be worth a gap.
-_LARGE = 1 << 16
-
 
 def versions(survey: Survey, wanted: int) -> dict[str, int]:
-    """Enough of them to free `wanted` bytes, oldest first, each with its size on disk."""
+    """Enough of them to free `wanted` bytes, the least missed first, each with its size on disk."""
     by_path: dict[str, dict[str, None]] = {}
-    order: dict[str, None] = {}
+    sizes: dict[str, int] = {}
     for path, pair in (item for each in survey.line for item in each.delta.files.items()):
         for side in (side for side in pair if side and side.oid):
             by_path.setdefault(path, {})[side.oid] = None
-            order |= {side.oid: None} if side.size >= _LARGE else {}
+            sizes[side.oid] = side.size
     staying = {oid for oids in map(list, by_path.values()) for oid in (oids[0], *oids[-2:])}
     staying.update(*survey.only_copies.values(), in_use(survey.timeline, survey.line, survey.kept))
-    own = [oid for oid in order if oid not in staying and survey.chain.holds(oid)]
+    worths = worth.by_version(survey.line)
+    own = [oid for oid in sizes if oid in worths and oid not in staying and survey.chain.holds(oid)]
+    own.sort(key=lambda oid: (worths[oid], sizes[oid] <= LARGE))
     going = {}
     for oid, size in holdings.disk_sizes(survey.chain.store, own).items():
-        if wanted > 0 and size >= _LARGE:
+        if wanted > 0 and size >= SLIGHT:
             going[oid] = size
             wanted -= size
     return going

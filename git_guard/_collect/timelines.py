@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from .._base import fs, fspaths
 from .._base.request import Caller
-from .._store import auditlog, holdings, usage
+from .._store import auditlog, holdings, measuring
 from .._store.chain import Chain
 from .._store.marks import time_of
 from .._store.pack import new_pack
@@ -40,7 +40,7 @@ class Survey:
         self.workspace, self.chain, self.timeline = workspace, chain, Timeline(workspace, chain)
         self.line = holdings.line_of(chain, chain.tip())
         self.kept, self.whole = kept_of(self.timeline, self.line), len(self.line)
-        self.size = usage.of_timeline(chain)
+        self.size = measuring.of_timeline(chain)
         self.objects = holdings.reached(chain.store, self.line[-1].commit) if self.line else {}
 
     def age(self, position: int) -> float:

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from .. import _checkpoints, _git
 from .._base import fs
 from .._git import GitError, Repo
-from .._store import holdings, lfs, locks
+from .._store import holdings, lfs, locks, singles
 from .._store.catalog import Catalog
 from .._store.chain import Chain, every_chain
 from .._store.layout import HISTORY, TRANSACTIONS
@@ -84,8 +84,10 @@ def forget(workspace: Workspace, private: Repo, blobs: Collection[str]) -> bool:
 
 def reclaim(private: Repo) -> None:
     """The private store is ours alone, so what no ref reaches can go at once."""
+    singles.remove_unused(private)
     with locks.held(private, "history"):
-        _git.git(private, "-c", "repack.writeBitmaps=false", "repack", "-adqn", locks=True)
+        apart = [f"--keep-pack={single.name}.pack" for single in singles.in_store(private)]
+        _git.git(private, "-c", "repack.writeBitmaps=false", "repack", "-adqn", *apart, locks=True)
         lfs.trim(private)
         if not _git.refs(private, HISTORY, TRANSACTIONS):
             for store in (private, *(chain.store for chain in every_chain(private))):

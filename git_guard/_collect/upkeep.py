@@ -13,12 +13,14 @@ from .._store import locks, places, usage
 from .._store.chain import Chain
 from .._store.layout import OUR_REFS
 from .._workspace import Workspace
-from .._workspace.settings import DAY
+from .._workspace.settings import DAY, Settings
 from . import absence
 from .rollup import roll_up
 
 # Git starts a full gc of its own at 50 packs, and every pack slows it down.
 MAX_PACKS = 16
+# Even a store that is too full is collected no more often than once in so many seconds.
+_URGENT = 600
 
 
 def after_writing(
@@ -40,7 +42,10 @@ def after_writing(
                 if free:
                     # A step's pack has both sides of a change, and neither as a delta.
                     roll_up(chain.store, "--no-reuse-delta")
-        if _collection_is_due(workspace, private, urgent):
+        if _all_are_due(workspace.settings):
+            fs.touch(all_collected_marker())
+            collect_in_background(workspace.root, "--all")
+        elif _collection_is_due(workspace, private, urgent):
             fs.touch(collected_marker(private))
             collect_in_background(workspace.root)
 
@@ -67,6 +72,10 @@ def collected_marker(private: Repo) -> str:
     return places.own(private, "collected")
 
 
+def all_collected_marker() -> str:
+    return os.path.join(fspaths.state_dir(), "collected")
+
+
 def schedule_marker() -> str:
     """A note of the scheduler and command that `schedule start` set up."""
     return os.path.join(fspaths.state_dir(), "schedule.json")
@@ -79,14 +88,39 @@ def is_scheduled() -> bool:
 def _collection_is_due(workspace: Workspace, private: Repo, urgent: bool) -> bool:
     since = abs(fs.age(collected_marker(private)))
     if urgent or usage.estimate(private) > workspace.settings.max_store:
-        return since > 600
-    since = min(since, fs.age(os.path.join(private.git_dir, "description")))
+        return since > _URGENT
+    return _is_time(min(since, _age_of(private)))
+
+
+def _all_are_due(settings: Settings) -> bool:
+    """Nobody else would collect the store of a project that has been deleted, or is no longer worked in."""
+    if not os.path.exists(marker := all_collected_marker()):
+        fs.touch(marker)
+        return _is_time(max(map(_age_of, places.every_store()), default=0))
+    if _is_time(abs(fs.age(marker))):
+        return True
+    note = os.path.join(fspaths.state_dir(), "added-up")
+    if abs(fs.age(note)) < _URGENT and fs.read_json(note).get("most") == settings.max_total:
+        return False
+    fs.write_json(note, {"most": settings.max_total})
+    return usage.of_machine() > settings.max_total
+
+
+def _age_of(private: Repo) -> float:
+    return fs.age(os.path.join(private.git_dir, "description"))
+
+
+def _is_time(since: float) -> bool:
     return since > 7 * DAY or (since > DAY and not is_scheduled())  # a scheduler may be set up and still never run
 
 
 def collect_in_background(folder: str, *options: str) -> None:
+    in_background(folder, "gc", "--quiet", *options)
+
+
+def in_background(folder: str, *arguments: str) -> None:
     subprocess.Popen(
-        [sys.executable, "-I", fspaths.launcher(), "gc", "--quiet", *options],
+        [sys.executable, "-I", fspaths.launcher(), *arguments],
         cwd=folder,
         env=environment.current(),
         stdin=subprocess.DEVNULL,

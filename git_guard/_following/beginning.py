@@ -3,32 +3,40 @@
 import os
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from .._base import fs, fspaths
 from .._base.errors import OverBudget
+from .._base.request import Caller
 from .._base.text import some
 from .._effects.model import Watch
 from .._losses import unsaved
 from .._store.loss import Loss
 from .._timeline import gitlook, labels
 from .._timeline.coverage import not_covered
+from .._timeline.ledger import Ledger
 from .._timeline.statindex import Search
-from .._timeline.timeline import Pause, Timeline, opened, pause_of
+from .._timeline.timeline import Timeline, opened, pause_of
 from . import ownwork, settle
+from .calls import digest
 from .pending import Over, Pending, Recovered
 
-_FIRST_PAUSE, _LONGEST_PAUSE = 60, 3600
+_NOT_COVERED = (
+    "this call is not covered, because {}. What it destroys without naming it is NOT saved; see `git guard status`"
+)
+_MAX_SAID = 2_000
 
 
 class Begun(NamedTuple):
     notes: Sequence[str] = ()
-    snapshot: str = ""  # the id of the newest; empty if snapshots are paused
+    snapshot: str = ""  # the id of the newest; empty if none could be taken in time
     losses: Sequence[Recovered] = ()  # of the agent's earlier calls
     uncovered: Sequence[Watch] = ()  # of those that were asked about
     wrote: bool = False
     unfinished: bool = False  # there is history left for a collection to copy
     surplus: bool = False  # old versions of large files are due to go
+    has_stalled: bool = False  # the snapshot is to be finished in the background
     is_routine: bool = False  # all that was saved for the call is the session's own, or is merely edited
 
 
@@ -36,19 +44,24 @@ def begin(call: Pending, search: Search | None, watches: Sequence[Watch], loss: 
     """An agent's own calls are taken to be over by its next one. Another agent's may still be running."""
     workspace, chain = call.workspace, call.chain
     if pause_of(chain).until > time.time():
-        return Begun()
-    with opened(workspace, chain, 2 * settle.SECONDS, asks_for_room) as timeline:
+        return Begun([_NOT_COVERED.format("snapshots take too long here, and are paused")])
+    with ExitStack() as stack:
+        try:  # a first snapshot that is under way in the background may take as long as the call's own would
+            patience = 2 * settle.SECONDS if chain.tip() else workspace.settings.timeout
+            timeline = stack.enter_context(opened(workspace, chain, patience, asks_for_room))
+        except OverBudget:
+            return Begun([_NOT_COVERED.format("another snapshot or `git guard` command has not finished")])
         ledger, tip = timeline.ledger, chain.tip()
         seconds = min(settle.SECONDS, workspace.settings.timeout)
         over = Over(call.caller.session, call.caller.agent, is_in_skill=bool(call.intent.part_of))
         try:
             losses = settle.look(timeline, seconds, _wanted(call), over=over, txid=call.saves.txid, search=search)
         except OverBudget:
-            return Begun(_pause(timeline, seconds))
+            why = "its snapshot took too long, and is being finished in the background"
+            return Begun([_NOT_COVERED.format(why)], has_stalled=True)
         fs.remove(timeline.note_path("pause"))
         labels.give(ledger, call.caller)
-        gaps = [item for item in not_covered(ledger) if item not in ledger.said]
-        ledger.said = [*ledger.said, *gaps][-1000:]
+        gaps = _not_yet_told(ledger, call.caller)
         ledger.save()
         return Begun(
             notes=[f"the timeline does not cover {some(gaps)}; see `git guard status`"] if gaps else [],
@@ -84,8 +97,9 @@ def _wanted(call: Pending) -> tuple[str, ...]:
     return (*call.intent.paths, folder, *fspaths.parents(folder))
 
 
-def _pause(timeline: Timeline, seconds: float) -> list[str]:
-    last = pause_of(timeline.chain).seconds
-    pause = min(last * 2 or _FIRST_PAUSE, _LONGEST_PAUSE)
-    fs.write_json(timeline.note_path("pause"), vars(Pause(pause, time.time() + pause)))
-    return [] if last else [f"a snapshot takes over {seconds:g} s here, so they are paused; see `git guard status`"]
+def _not_yet_told(ledger: Ledger, caller: Caller) -> list[str]:
+    """Each agent of each session hears once of each thing that is not covered."""
+    items = {digest((caller.session, caller.agent, item)): item for item in not_covered(ledger)}
+    news = {key: item for key, item in items.items() if key not in ledger.said}
+    ledger.said = [*ledger.said, *news][-_MAX_SAID:]
+    return list(news.values())

@@ -53,6 +53,11 @@ def losses(
         told = [name for loss in first.losses for name in loss.names]
         if names := unsaved.without_saved(taken.unsaved, timeline, _suspect(first), told):
             found.setdefault(first.path, []).append(Recovered("", names, doubt=_usual_doubt(first, ending)))
+    if taken.spoiled and first:
+        spoiled = unsaved.without_saved(taken.spoiled, timeline, _suspect(first), ())
+        for step in steps:
+            if step.by and (names := [name for name in spoiled if name in step.delta.files]):
+                found.setdefault(first.path, []).append(Recovered("", names, "", _usual_doubt(first, ending), step.id))
     return found
 
 

@@ -25,22 +25,30 @@ class Ended:
         self.has_step = False
 
 
-def end(call: Pending, search: Search, report: Request, others: Sequence[str], asks_for_room: bool) -> Ended:
+def end(
+    call: Pending,
+    search: Search | None,
+    report: Request,
+    others: Sequence[str],
+    asks_for_room: bool,
+    seconds: float = 0,
+) -> Ended:
     """The call's record stays, for `close` or because the host's `report` says that it goes on in the background.
 
-    `others` are the other workspaces that it has changed.
+    `others` are the other workspaces that it has changed. `seconds` are for the snapshot, if not a hook's usual.
     """
     is_same = call.identity and call.identity == calls.identity_of(call.workspace.repo)
     workspace = call.workspace if is_same else settle.workspace_of(call)
     ended, background = Ended(workspace), report.background
     call = settle.check_outside(call, workspace, final=not background)
     # If this fails the record stays, and the next look goes over the call again for what it destroyed.
+    seconds = seconds or 2 * settle.SECONDS
     if call.snapshot:
-        with opened(workspace, call.chain, 2 * settle.SECONDS, asks_for_room) as timeline:
+        with opened(workspace, call.chain, seconds, asks_for_room) as timeline:
             tip = timeline.chain.tip()
             call = calls.read(call.path) or call  # whoever held the lock may have added to it
             timed = _with_its_start(call, report.ran_since)
-            ended.losses = settle.look(timeline, 2 * settle.SECONDS, call.intent.paths, ending=timed, search=search)
+            ended.losses = settle.look(timeline, seconds, call.intent.paths, ending=timed, search=search)
             _note_the_uncovered(timeline, call, ended.losses, others)
             ended.wrote, ended.surplus = timeline.chain.tip() != tip, timeline.ledger.surplus
             steps = [each for each in timeline.since(call.snapshot) if each.caller.began == call.caller.began]

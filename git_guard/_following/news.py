@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .._base.text import some
+from .._base.text import shell_word, some
 from .._store import marks
 from .pending import Doubt, Pending, Recovered
 
@@ -23,10 +23,13 @@ def notes(culprit: str, losses: Iterable[Recovered]) -> list[str]:
     """One for each transaction."""
     grouped: dict[str, list[str]] = {}
     doubts: dict[str, Doubt] = {}
+    said = []
     for loss in (loss for loss in losses if loss.names):
+        if loss.step:
+            said.append(_of_spoiled(culprit, loss))
+            continue
         grouped.setdefault(loss.txid, []).extend(_located(name, loss.where) for name in loss.names)
         doubts[loss.txid] = doubts.get(loss.txid) or loss.doubt
-    said = []
     for txid, names in grouped.items():
         what, who = some(names, 5), _WHO[doubts[txid]].format(culprit)
         if not txid:
@@ -36,6 +39,14 @@ def notes(culprit: str, losses: Iterable[Recovered]) -> list[str]:
         else:
             said.append(f"{who} destroyed {what}. That is saved as {txid}; `git guard undo {txid}` brings it back.")
     return said
+
+
+def _of_spoiled(culprit: str, loss: Recovered) -> str:
+    what, who = some([_located(name, loss.where) for name in loss.names], 5), _WHO[loss.doubt].format(culprit)
+    return (
+        f"{who} changed {what}. The new content is over a limit and is NOT saved, so an undo may leave it: tell the"
+        f" user. `git guard restore --force {loss.step} -- {shell_word(loss.names[0])}` brings back the old content."
+    )
 
 
 def _located(name: str, where: str) -> str:

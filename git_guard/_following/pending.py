@@ -61,6 +61,7 @@ class Recovered(NamedTuple):
     names: list[str]  # none if all of it was the session's own
     where: str = ""  # the workspace, if that is not the one that the call was made in
     doubt: Doubt = ""
+    step: str = ""  # without a transaction: the step that has the earlier content, where the new is not covered
 
 
 class Pending(NamedTuple):

@@ -22,7 +22,15 @@ def _path(chain: Chain) -> str:
 
 def note(call: Pending, taken: Taken) -> None:
     ids, before = [each.id for each in taken.new], tuple(taken.before)
-    facts: tuple[Any, ...] = (call.caller.call, ids, before, dict(taken.clean), taken.unseen, taken.unsaved)
+    facts: tuple[Any, ...] = (
+        call.caller.call,
+        ids,
+        before,
+        dict(taken.clean),
+        taken.unseen,
+        taken.unsaved,
+        taken.spoiled,
+    )
     fs.write_whole(_path(call.chain), marshal.dumps(facts))
 
 

@@ -68,6 +68,12 @@ def look(
     return told
 
 
+def hold_logs(timeline: Timeline) -> None:
+    """Take the logs that have grown into a snapshot whole, since they are about to be named or written over."""
+    if timeline.ledger.tails:
+        look(timeline, wanted=tuple(timeline.ledger.tails))
+
+
 def _attributed(
     timeline: Timeline, ending: Pending | None, others: Sequence[Pending], was_at: Checkout, line: list[Snapshot]
 ) -> list[Snapshot]:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from .._store.pack import object_id
 from .._store.snapshots import Changes, Snapshot
-from .._store.versions import Version, is_gap
+from .._store.versions import LARGE, Version, is_gap
 from .._timeline import contents, gitlook, nested
-from .._timeline.coverage import MAX_FILE, MAX_IGNORED_FILE
+from .._timeline.coverage import MAX_FILE
 from .._timeline.snapshot import Taken
 from .._timeline.timeline import Timeline
 from .edits import SAMPLE, is_edit
@@ -89,7 +89,7 @@ def _is_plainly_edited(timeline: Timeline, path: str, old: Version, new: Version
     """A file that has gone back to what the index has is left to the full comparison, however alike it is."""
     if old.hold or new.oid == staged or new.is_link:
         return False
-    most = SAMPLE if max(old.size, new.size) > MAX_IGNORED_FILE and not staged else MAX_FILE
+    most = SAMPLE if max(old.size, new.size) > LARGE and not staged else MAX_FILE
     with open(os.path.join(timeline.workspace.root, path), "rb") as file:
         before, after = timeline.chain.reader.start(old.oid, most), file.read(min(new.size, most))
     if b"\r\n" in after and object_id(timeline.private.object_format, "blob", after.replace(b"\r\n", b"\n")) == staged:

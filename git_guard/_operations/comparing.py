@@ -16,6 +16,7 @@ from .._store.chain import Chain
 from .._store.snapshots import Changes, Snapshot, composed, is_id
 from .._store.versions import Version, same
 from .._timeline import steps
+from .._timeline.bridging import bridged
 from .._workspace import Workspace
 from . import finding, operation
 
@@ -101,7 +102,7 @@ def within(changes: Changes[Version], wanted: Sequence[str], root: str) -> Chang
 def runs_of(newest_first: Sequence[Snapshot], wanted: Sequence[str] = (), root: str = "") -> list[Run]:
     """A file's change joins its previous one if it starts where that ended, and otherwise goes in the next run."""
     runs: list[Run] = []
-    for step in reversed(newest_first):
+    for step in reversed(bridged(newest_first, newest_first)):
         for path, pair in within(step.delta.covered, wanted, root).items():
             last = max((number for number, run in enumerate(runs) if path in run), default=None)
             number = 0 if last is None else last + (not same(runs[last][path][1], pair[0]))

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from .._base.errors import Damaged, GuardError
 from .._base.request import Request
 from .._collect import collect, forget, unpushed_copies
-from .._collect.collect import Purge
 from .._collect.forget import Holders
+from .._collect.purging import Purge, purge
 from .._collect.repack import Picks
 from .._following import copies, prompts
 from .._git import GitError, Repo
@@ -86,7 +86,7 @@ def drop(request: Request, text: str, everywhere: bool = False) -> Dropped:
         found = forget.forget(timelines, picks) if everywhere else []
         target.remove()
         if everywhere:
-            collect.purge(catalog, private, [Purge(each.txid, True, "drop") for each in older])
+            purge(catalog, private, [Purge(each.txid, True, "drop") for each in older])
         else:
             found = [each for its in timelines if (each := _holders(request, *its, picks))]
 
@@ -181,9 +181,7 @@ def _saved(request: Request, here: Catalog, text: str) -> _Target:
     located = (each for each in every_timeline(catalog.workspace, catalog.privates) if each[1].store in saved.stores)
     if (on_timeline := next(located, None)) is None:
         private, purges = places.private_store(catalog.workspace), [Purge(saved.txid, saved.is_checkpoint, "drop")]
-        return _Target(
-            saved.txid, catalog, _blobs(saved), lambda: collect.purge(catalog, private, purges), saved.stores
-        )
+        return _Target(saved.txid, catalog, _blobs(saved), lambda: purge(catalog, private, purges), saved.stores)
 
     def remove() -> None:
         with opened(*on_timeline) as timeline:

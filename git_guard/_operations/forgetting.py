@@ -10,8 +10,8 @@ from .._base import fs, fspaths
 from .._base.errors import GuardError
 from .._base.request import Request
 from .._collect import collect, forget, sweep, timelines, unpushed_copies
-from .._collect.collect import Purge
 from .._collect.expunging import Expunging
+from .._collect.purging import Purge, purge
 from .._following import calls, copies, prompts
 from .._git import Repo
 from .._store import auditlog, holdings, locks, marks, places, usage
@@ -65,7 +65,7 @@ def drop_paths(request: Request, paths: Sequence[str], dry_run: bool = False) ->
                 return found
             plan.carry_out()
         emptied = (change.transaction for change in plan.changes if change.empties)
-        collect.purge(catalog, private, [Purge(each.txid, each.is_checkpoint, "drop") for each in emptied])
+        purge(catalog, private, [Purge(each.txid, each.is_checkpoint, "drop") for each in emptied])
         for each in every:
             forget.free(*each, plan.picks)
         _finish(request, catalog, private, "paths")
@@ -127,7 +127,7 @@ def drop_all(request: Request, dry_run: bool = False) -> Forgotten | None:
             return found
         with locks.held(private := places.private_store(catalog.workspace), "collect"):
             purges = [Purge(id, prefix == CHECKPOINTS, "drop") for prefix in ids for id in ids[prefix]]
-            collect.purge(catalog, private, purges)
+            purge(catalog, private, purges)
             for store in (private, *catalog.privates):
                 _empty(store, [chain for _, chain in every if chain.private == store])
             _finish(request, catalog, private, "all")

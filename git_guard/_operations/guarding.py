@@ -174,7 +174,13 @@ def end_call(call: Pending, report: Request, changed: list[str]) -> list[Recover
         from .._collect.room import with_room
         from .._following.ending import close, end
 
-        ended = with_room(partial(end, call, search, report, () if is_other else changed))
+        try:
+            ended = with_room(partial(end, call, search, report, () if is_other else changed))
+        except OverBudget:
+            from . import lagging
+
+            lagging.hand_over(call.workspace, None if report.background else call)
+            raise OverBudget("its snapshot took too long, and is being finished in the background") from None
     if ended.wrote:
         from .._collect import upkeep
 

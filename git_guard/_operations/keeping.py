@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
+from .._base import fs
 from .._base.errors import GuardError
 from .._base.fspaths import tilde
 from .._base.request import Caller, Request
-from .._collect import absence, collect, unpushed_copies
+from .._collect import collect, machine, unpushed_copies, upkeep
 from .._collect.collect import Limits, Report
 from .._collect.repair import Repaired, repair
 from .._following import settle
-from .._store import auditlog, locks, marks, places
-from .._store.catalog import Catalog, Warn, every_catalog
+from .._store import auditlog, locks, marks, places, usage
+from .._store.catalog import Catalog, Warn
 from .._store.snapshots import is_id
 from .._timeline.timeline import every_timeline
 from . import finding, operation, streaming
@@ -52,16 +53,19 @@ def pin(request: Request, txid: str, pinned: bool = True) -> str:
 def gc(
     request: Request, limits: Limits, warn: Warn, *, everywhere: bool, dry_run: bool, mend: bool = False
 ) -> Iterator[Collected]:
-    """Collect here, or else in each known workspace, whatever fails in another. `mend` repairs timelines first."""
-    for catalog in every_catalog(warn) if everywhere else [Catalog(finding.workspace(request))]:
-        try:
-            if not catalog.workspace.repo:
-                for private in catalog.privates:
-                    catalog.workspace = absence.as_last_seen(catalog.workspace, private)
-        except GuardError as error:
-            warn(f"{catalog.workspace.root} is left out: {error}")
-            continue
+    """Collect here, or else in each known workspace, whatever fails in another. `mend` repairs timelines first.
+
+    The others are collected in any case while all together are over guard.maxTotal.
+    """
+    here, freed = finding.workspace(request), 0
+    total = here.settings.max_total
+    if everywhere and not dry_run and places.every_store():
+        fs.touch(upkeep.all_collected_marker())
+    everywhere = everywhere or usage.of_machine() > total
+    for catalog in machine.in_order(warn) if everywhere else machine.collectable([Catalog(here)], warn):
         _, max_store, _ = limits.resolve(catalog.workspace.settings)
+        used, share = machine.used(catalog), machine.share_of(catalog, total, freed)
+        its = limits._replace(size=min(max_store, share)) if share < used else limits
         try:
             with catalog:
                 repaired = _repair(catalog) if mend else []
@@ -69,7 +73,8 @@ def gc(
                     for private in catalog.privates:
                         settle.unreported([private])
                         unpushed_copies.finish(catalog.workspace, private)
-                report = collect.collect(catalog, limits, dry_run)
+                report = collect.collect(catalog, its, dry_run)
+            freed += max(used - report.size, 0) if dry_run else 0
             yield Collected(catalog.workspace.root, max_store, report, repaired)
         except (GuardError, OSError) as error:
             if not everywhere:

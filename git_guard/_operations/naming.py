@@ -33,6 +33,7 @@ def save(request: Request, name: str | None, force: bool = False, dry_run: bool 
     parts = [] if dry_run else list(neighbours.parts_of(here))
     with finding.timelines(request, [here, *parts], begins=True) as timelines:
         for each in timelines.values():
+            settle.hold_logs(each)
             _look_until_whole(each)
         own = timelines[here]
         named, newest = steps.names(own.chain), own.ledger.id

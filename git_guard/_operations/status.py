@@ -15,7 +15,7 @@ from .._collect import upkeep
 from .._git import GitError
 from .._reach import neighbours
 from .._restore.transactions.newest import with_work
-from .._store import auditlog, holdings, layout, marks, places, restriction, usage
+from .._store import auditlog, holdings, layout, marks, measuring, places, restriction
 from .._store.catalog import Catalog
 from .._store.marks import time_of
 from .._timeline import folders, labels, snapshot, steps
@@ -95,7 +95,7 @@ class Overview(NamedTuple):
 def overview(request: Request, hosts_with_hook: Callable[[str], list[str]]) -> Overview:
     with finding.catalog(request) as catalog:
         workspace, settings = catalog.workspace, catalog.workspace.settings
-        (span, labelled), used = _timelines(catalog), usage.measure_all(catalog.stores)
+        (span, labelled), used = _timelines(catalog), measuring.measure_all(catalog.stores)
         checkpoints = [*catalog.ids(layout.CHECKPOINTS), *labelled]
         return Overview(
             workspace=workspace.root,
@@ -147,7 +147,7 @@ def _timelines(catalog: Catalog) -> tuple[Span | None, list[str]]:
         checkpoints += filter(None, (*ids, labels.newest(Timeline(workspace, chain).ledger)))
         if located and chain.store == located[1].store:
             oldest, newest = (utc(end(times) / 1000) if times else None for end in (min, max))
-            span = Span(len(times), oldest, newest, usage.of_timeline(chain), sorted(steps.names(chain)), damaged)
+            span = Span(len(times), oldest, newest, measuring.of_timeline(chain), sorted(steps.names(chain)), damaged)
     return span, checkpoints
 
 
@@ -171,7 +171,7 @@ def _not_covered(catalog: Catalog, used: int) -> list[str]:
 def _gaps(workspace: Workspace) -> list[str]:
     """What a snapshot would leave out if it were taken now."""
     chain = own_chain(workspace)
-    gaps = snapshot.foresee(workspace, chain)
+    gaps = snapshot.foresee(workspace, chain)[0]
     if chain and (pause := pause_of(chain).until - time.time()) > 0:
         gaps.insert(0, f"scripts and file tools: snapshots were too slow, and are paused for {pause:.0f} s")
     return gaps

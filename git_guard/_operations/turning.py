@@ -1,12 +1,12 @@
 """The start and the end of a turn."""
 
-import os
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 
 from .. import _workspace
-from .._base import deadline, fs
+from .._base import deadline
 from .._base.errors import GuardError, OverBudget
 from .._base.request import Request
 from .._following import calls, prompts, settle
@@ -18,12 +18,10 @@ from .._timeline.statindex import Search
 from .._timeline.timeline import Timeline, locate, opened, pause_of
 from .._workspace import Workspace
 from .._workspace.settings import Settings
-from . import declined, guarding, operation
+from . import declined, guarding, lagging, operation
 
-# A person is waiting, so a snapshot gets this many seconds. What it has not seen by then is left to the next.
+# A person is waiting, so a snapshot gets this many seconds. Then it is finished in the background.
 _SECONDS = 2
-# The note that the first snapshot takes longer, and so is left to the first call.
-_TOO_SLOW = "slow-start"
 
 
 @operation
@@ -92,13 +90,17 @@ def _looked_at(workspace: Workspace, over: Over, search: Search | None = None) -
     if chain is None:
         yield None
         return
+    if pause_of(chain).until > time.time():
+        lagging.hand_over(workspace)
+        yield None
+        return
     with opened(workspace, chain, _SECONDS) as timeline:
         tip = chain.tip()
         try:
             with deadline.within(_SECONDS * 2 if tip else _SECONDS):
                 settle.look(timeline, _SECONDS, over=over, search=search)
         except OverBudget:
-            fs.touch(timeline.note_path(_TOO_SLOW))
+            lagging.hand_over(workspace)
             raise
         yield timeline
     if chain.tip() != tip:
@@ -114,8 +116,5 @@ def _chain_to_look_at(workspace: Workspace) -> Chain | None:
         return None
     located = locate(workspace)
     if located and located[0].root == workspace.root:
-        return None if pause_of(located[1]).until else located[1]
-    if workspace.repo is None:
-        return None
-    chain = Chain(places.private_store(workspace), workspace.worktree)
-    return None if os.path.exists(places.own(chain.store, _TOO_SLOW)) else chain
+        return located[1]
+    return Chain(places.private_store(workspace), workspace.worktree) if workspace.repo else None

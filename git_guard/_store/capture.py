@@ -4,6 +4,7 @@ import os
 import stat
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import BinaryIO
 
 from .._base import deadline, fs, progress
@@ -151,7 +152,8 @@ def store(entries: Sequence[Entry], pack: Pack) -> Iterator[Entry]:
         if entry.size >= _STREAMED:
             with _open(entry.path) as file:
                 size = os.fstat(file.fileno()).st_size
-                oid = pack.add_stream(size, _chunks(file, size, advance))
+                its_id = partial(identify_start, entry.with_content("", size), pack.store.object_format)
+                oid = pack.add_stream(size, _chunks(file, size, advance), its_id)
             yield entry.with_content(oid, size)
 
 

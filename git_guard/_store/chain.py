@@ -18,9 +18,9 @@ from .._base import fs
 from .._base.text import one_line, printable
 from .._git import Repo
 from .._workspace.gitstatus import Blob
-from . import format2, locks, places
+from . import format2, places
 from .objects import Damaged, Reader, borrow_from, write_commit, write_tree
-from .pack import Pack, ids_in, install, pack_path
+from .pack import Pack, ids_in, linked, pack_path
 from .snapshots import Snapshot
 from .validity import folded_names
 from .versions import Version, is_gap
@@ -153,12 +153,8 @@ class Chain:
 
     def adopt(self, store: Repo, name: str) -> None:
         """Link a synced pack of another store into the chain, where it takes no time or room."""
-        with locks.scratch(self.store) as folder:
-            drafts = [os.path.join(folder, name + ending) for ending in (".pack", ".idx")]
-            for draft in drafts:
-                os.link(pack_path(store, os.path.basename(draft)), draft)
-            with install(self.store, drafts[0], drafts[1], name.removeprefix("pack-"), is_shared=True):
-                self._held.update(ids_in(self.store, name))
+        with linked(store, name, self.store):
+            self._held.update(ids_in(self.store, name))
         self._indexes.clear()
 
     def packs_changed(self) -> None:

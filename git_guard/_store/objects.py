@@ -160,7 +160,7 @@ class Reader:
     def copy(self, oid: str, pack: Pack) -> None:
         """Add a blob to a pack, without holding a large one in memory."""
         if (size := self.info(oid)[1]) > 4 * CHUNK:
-            pack.add_stream(size, self.chunks(oid))
+            pack.add_stream(size, self.chunks(oid), lambda: oid)
         else:
             pack.add("blob", self.read(oid))
 

@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from types import ModuleType
 from typing import TYPE_CHECKING, BinaryIO, Literal, TypeVar
 
@@ -20,6 +20,7 @@ from .._base import fs
 from .._base.errors import Damaged, GuardError
 from .._git import Repo
 from . import deflate, locks, places
+from .versions import LARGE
 
 if TYPE_CHECKING:
     import hashlib
@@ -29,6 +30,8 @@ _KEPT_BY_US = b"git-guard\n"
 
 ObjectType = Literal["commit", "tree", "blob", "tag"]
 _TYPES = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
+# Is given a blob's size, its content, and a way to learn its id without storing it. Returns the id.
+AddBlob = Callable[[int, Iterable[bytes], Callable[[], str]], str]
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
@@ -94,6 +97,8 @@ class Pack:
         self.store, self._holds = store, holds
         self.known: set[str] = set()
         self.size = 12
+        self.add_large: AddBlob | None = None  # takes the large blobs, where they are to be kept apart
+        self.name = ""  # once it is installed
         self._entries: list[tuple[bytes, int, int]] = []  # id, checksum, offset
         self._draft = file.name
         self._file = file
@@ -117,8 +122,11 @@ class Pack:
             self._file.write(encoded)
             self._note(oid, crc, len(encoded))
 
-    def add_stream(self, size: int, chunks: Iterable[bytes]) -> str:
+    def add_stream(self, size: int, chunks: Iterable[bytes], identify: Callable[[], str]) -> str:
         """Add a blob of `size` bytes without holding it in memory."""
+        if self.add_large and size > LARGE:
+            self.known.add(oid := self.add_large(size, chunks, identify))
+            return oid
         digest, adler, seen = hasher(self.store.object_format, "blob", size), 1, 0
 
         def counted() -> Iterator[bytes]:
@@ -171,6 +179,7 @@ class Pack:
             os.fsync(self._file.fileno())
             os.fsync(index.fileno())
         self._file.close()
+        self.name = f"pack-{digest.hexdigest()}"
         with install(self.store, self._draft, self._draft + ".idx", digest.hexdigest()):
             yield
 
@@ -199,6 +208,18 @@ def pack_path(store: Repo, name: str) -> str:
     return os.path.join(store.common_dir, "objects", "pack", name)
 
 
+def blob_size(start: bytes) -> int:
+    """Of the first object in a pack that starts with these bytes; 0 if that is no blob."""
+    if len(start) < 13 or start[12] >> 4 & 7 != _TYPES["blob"]:
+        return 0
+    size, shift = start[12] & 0x0F, 4
+    for before, byte in pairwise(start[12:]):
+        if before < 0x80:
+            break
+        size, shift = size | (byte & 0x7F) << shift, shift + 7
+    return size
+
+
 def ids_in(store: Repo, name: str) -> list[str]:
     """The objects of one pack."""
     with open(pack_path(store, name + ".idx"), "rb") as file:
@@ -224,16 +245,31 @@ def install(store: Repo, pack: str, index: str, digest: str, *, is_shared: bool 
     is_ours = _keep(base + ".keep")
     try:
         if not os.path.exists(base + ".idx"):
-            readable = os.stat(os.path.dirname(base)).st_mode & 0o444  # as widely as the repository is
             for draft, ending in ((pack, ".pack"), (index, ".idx")):
                 if not is_shared:
-                    os.chmod(draft, readable)
+                    os.chmod(draft, mode_in(store))
                 os.replace(draft, base + ending)
             fs.sync_folder(os.path.dirname(base))
         yield
     finally:
         if is_ours:
             fs.remove(base + ".keep")
+
+
+@contextmanager
+def linked(source: Repo, name: str, store: Repo) -> Iterator[None]:
+    """Give a store a synced pack of another by hard links, which take no time or room. See `install`."""
+    with locks.scratch(store) as folder:
+        pack, index = (os.path.join(folder, name + ending) for ending in (".pack", ".idx"))
+        for draft in (pack, index):
+            os.link(pack_path(source, os.path.basename(draft)), draft)
+        with install(store, pack, index, name.removeprefix("pack-"), is_shared=True):
+            yield
+
+
+def mode_in(store: Repo) -> int:
+    """A pack may be read as widely as the repository."""
+    return os.stat(pack_path(store, "")).st_mode & 0o444
 
 
 def _keep(path: str) -> bool:

@@ -12,10 +12,11 @@ from .._base.request import Caller
 from .._base.text import size, some
 from .._git import Repo
 from .._workspace import Workspace, artifacts, gitstatus
-from . import capture, databases, layout, marks, places, privacy, reuse, usage
+from . import capture, databases, layout, marks, places, privacy, reuse, singles
 from .loss import Discard, Fate, Leaves, Loss
 from .manifest import Entry, Kind, Manifest
 from .objects import missing_from
+from .room import Room
 from .validity import is_git_name
 from .writer import Draft, Writer
 
@@ -28,7 +29,7 @@ class Budget(NamedTuple):
     size: float = float("inf")
     seconds: float = 86400
     reason: str = ""  # what sets the size
-    make_room: Callable[[Workspace, int], None] | None = None  # frees that many bytes in a full store
+    make_room: Callable[[Workspace, Sequence[int]], None] | None = None  # for files of these sizes
 
 
 UNLIMITED = Budget()
@@ -121,7 +122,16 @@ def entries_of(paths: Mapping[str, Fate], workspace: Workspace) -> list[Entry]:
 
 def fitting(entries: list[Entry], workspace: Workspace, private: Repo, budget: Budget) -> tuple[list[Entry], str]:
     """Those that fit the budget and the store, and if that is not all, why."""
-    return _within(entries, _with_room(budget, entries, workspace, private))
+    entries, shortfall = _within(entries, budget)
+    if budget.size == float("inf") or not Room(workspace, private).refused(entry.size for entry in entries):
+        return entries, shortfall
+    held = _held_already(entries, workspace, private)
+    if budget.make_room and not shortfall:
+        budget.make_room(workspace, [entry.size for entry in entries if entry.path not in held])
+        held = held and _held_already(entries, workspace, private)
+    room = Room(workspace, private)
+    taken = _taken(entries, lambda entry: entry.path in held or room.take(entry.size))
+    return taken, shortfall or (room.reason and _why(entries, room.reason))
 
 
 def name_of(path: str, workspace: Workspace) -> str:
@@ -196,44 +206,43 @@ def _outermost_file(path: str, root: str) -> str:
     return next(place for place in reversed(inside) if not fs.is_real_folder(place))
 
 
-def _with_room(budget: Budget, entries: list[Entry], workspace: Workspace, private: Repo) -> Budget:
-    """Tighten the budget to the room in the store, collecting first if that makes enough."""
-    needed, most = sum(entry.size for entry in entries), workspace.settings.max_store
-    if budget.size == float("inf") or usage.estimate(private) + min(needed, budget.size) <= most:
-        return budget
-    held = _held_already(entries, workspace, private) if needed <= budget.size else 0
-    if budget.make_room and needed <= budget.size and most - usage.estimate(private) < needed - held <= most:
-        budget.make_room(workspace, needed - held)
-        held = held and _held_already(entries, workspace, private)
-    room = max(most - usage.estimate(private), 0)
-    full = f"the store has {size(room)} left of guard.maxStore ({size(most)}); see `git guard status`"
-    return budget._replace(size=room, reason=full) if room < budget.size and room < needed - held else budget
-
-
-def _held_already(entries: list[Entry], workspace: Workspace, private: Repo) -> int:
-    """The bytes that will not be stored again."""
+def _held_already(entries: list[Entry], workspace: Workspace, private: Repo) -> set[str]:
+    """The paths whose content will not be stored again."""
     held = {oid for store in filter(None, (workspace.repo, private)) for oid in reuse.held(store, len(entries))}
-    total = 0
+    held.update(single.oid for single in singles.at_hand(private, None))
+    paths = set()
     for entry in (entry for entry in entries if held and entry.type == "file" and entry.size >= reuse.WORTHWHILE):
         with suppress(OSError):
-            oid = capture.identify(entry, private.object_format)
-            total += entry.size * (oid in held)
+            if (oid := capture.identify(entry, private.object_format)) in held:
+                paths.add(entry.path)
             held.add(oid)
-    return total
+    return paths
 
 
 def _within(entries: list[Entry], budget: Budget) -> tuple[list[Entry], str]:
-    """The entries that fit, smallest first, and if that is not all, why."""
-    total = sum(entry.size for entry in entries)
-    if total <= budget.size:
+    """The entries that fit the budget's size, and if that is not all, why."""
+    if sum(entry.size for entry in entries) <= budget.size:
         return entries, ""
-    taken, room = [], budget.size
-    for entry in sorted(entries, key=lambda entry: (entry.fate == "guess", entry.size)):
-        if entry.size <= room:
-            taken.append(entry)
-            room -= entry.size
-    left_out = {entry.path for entry in entries}.difference(entry.path for entry in taken)
-    return [e for e in taken if databases.main_of(e.path) not in left_out], f"it is {size(total)}, and {budget.reason}"
+    room = budget.size
+
+    def fits(entry: Entry) -> bool:
+        nonlocal room
+        if entry.size > room:
+            return False
+        room -= entry.size
+        return True
+
+    return _taken(entries, fits), _why(entries, budget.reason)
+
+
+def _why(entries: list[Entry], reason: str) -> str:
+    return f"it is {size(sum(entry.size for entry in entries))}, and {reason}"
+
+
+def _taken(entries: list[Entry], fits: Callable[[Entry], bool]) -> list[Entry]:
+    """They are offered smallest first. A database's side files are of no use without it."""
+    left_out = {e.path for e in sorted(entries, key=lambda entry: (entry.fate == "guess", entry.size)) if not fits(e)}
+    return [entry for entry in entries if left_out.isdisjoint((entry.path, databases.main_of(entry.path)))]
 
 
 def _shares(

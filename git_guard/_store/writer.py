@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from .._base import fs, fspaths
 from .._git import Repo
 from .._workspace import Workspace
-from . import layout, locks, marks, places, reuse, usage
+from . import layout, locks, marks, places, reuse, singles, usage
 from .manifest import Entry, Manifest
 from .objects import Reader, update_refs
 from .pack import Pack, new_pack, object_id
@@ -44,6 +44,7 @@ class Writer:
         if store not in self.drafts:
             twin = next((d for d in self.drafts.values() if d.store.common_dir == store.common_dir), None)
             pack = twin.pack if twin else self.stack.enter_context(new_pack(store))
+            singles.keep_apart(pack, self.private, self.workspace.repo, self.stack)
             manifest = self.template
             if not places.is_private(store):
                 manifest = manifest._replace(root=fspaths.tilde(store.root), worktree=store.worktree)

@@ -15,8 +15,9 @@ from .._store.chain import Chain
 from .._store.manifest import Entry
 from .._store.objects import Damaged, copied
 from .._store.pack import Pack, ids_in, pack_path
+from .._store.room import Room
 from .._store.snapshots import Delta
-from .._store.versions import BORROWED, Version, is_gap
+from .._store.versions import BORROWED, LARGE, Version, is_gap
 from .._workspace import gitstatus
 from .._workspace.gitstatus import GITLINK
 from . import gitlook, large, stillness
@@ -37,6 +38,10 @@ Files = Mapping[str, Version]
 class Allowance(NamedTuple):
     size: float
     seconds: float
+    room: Room
+
+    def has_space_for(self, size: int) -> bool:
+        return size <= self.size and self.room.has(size)
 
 
 def read_files(
@@ -49,29 +54,28 @@ def read_files(
         for path, version in known.items()
         if (info := unread.get(path)) and (info.st_size, info.st_mtime_ns) == (version.size, version.mtime)
     }
-    _copy_objects([version for version in known.values() if not version.hold], chain, budget)
+    _copy_objects([version for version in known.values() if not version.hold and version.size <= LARGE], chain, budget)
     for path, version in known.items():
         if version.hold or chain.holds(version.oid):
             scan.note(path, unread.pop(path), version.oid, version.hold)
             if path in scan.coverage.large and not version.hold:
-                large.remember(scan.ledger, path, version.oid)
-    too_much = len(unread) > _MAX_COPIED or sum(info.st_size for info in unread.values()) > budget.size
+                large.remember(timeline, path, version.oid)
+    too_much = len(unread) > _MAX_COPIED or not budget.has_space_for(sum(i.st_size for i in unread.values()))
     with suppress(OverBudget), deadline.within(budget.seconds * 4):
         _borrow(scan, chain, recorded is not None or too_much, recorded or {})
 
     if timeline.asks_for_room:
         _ask_for_room(scan, timeline)
-    waiting = {path: unread.pop(path) for path in scan.coverage.large & unread.keys()}
-    entries, room = [], budget.size
+    entries, left, bulky = list[Entry](), budget.size, scan.coverage.large
     for path, info in sorted(unread.items(), key=lambda item: item[1].st_size):
-        if info.st_size > MAX_FILE:
+        if info.st_size > MAX_FILE and path not in bulky:
             scan.note(path, unread.pop(path), hold="large")
         elif stat.S_ISREG(info.st_mode) and not os.access(scan.root + path, os.R_OK):
             was = scan.ledger.version(path)  # `chmod 000` leaves the content as it was
             kept = was if was and (was.size, was.mtime) == (info.st_size, info.st_mtime_ns) else None
             scan.note(path, unread.pop(path), *((kept.oid, kept.hold) if kept else ("", "unreadable")))
-        elif (room := room - info.st_size) >= 0 and (entry := capture.describe(scan.root + path, info)):
-            entries.append(entry)
+        elif path in bulky or ((left := left - info.st_size) >= 0 and budget.room.take(info.st_size)):
+            entries += filter(None, [capture.describe(scan.root + path, info)])
     with suppress(OverBudget), deadline.within(budget.seconds):
         fresh = []
         for entry in entries:
@@ -79,17 +83,18 @@ def read_files(
             was = scan.ledger.version(path)
             if was and _is_only_touched(entry, was, scan.ledger.dropped.get(path), chain.store.object_format):
                 scan.note(path, unread.pop(path), was.oid, was.hold)
-            else:
+            elif path not in bulky:
                 fresh.append(entry)
         for entry in capture.store(fresh, pack):
             path = entry.path[len(scan.root) :]
             scan.note(path, unread.pop(path), entry.oid, size=entry.size)
+    waiting = {path: unread.pop(path) for path in bulky & unread.keys()}
     for path, info in unread.items():
         if os.path.lexists(scan.root + path):
             scan.note(path, info, hold="postponed")
         else:
             scan.forget(path)
-    large.read(scan, waiting, timeline, budget.seconds * 3)
+    large.read(scan, waiting, timeline, budget.room, budget.seconds * 3)
     stillness.check(scan)
 
 
@@ -100,10 +105,13 @@ def _ask_for_room(scan: Scan, timeline: Timeline) -> None:
     sizes = [info.st_size for path, info in scan.unread.items() if path not in scan.coverage.large]
     sizes += [each.size for each in replaced if each and each.hold in BORROWED]
     most = min(MAX_NEW_BYTES, settings.max_size, settings.max_store // 2)
-    needed = max((total for total in accumulate(sorted(n for n in sizes if n <= MAX_FILE)) if total <= most), default=0)
-    needed += sum(scan.unread[path].st_size for path in scan.coverage.large & scan.unread.keys())
-    if needed > max(settings.max_store - usage.estimate(timeline.private), 0):
-        raise NoRoom(timeline.workspace, needed)
+    sizes = sorted(size for size in sizes if size <= MAX_FILE)
+    sizes = [size for size, total in zip(sizes, accumulate(sizes), strict=True) if total <= most]
+    bulky = {path: scan.unread[path] for path in scan.coverage.large & scan.unread.keys()}
+    if Room(timeline.workspace, timeline.private).refused([*sizes, *(info.st_size for info in bulky.values())]):
+        sizes += (info.st_size for path, info in bulky.items() if not large.takes_no_room(path, info, scan, timeline))
+        if Room(timeline.workspace, timeline.private).is_worth_making(sizes):
+            raise NoRoom(timeline.workspace, sizes)
 
 
 def _is_only_touched(entry: Entry, was: Version, dropped: str | None, object_format: str) -> bool:
@@ -142,7 +150,7 @@ def _borrow(scan: Scan, chain: Chain, everything: bool, recorded: Files) -> None
 def _copy_objects(versions: list[Version], chain: Chain, budget: Allowance) -> None:
     """Git copies many objects without compressing them again. If it cannot, the caller goes on one by one."""
     sizes = {each.oid: each.size for each in versions if each.size <= MAX_FILE and not chain.holds(each.oid)}
-    if len(sizes) >= MANY and sum(sizes.values()) <= budget.size:
+    if len(sizes) >= MANY and budget.has_space_for(sum(sizes.values())):
         with suppress(OverBudget, GitError), deadline.within(budget.seconds):
             with copied(chain.store, chain.store, sizes, "--window=0", "--compression=1") as name:
                 usage.add_pack(chain.private, chain.store, name)
@@ -173,8 +181,8 @@ def _adopt(timeline: Timeline, store: Repo, commit: str) -> None:
     name = min(
         fs.listing(places.own(store, "packs")), key=lambda name: fs.age(places.own(store, "packs", name)), default=""
     )
-    room = timeline.workspace.settings.max_store - usage.estimate(timeline.private)
-    if commit in ids_in(store, name) and os.path.getsize(pack_path(store, name + ".pack")) <= room:
+    room = Room(timeline.workspace, timeline.private)
+    if commit in ids_in(store, name) and room.has(os.path.getsize(pack_path(store, name + ".pack"))):
         timeline.chain.adopt(store, name)
         usage.add_pack(timeline.private, timeline.chain.store, name)
 
@@ -190,7 +198,7 @@ def hold(versions: Iterable[Version], chain: Chain, pack: Pack, budget: Allowanc
         with suppress(OverBudget), deadline.within(budget.seconds):
             for version in wanted:
                 with suppress(Damaged):
-                    if pack.size + version.size <= budget.size:
+                    if pack.size + version.size <= budget.size and budget.room.take(version.size):
                         held[version] = version._replace(
                             oid=pack.add("blob", borrowing.content(chain, version)), hold=""
                         )
@@ -215,6 +223,7 @@ def hold_git_state(timeline: Timeline, delta: Delta, pack: Pack, budget: Allowan
                     if (
                         mode != GITLINK
                         and not pack.has(oid)
-                        and reader.info(oid)[1] <= min(MAX_FILE, budget.size - pack.size)
+                        and (size := reader.info(oid)[1]) <= MAX_FILE
+                        and budget.has_space_for(pack.size + size)
                     ):
                         pack.add("blob", reader.read(oid))

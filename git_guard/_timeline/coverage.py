@@ -9,19 +9,14 @@ from functools import cached_property
 from .. import _git
 from .._base import fspaths
 from .._git import GitError, Repo
-from .._store.versions import TOLD, Hold, Version
+from .._store.room import SLIGHT
+from .._store.versions import LARGE, TOLD, Hold, Version
 from .._workspace import Workspace, artifacts, gitstatus
-from . import gitlook
+from . import crowding, gitlook
 from .ledger import CTIME, HOLD, Ledger
 
-# Past these a file counts as large. In a plain folder, every file is judged as an ignored one is.
+# A file that is not ignored is covered up to this size, even if guard.maxFile is less.
 MAX_FILE = 32 << 20
-MAX_IGNORED_FILE = 5 << 20
-# Smaller files are limited only by their number.
-_SLIGHT = 1 << 16
-# How many one snapshot adds.
-MAX_FILES = 10_000
-MAX_IGNORED_FILES = 2_000
 
 Found = tuple[str, os.stat_result]
 
@@ -65,9 +60,10 @@ class Coverage:
         included = (fspaths.relative(path, workspace.root) for path in workspace.included)
         self._included = tuple(name + "/" for name in included if name != "." and not os.path.isabs(name))
         self.lenders: dict[str, Repo] = {}  # by prefix: submodules and worktrees, whose objects are elsewhere
-        self._room = {False: MAX_FILES, True: MAX_IGNORED_FILES}  # by whether they are of little worth
+        self._allowances = crowding.Allowances()
         self._paid: set[str] = set()  # folders whose entries were counted when they were listed
-        self._lesser: set[str] = set()
+        self._tops: dict[str, str] = {}  # of the folders that are ignored, or of as little worth
+        self._matched: set[str] = set()  # by ignore rules, or below a folder that is
         self._artifacts = {"": False}
 
     @cached_property
@@ -96,7 +92,7 @@ class Coverage:
         gaps: dict[str, Hold] = {}
         untracked = [(path, info) for path, info in found if path not in self.tracked]
         ignored = self._ignored(untracked)
-        groups: dict[tuple[str, str, bool], list[str]] = {}
+        groups: dict[tuple[str, str, str], list[str]] = {}
         spared = self._spared(untracked, ignored)
         for path, info in sorted(found, key=lambda item: item[1].st_size):
             if path not in spared and not stat.S_ISDIR(info.st_mode) and not self._has_room(path, info, ignored):
@@ -108,24 +104,33 @@ class Coverage:
                 gaps[path] = "regenerable"
             if path in gaps:
                 continue
-            lesser = in_git or path in ignored or self._is_in_artifact(path, is_folder)
-            if lesser := lesser and not self._is_included(path):
-                self._lesser.add(path)
-            if folder + slash not in self._paid and not (is_folder or path in self.wanted or path in self._free):
-                groups.setdefault((folder, name.rpartition(".")[2] if "." in name else "", lesser), []).append(path)
+            is_lesser = in_git or path in ignored or self._is_in_artifact(path, is_folder)
+            top = ""
+            if is_lesser and not self._is_included(path):
+                top = self._tops.get(folder, path if is_folder else folder + "/")
+            if is_folder and top:
+                self._tops[path] = top
+            elif not (is_folder or path in self.wanted or path in self._free):
+                groups.setdefault((folder + slash, name.rpartition(".")[2] if "." in name else "", top), []).append(
+                    path
+                )
         # The most numerous of a kind in a folder are the ones to leave out.
-        for (_, _, lesser), group in sorted(groups.items(), key=lambda item: len(item[1])):
-            if len(group) > self._room[lesser]:
+        for (prefix, _, top), group in sorted(groups.items(), key=lambda item: len(item[1])):
+            if len(group) > self._allowances.of_a_kind(top):
                 gaps |= dict.fromkeys(group, "crowded")
-            else:
-                self._room[lesser] -= len(group)
+            elif prefix not in self._paid and len(group) > self._allowances.left(top):
+                gaps |= dict.fromkeys(group, "crowded")
+                self.ledger.waiting.update(group)
+            elif prefix not in self._paid:
+                self._allowances.spend(top, len(group))
         return gaps
 
     def _spared(self, untracked: list[Found], ignored: set[str]) -> set[str]:
         """Those that can be made again."""
         kinds = ((path, stat.S_ISDIR(info.st_mode)) for path, info in untracked if "/.git/" not in path + "/")
         found = {path: is_folder for path, is_folder in kinds if self._is_in_artifact(path, is_folder)}
-        found = {path: found[path] for path in found if path not in self._free and not self._is_included(path)}
+        named = {path for path in self.wanted if not found.get(path)}
+        found = {p: found[p] for p in found.keys() - named - self._free if not self._is_included(p)}
         if self.repo:
             return found.keys() & ignored
         sure = {path for path in found if artifacts.is_surely_artifact(self.root, path, found[path], self.extra)}
@@ -136,16 +141,16 @@ class Coverage:
         """A tracked file always has, since it may be borrowed."""
         size, is_lesser = info.st_size, path in ignored or (self.repo is None and "/.git/" not in path)
         most = self.workspace.settings.max_file
-        is_large = size > (MAX_IGNORED_FILE if is_lesser else MAX_FILE)
+        is_large = size > (LARGE if is_lesser else MAX_FILE)
         # A log that is being written would be copied around every call.
         fits = (size <= most and not (is_large and path.endswith(".log"))) if is_large or is_lesser else True
-        is_counted = (is_large or self.repo is None) and size > _SLIGHT
+        is_counted = (is_large or self.repo is None) and size > SLIGHT
         if fits and is_counted and path not in self._free and path not in self.tracked:
             was = self.ledger.version(path)
             more = size - (was.size if was and was.oid and path in self.ledger.large else 0)
             if fits := more <= self._bytes or bool(was and was.oid and not is_large):
                 self._bytes -= more
-        if fits and is_large:
+        if fits and size > LARGE:
             self.large.add(path)
         return fits or path in self.tracked
 
@@ -158,21 +163,32 @@ class Coverage:
         if folder in self.tracked or folder in self._free:
             return None
         if folder in self.wanted:  # the agent works in it
-            return MAX_FILES
-        return self._room[True] // 2 if folder in self._lesser else self._room[False]
+            return crowding.MAX_FILES
+        return max(self._allowances.left(self._tops.get(folder, "")), 0)
 
     def spend(self, folder: str, entries: int) -> None:
-        self._room[folder in self._lesser] -= entries
+        self._allowances.spend(self._tops.get(folder, ""), entries)
         self._paid.add(folder + "/")
+
+    def refuse(self, folder: str, entries: int) -> None:
+        if entries <= self._allowances.whole(self._tops.get(folder, "")):
+            self.ledger.waiting.add(folder)
+
+    def to_try_again(self) -> set[str]:
+        waiting, self.ledger.waiting = self.ledger.waiting, set()
+        return waiting if waiting and self.ledger.count() - len(self.tracked) < crowding.MAX_FOR_RETRYING else set()
 
     def _ignored(self, found: list[Found]) -> set[str]:
         """Many tools put a `.gitignore` in their cache that ignores all of it, itself included."""
-        paths = [path for path, _ in found]
-        inner = (f"{path}/.gitignore" for path, info in found if stat.S_ISDIR(info.st_mode))
-        own_rules = {rules: rules.rpartition("/")[0] for rules in inner if os.path.lexists(self.root + rules)}
-        if not (paths and self.repo):
-            return set()
-        return {own_rules.get(name, name) for name in gitstatus.ignored(self.repo, (*paths, *own_rules))}
+        self._matched.update(path for path, _ in found if path.rpartition("/")[0] in self._matched)
+        unknown = [(path, info) for path, info in found if path not in self._matched]
+        own_rules: dict[str, str] = {}
+        if unknown and self.repo:
+            inner = (f"{path}/.gitignore" for path, info in unknown if stat.S_ISDIR(info.st_mode))
+            own_rules = {rules: rules.rpartition("/")[0] for rules in inner if os.path.lexists(self.root + rules)}
+            self._matched.update(gitstatus.ignored(self.repo, (*(path for path, _ in unknown), *own_rules)))
+        by_own_rules = (folder for rules, folder in own_rules.items() if rules in self._matched)
+        return {*(path for path, _ in found if path in self._matched), *by_own_rules}
 
     def _is_in_artifact(self, path: str, is_folder: bool) -> bool:
         if is_folder:

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 
 from .._base import fspaths
-from .._store import holdings, usage
+from .._store import holdings
 from .._store.chain import fits_a_tree
 from .._store.pack import Pack
+from .._store.room import Room
 from .._store.snapshots import Delta, Snapshot
 from .._store.versions import BORROWED, NEW_FOLDER, TOLD, Version, differs, is_gap, same
-from . import contents, dating, gaps, labels
+from . import contents, dating, gaps, labels, logs
 from .coverage import gaps_of
 from .scan import Scan
 from .timeline import Timeline
@@ -18,16 +19,15 @@ Pairs = dict[str, tuple[Version | None, Version | None]]
 
 def record(
     timeline: Timeline, scan: Scan, delta: Delta, pack: Pack, known: Mapping[str, Version], seconds: float | None
-) -> tuple[list[Snapshot], tuple[dict[str, str], frozenset[str], tuple[str, ...]]]:
-    """The new snapshots, all as yet `outside`, and the last three fields of `Taken`."""
+) -> tuple[list[Snapshot], tuple[dict[str, str], frozenset[str], tuple[str, ...], tuple[str, ...]]]:
+    """The new snapshots, all as yet `outside`, and the four fields of `Taken` after `before`."""
     workspace, chain, ledger = timeline.workspace, timeline.chain, timeline.ledger
     first, git = not ledger.tip, ledger.git
-    room = min(workspace.settings.max_store - usage.estimate(timeline.private), workspace.settings.max_size)
-    budget = (
-        contents.Allowance(min(room, contents.MAX_NEW_BYTES), seconds / 2)
-        if seconds
-        else contents.Allowance(room, 86400)
-    )
+    room = Room(workspace, timeline.private)
+    if seconds:
+        budget = contents.Allowance(min(workspace.settings.max_size, contents.MAX_NEW_BYTES), seconds / 2, room)
+    else:
+        budget = contents.Allowance(workspace.settings.max_size, 86400, room)
     chain.borrow(filter(None, [workspace.repo, *scan.coverage.lenders.values()]))
     last = next(chain.newest_first(), None) if first else None
     recorded = holdings.files_of(chain.store, last.tree) if last else {}
@@ -35,7 +35,8 @@ def record(
     unseen = frozenset(pack.known)
     contents.hold_git_state(timeline, delta, pack, budget, first)
 
-    pairs: Pairs = {path: (old, ledger.version(path)) for path, old in scan.old.items()}
+    grown = dict(logs.as_last_seen(scan, chain, pack))
+    pairs: Pairs = {path: (grown.get(path, old), ledger.version(path)) for path, old in scan.old.items()}
     if any(side and side.hold in TOLD for pair in pairs.values() for side in pair):
         ledger.gaps = gaps_of(ledger)
     others = tuple(scan.worktrees | ledger.worktrees)
@@ -44,7 +45,7 @@ def record(
     was_at, ledger.checked_out = (last.head, last.branch) if last else ledger.checked_out, (git.head, git.branch)
     if first and not last:
         files = {path: new for path, (_, new) in pairs.items() if new and new.oid}
-        return [blank._replace(id=timeline.new_id(), amends=files)], ({}, unseen, ())
+        return [blank._replace(id=timeline.new_id(), amends=files)], ({}, unseen, (), ())
     if last:
         pairs, inner = _since_commit(recorded, pairs), {}
         ledger.tip, ledger.tree, ledger.id = last.commit, last.tree, last.id
@@ -53,18 +54,18 @@ def record(
     copies = contents.hold(replaced.values(), chain, pack, budget)
     delta = delta._replace(files=_differing(pairs, copies), inner=_differing(inner, copies))
     # Plain git should show only the step's own doing, so a commit before it takes up all else.
-    aside = {path: new for path, (old, new) in delta.files.items() if is_gap(old) or is_gap(new)}
+    aside = grown | {path: new for path, (old, new) in delta.files.items() if is_gap(old) or is_gap(new)}
     aside |= {p: copies[old] for p, (old, _) in pairs.items() if old in copies and old and copies[old].oid != old.oid}
     aside |= {path: None for path, (_, new) in delta.files.items() if is_gap(new)}
     own = pairs | {path: pair for path, pair in inner.items() if not path.startswith(others)}
     missed, harmless = gaps.changed(own)
-    moves = gaps.renamed(pairs) if missed else ()
+    moves, spoiled = (gaps.renamed(pairs), gaps.spoiled(pairs)) if missed else ((), ())
 
     made = [blank._replace(id=timeline.new_id(), amends=aside, head=was_at[0], branch=was_at[1])] if aside else []
     if delta.is_step or delta.files or delta.inner or missed or last or was_at != ledger.checked_out:
         amends = aside | {path: new for path, (_, new) in delta.files.items()}
         step = blank._replace(id=timeline.new_id(), delta=delta, amends=amends, harmless=harmless, moves=moves)
-        if delta.is_step or moves:
+        if delta.is_step or moves or spoiled:
             step = step._replace(by="outside")
         is_seam = bool(last) and was_at != ledger.checked_out
         step = dating.dated(step._replace(not_covered=missed, seam=is_seam, rough=bool(last)), timeline)
@@ -72,7 +73,9 @@ def record(
     if made:
         made[0] = labels.hand_on(ledger, made[0])
     clean = {path: old.oid for path, old in replaced.items() if old.hold in BORROWED}
-    return made, (clean, unseen, gaps.ruined(pairs, ledger) if missed else ())
+    ruined = gaps.ruined(pairs, ledger, workspace.root) if missed else ()
+    thinned = (prefix for prefix in scan.thinned if "/.git/" not in prefix and not prefix.startswith(others))
+    return made, (clean, unseen, (*ruined, *thinned), spoiled)
 
 
 def _differing(pairs: Pairs, copies: Mapping[Version, Version]) -> Pairs:

@@ -134,7 +134,7 @@ class Ledger:
     _SAVED = (
         *("tip", "id", "tree", "last_id", "checked_out", "watched", "stat_index", "rules", "worktrees", "gaps", "said"),
         *("history", "history_unfinished", "history_due", "checkpoint", "dropped", "_bulk", "_amended", "_restamped"),
-        *("large", "surplus", "time"),
+        *("large", "surplus", "time", "crowds", "waiting", "vacant", "tails"),
     )
 
     def __init__(self, store: Repo) -> None:
@@ -152,6 +152,10 @@ class Ledger:
         self.dropped: dict[str, str] = {}  # the id of each file that was dropped while it was on disk
         self.large: dict[str, list[str]] = {}  # the versions that are held of each large file, oldest first
         self.surplus = False  # some of those are due to go
+        self.crowds: dict[str, int] = {}  # the number of entries of each folder that is left out for having too many
+        self.waiting: set[str] = set()  # what was left out only because others had used up the allowance
+        self.vacant: list[str] = []  # paths that file tools have named lately, and that did not exist
+        self.tails: dict[str, tuple[Any, ...]] = {}  # of logs that have grown; see `logs.Tail`
         self.said: list[str] = []
         self.history = ""  # why commits that no remote has are not copied
         self.history_unfinished = False
@@ -214,7 +218,8 @@ class Ledger:
         yield
         os.replace(self.path("draft"), self.path("current"))
         self._saved = marshal.loads(data)
-        for name in set(fs.listing(self.path(""))) - {"current", self._bulk, self.stat_index, self.git.listing}:
+        named = {"current", self._bulk, self.stat_index, self.git.listing, *(tail[0] for tail in self.tails.values())}
+        for name in set(fs.listing(self.path(""))) - named:
             fs.remove(self.path(name))
 
     def save(self) -> None:
@@ -257,6 +262,11 @@ class Ledger:
                 self.stamps[prefix] = value
             else:
                 del self.stamps[prefix]
+
+    def count(self) -> int:
+        """Of all paths."""
+        self._pack()
+        return sum(len(self.folder(prefix)) for prefix in self._packed)
 
     def everything(self, holds: tuple[str, ...] = (), below: str = "") -> Iterator[tuple[str, Known]]:
         """All paths, or those with one of these holds."""

@@ -4,18 +4,21 @@ import os
 import stat
 import time
 from collections.abc import Iterable
+from heapq import heappop, heappush
 from itertools import islice
 
 from .._base import deadline, fspaths
 from .._store.validity import is_git_name
-from .._store.versions import GAPS, Hold, Version
+from .._store.versions import GAPS, LARGE, TOLD, Hold, Version
 from .._workspace import Workspace
-from .coverage import MAX_IGNORED_FILE, Coverage, Found
+from .coverage import Coverage, Found
+from .crowding import MAX_FILES
 from .ledger import CTIME, HOLD, INODE, MODE, OID, OWNER, SIZE, Known, Ledger, stamp, stamp_of, version_of
 
 _KINDS = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
-# Files that are left out for these reasons are looked at each time, since they may come to be covered.
-_WATCHED = ("large", "unreadable", "postponed", "dropped")
+# The entries of a crowded folder are counted up to this number.
+_MAX_COUNTED = 200_000
+_MAX_VACANT = 50
 
 
 class Scan:
@@ -27,7 +30,9 @@ class Scan:
         self.old: dict[str, Version | None] = {}  # what was at each path that has been touched
         self.worktrees = set(ledger.worktrees)  # as they were
         self.unread: dict[str, os.stat_result] = {}
+        self.thinned: list[str] = []  # crowded folders that have lost entries, as prefixes
         self._new: dict[str, os.stat_result] = {}  # not yet judged
+        self._crowding: dict[str, int] = {}  # of new folders: the product of their and their parents' entries
         self._revealed: dict[str, Hold] = {}  # folders that were not covered until now
         # A home folder may itself be a worktree, and a snapshot must not hold the store that it goes to.
         stores = (fspaths.state_dir(), fspaths.data_dir(), *([workspace.repo.common_dir] if workspace.repo else ()))
@@ -55,9 +60,9 @@ class Scan:
         for path in sorted({*suspects, *self.ledger.watched}):
             if known := self.ledger.get(path):
                 self._examine(path)
-                if known[OID]:
+                if known[OID] or known[HOLD] == "crowded":
                     self.ledger.watched.add(path)
-        again = {each for path in staged for each in (path, *fspaths.parents(path))}
+        again = {each for path in staged for each in (path, *fspaths.parents(path))} | self.coverage.to_try_again()
         repo, settings = self.workspace.repo, self.workspace.settings
         excludes = repo and stamp_of(os.path.join(repo.common_dir, "info", "exclude"), 0)
         rules = (settings.regenerable, settings.include, settings.max_file, settings.max_size, excludes)
@@ -68,7 +73,7 @@ class Scan:
             if (known := self.ledger.get(path)) and known[HOLD] in GAPS and known[HOLD] != "dropped":
                 self._examine(path, again=True)
         self._admit()
-        self._in_crowded_folders()
+        self._named_in_gaps()
 
     def note(self, path: str, info: os.stat_result, oid: str = "", hold: Hold = "", size: int | None = None) -> None:
         """Enter what is at a path."""
@@ -80,7 +85,7 @@ class Scan:
         else:
             links = (info.st_ino, info.st_nlink) if info.st_nlink > 1 else ()
             self._put(path, (info.st_mode, oid, size, info.st_mtime_ns, hold, ctime, info.st_ino, owner, links))
-        if not is_folder and (oid or hold in _WATCHED):
+        if not is_folder and (oid or hold in TOLD):  # its loss is to be noticed, and it may come to be covered
             self.ledger.watched.add(path)
 
     def _put(self, path: str, known: Known | None) -> None:
@@ -101,6 +106,7 @@ class Scan:
                 pending += [f"{each}/{name}" for name in self.ledger.folder(each + "/")]
                 self.ledger.restamp(each + "/", None)
                 self.ledger.worktrees.discard(each + "/")
+                self.ledger.crowds.pop(each, None)
         else:
             pending = [path]
         for each in pending:
@@ -131,7 +137,7 @@ class Scan:
             info.st_ino,
             info.st_size,
         ):
-            is_small = info.st_size <= min(MAX_IGNORED_FILE, self.workspace.settings.max_file)
+            is_small = info.st_size <= min(LARGE, self.workspace.settings.max_file)
             (self.unread if is_small else self._new)[path] = info
 
     def _list(self, prefix: str, most: int | None = None) -> int | None:
@@ -141,8 +147,9 @@ class Scan:
         try:
             with os.scandir(self.root + prefix) as listing:
                 names = {entry.name: entry for entry in islice(listing, None if most is None else most + 1)}
+                entries = len(names) + sum(1 for _ in islice(listing, _MAX_COUNTED))
         except (FileNotFoundError, NotADirectoryError):
-            names = {}
+            names, entries = {}, 0
         except OSError:
             return None
         if not prefix:  # all that is in a bare repository's own folder is git's
@@ -154,20 +161,26 @@ class Scan:
                 self.ledger.worktrees.add(prefix)
             else:
                 self.repositories.add(prefix)
-        if most is not None and len(names) > most:
-            return len(names)
-        for name in known.keys() - names.keys():
+        if most is not None and entries > most:
+            return entries
+        gone = known.keys() - names.keys()
+        for name in gone:
             self.forget(prefix + name)
         # Nothing else looks at what is not covered, so here is where one kind is seen to have replaced another.
         gaps = ((name, was) for name, was in known.items() if was[HOLD] in GAPS)
         changed = [name for name, was in gaps if _kind(names[name]) != stat.S_IFMT(was[MODE])]
         for name in (*(names.keys() - known.keys()), *changed):
             self._examine(prefix + name)
-        return len(names)
+        crowd = [name for name, was in known.items() if was[HOLD] == "crowded" and stat.S_ISREG(was[MODE])]
+        if gone and len(crowd) <= MAX_FILES:  # they may be few enough now
+            for name in crowd:
+                self._examine(prefix + name, again=True)
+        return entries
 
     def _admit(self) -> None:
-        """Level by level, so that git is asked about many paths at once and shallow ones come first."""
-        while self._new:
+        """The least crowded folders are entered first, but many at a time, so that git is asked about all at once."""
+        folders: list[tuple[int, str, os.stat_result]] = []
+        while self._new or folders:
             found: list[Found] = sorted(self._new.items())
             self._new = {}
             gaps = self.coverage.judge(found)
@@ -175,30 +188,49 @@ class Scan:
                 if path in gaps:
                     self.note(path, info, hold=gaps[path])
                 elif stat.S_ISDIR(info.st_mode):
-                    self._enter(path, info)
+                    crowding = self._crowding.get(path.rpartition("/")[0]) or self.ledger.crowds.get(path, 1)
+                    heappush(folders, (crowding, path, info))
                 else:
                     self.unread[path] = info
+            least = folders[0][0] if folders else 0
+            while folders and folders[0][0] <= 4 * least:
+                self._enter(*heappop(folders))
 
-    def _enter(self, path: str, info: os.stat_result) -> None:
+    def _enter(self, crowding: int, path: str, info: os.stat_result) -> None:
         known, most = self.ledger.get(path), self.coverage.allowance(path)
         if hidden := known[HOLD] if known else self._revealed.get(path[: path.rfind("/") + 1]):
             self._revealed[path + "/"] = hidden
-        entries = self._list(path + "/", most)
-        if entries is None or (most is not None and entries > most):
-            self.note(path, info, hold="unreadable" if entries is None else "crowded")
-        else:
-            self.note(path, info)
-            if most is not None:
-                self.coverage.spend(path, entries)
+        entries, before = self._list(path + "/", most), self.ledger.crowds.pop(path, 0)
+        if entries is None:
+            self.note(path, info, hold="unreadable")
+            return
+        if entries < before:
+            self.thinned.append(path + "/")
+        if most is not None and entries > most:
+            self.note(path, info, hold="crowded")
+            self.ledger.crowds[path] = entries
+            self.coverage.refuse(path, entries)
+            return
+        self.note(path, info)
+        if most is not None:
+            self.coverage.spend(path, entries)
+            self._crowding[path] = crowding * entries
 
-    def _in_crowded_folders(self) -> None:
+    def _named_in_gaps(self) -> None:
         """A file that a tool names is covered although its folder is not."""
-        for path in self.coverage.wanted - self.unread.keys():
-            if self.ledger.get(path) is None:
-                above = next(filter(None, map(self.ledger.get, fspaths.parents(path))), None)
-                if above and above[HOLD] == "crowded" and not os.path.isdir(self.root + path):
-                    self._revealed[path[: path.rfind("/") + 1]] = "crowded"
-                    self._examine(path)
+        ledger, absent = self.ledger, []
+        for path in sorted(self.coverage.wanted - self.unread.keys()):
+            if ledger.get(path) or os.path.isabs(path) or os.path.isdir(self.root + path):
+                continue
+            above = next(filter(None, map(ledger.get, fspaths.parents(path))), None)
+            if not os.path.lexists(self.root + path):
+                absent.append(path)
+            elif above and above[HOLD] in ("crowded", "regenerable"):
+                if path not in ledger.vacant:
+                    self.old[path] = Version(stat.S_IFREG, hold=above[HOLD])
+                self._examine(path)
+        others = [path for path in ledger.vacant if path not in self.coverage.wanted]
+        ledger.vacant = [*others, *absent][-_MAX_VACANT:]
         self._admit()
 
 

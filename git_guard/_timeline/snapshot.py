@@ -14,8 +14,8 @@ from .._store.snapshots import NONE, Delta, Snapshot
 from .._store.versions import Version
 from .._workspace import Workspace
 from . import gitlook, nested, statindex
-from .coverage import Coverage, gaps_of, not_covered
-from .ledger import GitLook, Ledger
+from .coverage import Coverage, gaps_of, name_of, not_covered
+from .ledger import CTIME, GitLook, Ledger
 from .scan import Scan
 from .statindex import Search
 from .timeline import Timeline
@@ -30,6 +30,7 @@ class Taken(NamedTuple):
     clean: Mapping[str, str] = NONE  # the changed files that were as committed, with their blobs
     unseen: frozenset[str] = frozenset()  # content that the timeline had never held
     unsaved: tuple[str, ...] = ()  # what was lost, and had not been covered
+    spoiled: tuple[str, ...] = ()  # what was covered, and has been replaced by something that is not
     is_resumed: bool = False  # by a hook that was killed, which may have saved the losses too
 
 
@@ -62,11 +63,15 @@ def take(
         scan = Scan(workspace, ledger, coverage, now)
         scan.folders()
         scan.files(search.suspects(), [path for path, (old, _) in delta.indexed.items() if not old])
+        if logs := [path for path in scan.unread if path.endswith(".log")]:
+            from .logs import follow
+
+            follow(scan, logs)
         ledger.git = git._replace(inner=nested.look(workspace, before, scan.repositories, now))
         ledger.history_due |= ledger.git.tips != before.tips
 
     old, taken = timeline.since(since), Taken([], before)
-    if first or scan.old or scan.unread or delta.changes_git:
+    if first or scan.old or scan.unread or scan.thinned or delta.changes_git:
         from . import contents
         from .difference import record
 
@@ -94,8 +99,8 @@ def take(
     return taken
 
 
-def foresee(workspace: Workspace, chain: Chain | None) -> list[str]:
-    """What the next snapshot would leave out, and why. It reads no file's content, and writes to no store."""
+def foresee(workspace: Workspace, chain: Chain | None) -> tuple[list[str], list[str]]:
+    """What the next snapshot would leave out and why, and what as regenerable. It reads no content, and stores none."""
     with fs.scratch_folder() as folder:
         scratch = Repo("", folder, folder, workspace.repo.object_format if workspace.repo else "sha1")
         ledger, now = Ledger(chain.store if chain else scratch), time.time_ns()
@@ -107,7 +112,8 @@ def foresee(workspace: Workspace, chain: Chain | None) -> list[str]:
             scan.folders()
             scan.files((), ())
             ledger.gaps = gaps_of(ledger, but=scan.unread.keys() - ledger.dropped.keys())
-    return not_covered(ledger)
+    spared = (name_of(path, Version(*known[:CTIME])) for path, known in ledger.everything(("regenerable",)))
+    return not_covered(ledger), sorted(spared, key=lambda name: (name[-1] != "/", name.count("/"), name))
 
 
 def keep_history(timeline: Timeline, seconds: float) -> None:

@@ -5,6 +5,7 @@ times in whole seconds, so a file is listed there only once any change to it mus
 """
 
 import os
+import stat
 import struct
 import time
 
@@ -13,7 +14,7 @@ from .._base import deadline, fs
 from .._git import Repo
 from .._store.pack import checksum
 from .._store.versions import Version
-from .ledger import CTIME, MTIME, OID, Ledger, path_of, stamp
+from .ledger import CTIME, HOLD, MODE, MTIME, OID, Known, Ledger, path_of, stamp
 
 # Checking this many files ourselves costs about as much as starting git.
 MAX_WATCHED = 400
@@ -47,25 +48,34 @@ class Search:
                 self._process.kill()
 
 
+def _is_for_git(known: Known) -> bool:
+    """Of the files that are not held, only the crowded are many."""
+    return bool(known[OID]) or (known[HOLD] == "crowded" and not stat.S_ISDIR(known[MODE]))
+
+
 def renew(ledger: Ledger, root: str, now: int) -> None:
     """List the files for git again, if too many have been left to us."""
 
+    settled = now - _SETTLED
+
     def can_be_listed(path: str) -> bool:
         known = ledger.get(path)
-        return bool(known and known[OID] and known[CTIME] > 0 and max(known[CTIME], known[MTIME]) < now - _SETTLED)
+        return bool(known and _is_for_git(known) and known[CTIME] and max(known[CTIME], known[MTIME]) < settled)
 
     if len(ledger.watched) <= MAX_WATCHED or sum(map(can_be_listed, ledger.watched)) <= MAX_WATCHED:
         return
-    entries, watched = [], {path for path in ledger.watched if (known := ledger.get(path)) and not known[OID]}
-    for path, (mode, oid, _, mtime, _, ctime, *_) in ledger.everything():
-        if not oid:
+    entries, any_id = [], "1" * len(ledger.store.no_object)
+    watched = {path for path in ledger.watched if (known := ledger.get(path)) and not _is_for_git(known)}
+    for path, known in ledger.everything():
+        if not _is_for_git(known):
             continue
+        mode, oid, mtime, ctime = known[MODE], known[OID] or any_id, known[MTIME], known[CTIME]
         try:
             info = os.lstat(f"{root}/{path}")
         except OSError:
             watched.add(path)
             continue
-        if not ctime or max(ctime, mtime) >= now - _SETTLED or stamp(info, now) != ctime or "/.git" in path:
+        if not ctime or max(ctime, mtime) >= settled or stamp(info, now) != ctime or "/.git" in path:
             watched.add(path)
             continue
         name, kind = os.fsencode(path), Version(mode).git_mode

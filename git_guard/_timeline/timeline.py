@@ -28,8 +28,8 @@ UNFINISHED = "unfinished"
 class NoRoom(Exception):
     """The store is too full for a snapshot. Nothing has been recorded."""
 
-    def __init__(self, workspace: Workspace, needed: int) -> None:
-        self.workspace, self.needed = workspace, needed
+    def __init__(self, workspace: Workspace, sizes: Sequence[int]) -> None:
+        self.workspace, self.sizes = workspace, sizes
 
 
 class Timeline:

@@ -15,6 +15,7 @@ from .._git import GitError, Repo
 from .._store import lfs, locks, usage
 from .._store.layout import HISTORY
 from .._store.objects import LIST_OBJECTS, Reader, add_shallow, copied, missing_from, shallow, to_be_copied, update_refs
+from .._store.room import Room
 from .._workspace import Workspace
 from . import nested
 from .ledger import GitLook
@@ -58,7 +59,7 @@ def keep(workspace: Workspace, private: Repo, tips: list[str], seconds: float) -
                 return Shortfall(f"{_WHAT}: this is a partial clone")
             absent = to_be_copied(private, objects)
             objects = [line for line in objects if line.partition(" ")[0] in absent]
-            room = min(settings.max_size, settings.max_store - usage.estimate(private))
+            room = min(settings.max_size, Room(workspace, private).free)
             if _disk_size(repo, absent) > room:
                 return Shortfall(f"{_WHAT}: larger than {size(settings.max_size)}, or than the room in the store")
             content = lfs.lacking(repo, private, lfs.named_by(repo, unpushed)) if unpushed else {}

@@ -34,6 +34,7 @@ class Settings(NamedTuple):
     gitguard_problem: str = ""
     gitguard_ignored: tuple[str, ...] = ()  # its keys that do not only tighten
     server: bool = True
+    max_total: int = 20 << 30
 
     @property
     def notes(self) -> list[str]:
@@ -99,6 +100,7 @@ _KEYS: dict[str, tuple[str, Callable[[str], Any] | None]] = {
     "guard.prompts": ("prompts", _boolean),
     "guard.retention": ("retention", parse_age),
     "guard.maxStore": ("max_store", parse_size),
+    "guard.maxTotal": ("max_total", parse_size),
     "guard.server": ("server", _boolean),
 }
 

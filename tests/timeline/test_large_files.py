@@ -1,34 +1,43 @@
-"""Databases and weights: covered up to guard.maxFile, with only their newest versions kept."""
+"""Databases and weights: covered up to guard.maxFile, each with a budget for its versions."""
 
 import json
 import random
+import re
+import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 
-from git_guard._store import usage
-from git_guard._timeline import coverage, large
+from git_guard._base.errors import GuardError
+from git_guard._store import measuring
+from git_guard._store.versions import LARGE
+from git_guard._timeline import large
 
 from stepping import not_restored
 
-SIZE = 1_200_000
+SIZE = LARGE + 100_000
 
 
 @pytest.fixture(autouse=True)
-def small_limit(monkeypatch):
-    for module in ("_timeline.coverage", "_timeline.scan", "_losses.noticing"):
-        monkeypatch.setattr(f"git_guard.{module}.MAX_IGNORED_FILE", 1 << 20)
+def small_budget(monkeypatch):
+    monkeypatch.setattr(large, "MIN_BUDGET", 0)
 
 
 def weights(seed):
     return random.Random(seed).randbytes(SIZE)
 
 
-def train(work, seed):
-    with work.call():
+def train(work, seed, **fields):
+    with work.call(**fields):
         work.write("data/best.pt", weights(seed))
     return work.snapshots()[0].id
+
+
+def on_disk(*folders):
+    """Bytes, with hard links counted once."""
+    files = (path.stat() for folder in folders for path in folder.rglob("*") if path.is_file())
+    return sum({info.st_ino: info.st_size for info in files}.values())
 
 
 def test_weights_that_are_overwritten_are_announced_and_come_back(work):
@@ -43,26 +52,102 @@ def test_an_unchanged_one_is_copied_once(work):
     work.write("data/best.pt", weights(0))
     for number in range(3):
         work.step(f"touch {number} data/best.pt")
-    assert SIZE < usage.of_timeline(work.chain()) < 1.1 * SIZE
+    assert SIZE < measuring.of_timeline(work.chain()) < 1.1 * SIZE
 
 
-def test_only_the_newest_versions_are_kept_and_a_rewind_names_the_rest(work):
+def test_versions_from_the_middle_of_a_turn_go_first_and_whole_turns_can_still_be_undone(work):
     work.write("data/best.pt", weights(0))
-    steps = [train(work, seed) for seed in range(1, 7)]
-    assert usage.of_timeline(work.chain()) < (large.KEPT_VERSIONS + 0.2) * SIZE
-    assert "data/best.pt" in not_restored(work.rewind(steps[1]))
-    assert (work / "data/best.pt").read_bytes() == weights(6)
-    work.rewind(steps[4])
-    assert (work / "data/best.pt").read_bytes() == weights(4)
+    steps = [train(work, seed, turn=f"t{(seed - 1) // 3}") for seed in range(1, 13)]
+    assert measuring.of_timeline(work.chain()) < 5.1 * SIZE
+    assert "data/best.pt" in not_restored(work.rewind(steps[10]))
+    assert (work / "data/best.pt").read_bytes() == weights(12)
+    assert b"data/best.pt" in work.diff(work.snapshots()[0].caller.turn_id or steps[-1])
+    for seed in (9, 6, 3):
+        assert not work.undo(turn=True).not_restored
+        assert (work / "data/best.pt").read_bytes() == weights(seed)
+    assert "data/best.pt" in not_restored(work.undo(turn=True))
     work.guard("verify", check=True)
 
 
-def test_a_version_that_has_come_back_counts_as_the_newest(work):
+def test_all_versions_stay_while_they_take_little(work, monkeypatch):
+    monkeypatch.setattr(large, "MIN_BUDGET", 10 * SIZE)
     work.write("data/best.pt", weights(0))
-    first, _ = train(work, 1), train(work, 2)
-    work.rewind(first)
-    work.undo(train(work, 3))
-    assert (work / "data/best.pt").read_bytes() == weights(0)
+    steps = [train(work, seed) for seed in range(1, 8)]
+    work.rewind(steps[1])
+    assert (work / "data/best.pt").read_bytes() == weights(1)
+
+
+def test_the_version_that_a_rewind_displaced_outlasts_those_of_the_agent(work):
+    work.write("data/best.pt", weights(0))
+    first = train(work, 1)
+    work.write("data/best.pt", weights("the person's"))
+    rewound = work.rewind(first).step
+    for seed in range(2, 9):
+        train(work, seed)
+    work.rewind(rewound)
+    assert (work / "data/best.pt").read_bytes() == weights("the person's")
+
+
+def test_a_turn_is_not_undone_across_a_collected_version_of_the_persons(work):
+    work.write("data/best.pt", weights(0))
+    for seed in range(1, 9):
+        train(work, seed, turn="one")
+        if seed == 2:
+            work.write("data/best.pt", weights("the person's"))
+    with pytest.raises(GuardError, match=r"best\.pt"):
+        work.undo(turn=True)
+    assert (work / "data/best.pt").read_bytes() == weights(8)
+
+
+@pytest.mark.parametrize("name", ["data/best.pt", "best.pt"])
+@pytest.mark.parametrize("is_read", [True, False])
+def test_a_deleted_one_is_stored_once_and_outlives_either_holder(work, home, name, is_read):
+    work.write(name, weights(0))
+    work.step("touch other")
+    step = work.step(f"rm {name}", *[f"rm {name}"] * is_read)
+    work.guard("gc", check=True)
+    assert on_disk(work / ".git", home / ".local") < 1.1 * SIZE
+    assert SIZE < json.loads(work.guard("status", "--json").stdout)["bytes"] < 1.1 * SIZE
+    txid = work.log()[0]["txid"]
+    if is_read:
+        work.guard("drop", txid, check=True)
+        work.prune()
+        work.undo(step)
+    else:
+        shutil.rmtree(work.chain().store.git_dir)
+        work.prune()
+        work.undo_transaction(txid)
+    assert (work / name).read_bytes() == weights(0)
+
+
+def test_what_is_dropped_leaves_both_stores(work, home):
+    work.write("data/best.pt", weights(0))
+    work.step("rm data/best.pt")
+    work.guard("drop", "--path", "data/best.pt", check=True)
+    assert on_disk(work / ".git", home / ".local") < SIZE / 10
+
+
+def test_a_call_hears_if_it_replaces_a_covered_file_with_one_that_is_not(work):
+    work.git("config", "guard.maxFile", "1m")
+    work.write("data/notes", "mine")
+    with work.call():
+        work.write("data/notes", weights(0))
+    (said,) = work.said
+    assert "data/notes" in said and "NOT saved" in said
+    assert "data/notes" in not_restored(work.undo())
+    work.guard(*re.search(r"`git guard (.*?)`", said)[1].split(), check=True)
+    assert (work / "data/notes").read_text() == "mine"
+
+
+def test_each_overwrite_of_one_over_budget_is_told_but_appending_only_once(work):
+    work.git("config", "guard.maxFile", "1m")
+    work.write("data/best.pt", weights(0))
+    told = []
+    for content in (weights(1) + b"1", weights(1) + b"12", weights(2) + b"123", weights(3) + b"123"):
+        with work.call():
+            work.write("data/best.pt", content)
+        told.append(any("NOT saved" in note for note in work.said))
+    assert told == [True, False, True, True]
 
 
 def test_a_named_state_keeps_its_version(work):
@@ -126,20 +211,49 @@ def test_one_over_budget_is_still_saved_when_the_words_show_its_loss(work, comma
     assert (work / "data/best.pt").read_bytes() == weights(0)
 
 
-def test_the_loss_of_a_crowded_folder_is_reported(work, monkeypatch):
-    monkeypatch.setattr(coverage, "MAX_IGNORED_FILES", 4)
-    for number in range(5):
-        work.write(f"data/{number}")
-    work.step("rm -r data")
-    assert "destroyed data/" in work.said[-1] and "NOT saved" in work.said[-1]
-
-
-def test_large_files_never_take_over_the_store(work):
-    work.git("config", "guard.maxStore", "12m")
-    for seed in range(6):
+def test_large_files_on_disk_never_take_over_the_store(work):
+    work.git("config", "guard.maxStore", "48m")
+    for seed in range(4):
         work.write(f"data/{seed}.pt", weights(seed))
         work.step("true")
-    assert usage.of_timeline(work.chain()) < 3 << 20
+    assert measuring.of_timeline(work.chain()) < 12 << 20
+
+
+def test_rotated_weights_leave_a_quarter_of_the_store_to_small_work(work, home):
+    work.git("config", "guard.maxStore", "24m")
+    edit = work.edit("src/a.py", "an early edit")
+    work.write("data/0.pt", weights(0))
+    said = []
+    for seed in range(1, 7):
+        with work.call():
+            work.write(f"data/{seed}.pt", weights(seed))
+            (work / f"data/{seed - 1}.pt").unlink()
+        said.append(work.said[-1])
+    assert ["NOT saved" in each for each in said] == [False] * 3 + [True] * 3
+    assert on_disk(home / ".local") < 18 << 20
+    assert "three quarters" in work.agent("rm data/6.pt").explanation
+    work.write("thesis.txt", weights("thesis")[:1_000_000])
+    work.undo(work.step("echo clobbered > thesis.txt"))
+    assert (work / "thesis.txt").read_bytes() == weights("thesis")[:1_000_000]
+    work.undo(edit)
+    work.undo_transaction(re.search(r"saved as (\S+);", said[0])[1])
+    assert (work / "data/0.pt").read_bytes() == weights(0)
+
+
+def test_a_large_file_takes_its_room_from_old_large_ones(work, monkeypatch):
+    work.git("config", "guard.maxStore", "24m")
+    edit = work.edit("src/a.py", "an early edit")
+    for seed in range(3):
+        work.write("data/old.pt", weights(seed))
+        work.step("rm data/old.pt")
+    for module in ("collect", "timelines"):
+        monkeypatch.setattr(f"git_guard._collect.{module}.YOUNG", 0)
+    work.write("data/best.pt", weights("new"))
+    work.undo(work.step("rm data/best.pt"))
+    assert (work / "data/best.pt").read_bytes() == weights("new")
+    assert not work.undo(edit).not_restored
+    assert [each["state"] for each in work.log()].count("PURGED") == 1
+    work.guard("verify", check=True)
 
 
 def test_status_says_what_is_not_covered_before_any_call(work, home):

@@ -8,9 +8,8 @@ import time
 import pytest
 
 from git_guard._base.request import FileWrite
-from git_guard._following import settle
 from git_guard._operations import guarding
-from git_guard._timeline import coverage
+from git_guard._timeline import crowding
 
 from support import Project, guard, stored_bytes, without_times
 
@@ -271,7 +270,7 @@ def test_two_agents_in_two_worktrees(project, place):
 def test_what_is_over_budget_is_said_once_and_shown_in_status(project, home):
     with open(project / "huge.bin", "wb") as file:
         file.truncate(2 << 30)
-    for number in range(coverage.MAX_IGNORED_FILES + 1):
+    for number in range(crowding.MAX_ALIKE + 1):
         project.write(f"data/many/{number}", "")
     (note,) = opaque(project, "true").notes
     assert "huge.bin" in note and "data/" in note
@@ -279,14 +278,6 @@ def test_what_is_over_budget_is_said_once_and_shown_in_status(project, home):
     assert opaque(project, "true").notes == ()
     assert "huge.bin: over guard.maxFile" in project.guard("status").stdout
     assert stored_bytes(project, home) < 1 << 20
-
-
-def test_a_slow_repository_backs_off(project, monkeypatch):
-    opaque(project, "true")
-    monkeypatch.setattr(settle, "SECONDS", 1e-9)
-    assert "paused" in opaque(project, "true").notes[0]
-    assert opaque(project, "true").notes == ()
-    assert "paused" in project.guard("status").stdout
 
 
 def test_checkpoints_can_be_turned_off(project):

@@ -7,7 +7,7 @@ import pytest
 
 from git_guard._base.errors import GuardError
 from git_guard._operations import turning
-from git_guard._timeline import coverage, folders
+from git_guard._timeline import crowding, folders
 
 from stepping import Work, lines
 from support import tree
@@ -168,7 +168,7 @@ def test_in_the_home_folder_what_a_call_names_is_covered(home):
 
 
 def test_the_part_where_the_agent_works_comes_first(site, monkeypatch):
-    monkeypatch.setattr(coverage, "MAX_FILES", 6)
+    monkeypatch.setattr(crowding, "MAX_FILES", 6)
     for name in (f"{folder}/{number}" for folder in ("a", "z") for number in range(5)):
         site.write(name)
     site.step("true")

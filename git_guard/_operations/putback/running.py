@@ -40,6 +40,8 @@ def locked(
     """Their timelines, with the present on each."""
     workspaces = list(workspaces)
     with finding.timelines(request, workspaces, optional) as timelines:
+        for timeline in timelines.values():
+            settle.hold_logs(timeline)
         if not how.dry_run:
             doing = Doing(auditlog.origin_of(request)._replace(tool="restore"), request.summary)
             for workspace in workspaces:

@@ -6,7 +6,8 @@ from ..._base import fspaths
 from ..._base.errors import GuardError
 from ..._base.text import count, some, utc
 from ..._store.snapshots import Snapshot, composed
-from ..._store.versions import TOLD, Version, is_gap
+from ..._store.versions import TOLD, is_gap
+from ..._timeline.bridging import is_untouched
 from ..._timeline.timeline import Timeline
 from .. import later_work, past, rules
 from ..disk import Disk, has_content, needs_chmod
@@ -74,7 +75,7 @@ def plan(timeline: Timeline, target: Snapshot, newer: Sequence[Snapshot], asked:
         now = timeline.ledger.version(path)
         if not (is_gap(old) or is_gap(now)):
             draft.files[path] = old
-        elif not _is_untouched(old, now):
+        elif not is_untouched(old, now):
             held_nothing = old is None or old.hold == "special" or (old.hold == "crowded" and not old.mtime)
             draft.leave(path, now if is_gap(now) else old, is_harmless=held_nothing)
     draft.take_back_nested(composed(snapshot.delta.inner for snapshot in since), careful=False)
@@ -110,11 +111,6 @@ def plan(timeline: Timeline, target: Snapshot, newer: Sequence[Snapshot], asked:
     made.conflicts.clear()  # all later work goes, and that is what was asked for
     _tell_of_outside_work(draft)
     return made
-
-
-def _is_untouched(old: Version | None, now: Version | None) -> bool:
-    """A file may have come to be covered, or ceased to be, with no change."""
-    return bool(old and now and old.mtime and (old.mode, old.size, old.mtime) == (now.mode, now.size, now.mtime))
 
 
 def _git_state(draft: Draft, target: Snapshot, since: Sequence[Snapshot]) -> None:

@@ -9,6 +9,7 @@ from ..._base.errors import GuardError
 from ..._base.text import some
 from ..._store.snapshots import Changes, Snapshot, composed
 from ..._store.versions import Indexed, Version, is_gap, same
+from ..._timeline.bridging import bridged
 from ..._timeline.timeline import Timeline
 from ..._workspace.gitstatus import GITLINK
 from .. import later_work, merging, past, rules
@@ -23,7 +24,9 @@ Arrivals = Callable[[], list[str]]
 
 def plan(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Collection[str] = ()) -> Plan:
     """`steps` are newest first. `others` are the paths and workspaces that other plans of the same undo see to."""
-    newer = past.since(timeline, steps[-1])
+    newer = bridged(past.since(timeline, steps[-1]), steps)
+    whole = {each.id: each for each in newer}
+    steps = [whole.get(step.id, step) for step in steps]
     draft = Draft(timeline, steps, past.source_for(timeline, newer), asked.force)
     draft.plan.is_whole = not asked.paths
     arrivals = cache(lambda: merging.arrivals(newer[:-1]))

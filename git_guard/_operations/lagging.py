@@ -1,0 +1,72 @@
+"""A snapshot that takes too long for a hook is finished by a process of its own."""
+
+import time
+from contextlib import suppress
+
+from .._base import fs
+from .._base.errors import GuardError
+from .._base.request import Request
+from .._following import calls, settle
+from .._following.pending import Outside, Pending
+from .._store import locks, places
+from .._store.chain import Chain
+from .._timeline.snapshot import UNHURRIED
+from .._timeline.timeline import Pause, Timeline, opened, pause_of
+from .._workspace import Workspace
+from . import operation
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 60, 3600
+
+
+def hand_over(workspace: Workspace, ended: Pending | None = None) -> None:
+    """It may be the snapshot after a call that has `ended`."""
+    from .._collect.upkeep import in_background
+
+    with suppress(OSError):
+        in_background(workspace.root, "--finish-snapshot", *([ended.path] if ended else []))
+
+
+@operation
+def finish(request: Request, record: str = "") -> None:
+    """Take a snapshot of the request's folder, however long that takes. `record` is that of a call that has ended."""
+    from .._collect import upkeep
+    from .._reach import moving
+
+    workspace = moving.find(request.cwd)
+    chain = Chain(places.private_store(workspace), workspace.worktree)
+    with (
+        suppress(GuardError, OSError),
+        locks.held(chain.private, f"{chain.lock}-lagging", wait=bool(record)) as is_free,
+    ):
+        if not is_free:
+            return
+        if record and (call := calls.read(record) or calls.read(record + ".settled")):
+            _end(call, request)
+        with opened(workspace, chain, patience=UNHURRIED) as timeline:
+            settle.look(timeline)
+            _pause_if_slow(timeline)
+        upkeep.after_writing(
+            workspace, chain.private, chain, timeline.ledger.history_unfinished, timeline.ledger.surplus
+        )
+
+
+def _end(call: Pending, request: Request) -> None:
+    """What the call destroyed stays in its record, so that its agent hears of it at its next call."""
+    from .._following.ending import close, end
+
+    losses = end(call, None, request, (), asks_for_room=False, seconds=UNHURRIED).losses
+    close(call)
+    if any(loss.names for loss in losses):
+        calls.remember(call._replace(snapshot="", outside=Outside(), family=(), losses=tuple(losses)))
+
+
+def _pause_if_slow(timeline: Timeline) -> None:
+    """If there is nothing new and a snapshot still takes too long, every call would wait for one in vain."""
+    seconds = min(settle.SECONDS, timeline.workspace.settings.timeout)
+    started = time.monotonic()
+    settle.look(timeline)
+    if time.monotonic() - started > seconds:
+        pause = min(pause_of(timeline.chain).seconds * 2 or _FIRST_PAUSE, _LONGEST_PAUSE)
+        fs.write_json(timeline.note_path("pause"), vars(Pause(pause, time.time() + pause)))
+    else:
+        fs.remove(timeline.note_path("pause"))
