@@ -12,7 +12,7 @@ from .._timeline.splitting import parts_of
 from .._timeline.timeline import Timeline
 from . import ownwork
 from .claims import claims_of
-from .footprint import POSSIBLE, made_before
+from .footprint import POSSIBLE, out_of_its_time
 from .pending import Doubt, Pending, Recovered
 
 
@@ -74,7 +74,7 @@ def _likeliest(
         return candidates[0], _usual_doubt(candidates[0], ending)
     for call in candidates:
         footprint = call.intent.footprint
-        if footprint.rest == "products" and {*parts_of(step)} - made_before(step, footprint, call.caller.began):
+        if footprint.rest == "products" and {*parts_of(step)} - out_of_its_time(step, footprint, call.caller.began):
             return call, "builds"
     return (candidates[0], "unable") if candidates else None
 

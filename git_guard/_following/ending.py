@@ -47,7 +47,7 @@ def end(
         with opened(workspace, call.chain, seconds, asks_for_room) as timeline:
             tip = timeline.chain.tip()
             call = calls.read(call.path) or call  # whoever held the lock may have added to it
-            timed = _with_its_start(call, report.ran_since)
+            timed = with_its_start(call, report.ran_since)
             ended.losses = settle.look(timeline, seconds, call.intent.paths, ending=timed, search=search)
             _note_the_uncovered(timeline, call, ended.losses, others)
             ended.wrote, ended.surplus = timeline.chain.tip() != tip, timeline.ledger.surplus
@@ -77,7 +77,7 @@ def end(
     return ended
 
 
-def _with_its_start(call: Pending, ran_since: float) -> Pending:
+def with_its_start(call: Pending, ran_since: float) -> Pending:
     if not ran_since:
         return call
     footprint = call.intent.footprint._replace(not_before=int((ran_since - _LATE_BY) * 1000))

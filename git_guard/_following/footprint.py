@@ -29,6 +29,7 @@ class Footprint(NamedTuple):
     git: GitUse = ""
     rest: Rest = "anything"
     not_before: int = 0  # the host says that it had not begun by then, in milliseconds
+    not_after: int = 0  # it had ended by then, if its snapshot was left to the background
 
 
 def of(effects: Sequence[Effect]) -> Footprint:
@@ -93,7 +94,7 @@ def claims(footprint: Footprint, step: Snapshot, workspace: Workspace, began: in
         found[GIT] = _claim_to_git(footprint, step, workspace.root)
     if INNER in names:
         found[INNER] = max(POSSIBLE if footprint.git else NONE, *map(to_path, step.delta.inner))
-    return found | dict.fromkeys(made_before(step, footprint, began) & found.keys(), NONE)
+    return found | dict.fromkeys(out_of_its_time(step, footprint, began) & found.keys(), NONE)
 
 
 def _claim_to_git(footprint: Footprint, step: Snapshot, root: str) -> int:
@@ -143,11 +144,15 @@ def _edited_sources(step: Snapshot, names: list[str], workspace: Workspace) -> l
     ]
 
 
-def made_before(step: Snapshot, footprint: Footprint, began: int) -> set[str]:
-    """The parts that changed while the call was waiting for approval. Even `git status` gives the index a new time."""
-    if footprint.not_before <= began:
+def out_of_its_time(step: Snapshot, footprint: Footprint, began: int) -> set[str]:
+    """The parts that changed while the call was waiting for approval, or after its end.
+
+    Even `git status` gives the index a new time.
+    """
+    if footprint.not_before <= began and not footprint.not_after:
         return set()
     dates = {name: dating.date_of(step, name) for name in parts_of(step)}
     if git := [name for name in dating.git_names(step) if name != dating.INDEX] or dating.git_names(step):
         dates[GIT] = max(dating.date_of(step, name) for name in git)
-    return {name for name, date in dates.items() if began <= date < footprint.not_before}
+    end = footprint.not_after or float("inf")
+    return {name for name, date in dates.items() if began <= date < footprint.not_before or date > end}

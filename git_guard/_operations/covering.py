@@ -22,7 +22,7 @@ from .._store.snapshots import MAX_NAMED
 from .._timeline import folders
 from .._timeline.statindex import Search
 from .._workspace import Workspace
-from . import declined, lagging, warning
+from . import declined, warning
 from .analysis import Analysis
 
 # Besides its own and those of guard.include.
@@ -151,6 +151,8 @@ class _Net:
         where = "" if workspace == self.here else f"in {fspaths.tilde(workspace.root)}, "
         self.notes += [*news.notes("an earlier call", begun.losses), *(where + note for note in begun.notes)]
         if begun.has_stalled:
+            from . import lagging
+
             lagging.hand_over(workspace)
         if not begun.snapshot:
             return

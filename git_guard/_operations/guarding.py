@@ -169,7 +169,7 @@ def end_the_persons_skill(request: Request) -> None:
 
 def end_call(call: Pending, report: Request, changed: list[str]) -> list[Recovered]:
     """`changed` gathers the other workspaces in which the call has made a step."""
-    is_other = call.path in call.family[1:]
+    is_other, reported = call.path in call.family[1:], time.time()
     with closing(Search(call.chain.store, call.root, None if call.snapshot else "")) as search:
         from .._collect.room import with_room
         from .._following.ending import close, end
@@ -179,7 +179,7 @@ def end_call(call: Pending, report: Request, changed: list[str]) -> list[Recover
         except OverBudget:
             from . import lagging
 
-            lagging.hand_over(call.workspace, None if report.background else call)
+            lagging.hand_over_end(call, report, reported)
             raise OverBudget("its snapshot took too long, and is being finished in the background") from None
     if ended.wrote:
         from .._collect import upkeep

@@ -7,6 +7,7 @@ from .._base import fs
 from .._base.errors import GuardError
 from .._base.request import Request
 from .._following import calls, settle
+from .._following.ending import close, end, with_its_start
 from .._following.pending import Outside, Pending
 from .._store import locks, places
 from .._store.chain import Chain
@@ -15,15 +16,27 @@ from .._timeline.timeline import Pause, Timeline, opened, pause_of
 from .._workspace import Workspace
 from . import operation
 
+# Changes that are so many seconds apart may be given the same time.
+_TOLERANCE = 0.5
 _FIRST_PAUSE, _LONGEST_PAUSE = 60, 3600
 
 
-def hand_over(workspace: Workspace, ended: Pending | None = None) -> None:
-    """It may be the snapshot after a call that has `ended`."""
+def hand_over(workspace: Workspace, *arguments: str) -> None:
     from .._collect.upkeep import in_background
 
     with suppress(OSError):
-        in_background(workspace.root, "--finish-snapshot", *([ended.path] if ended else []))
+        in_background(workspace.root, "--finish-snapshot", *arguments)
+
+
+def hand_over_end(call: Pending, report: Request, ended: float) -> None:
+    """What changes after the time at which it `ended` is not the call's."""
+    if report.background:
+        hand_over(call.workspace)
+        return
+    call = with_its_start(calls.read(call.path) or call, report.ran_since)
+    footprint = call.intent.footprint._replace(not_after=int((ended + _TOLERANCE) * 1000))
+    calls.remember(call._replace(intent=call.intent._replace(footprint=footprint), announcement=""))
+    hand_over(call.workspace, call.path)
 
 
 @operation
@@ -52,8 +65,6 @@ def finish(request: Request, record: str = "") -> None:
 
 def _end(call: Pending, request: Request) -> None:
     """What the call destroyed stays in its record, so that its agent hears of it at its next call."""
-    from .._following.ending import close, end
-
     losses = end(call, None, request, (), asks_for_room=False, seconds=UNHURRIED).losses
     close(call)
     if any(loss.names for loss in losses):

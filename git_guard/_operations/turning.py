@@ -18,7 +18,7 @@ from .._timeline.statindex import Search
 from .._timeline.timeline import Timeline, locate, opened, pause_of
 from .._workspace import Workspace
 from .._workspace.settings import Settings
-from . import declined, guarding, lagging, operation
+from . import declined, guarding, operation
 
 # A person is waiting, so a snapshot gets this many seconds. Then it is finished in the background.
 _SECONDS = 2
@@ -91,7 +91,7 @@ def _looked_at(workspace: Workspace, over: Over, search: Search | None = None) -
         yield None
         return
     if pause_of(chain).until > time.time():
-        lagging.hand_over(workspace)
+        _hand_over(workspace)
         yield None
         return
     with opened(workspace, chain, _SECONDS) as timeline:
@@ -100,7 +100,7 @@ def _looked_at(workspace: Workspace, over: Over, search: Search | None = None) -
             with deadline.within(_SECONDS * 2 if tip else _SECONDS):
                 settle.look(timeline, _SECONDS, over=over, search=search)
         except OverBudget:
-            lagging.hand_over(workspace)
+            _hand_over(workspace)
             raise
         yield timeline
     if chain.tip() != tip:
@@ -108,6 +108,12 @@ def _looked_at(workspace: Workspace, over: Over, search: Search | None = None) -
 
         ledger = timeline.ledger
         upkeep.after_writing(workspace, chain.private, chain, ledger.history_unfinished, ledger.surplus)
+
+
+def _hand_over(workspace: Workspace) -> None:
+    from . import lagging
+
+    lagging.hand_over(workspace)
 
 
 def _chain_to_look_at(workspace: Workspace) -> Chain | None:

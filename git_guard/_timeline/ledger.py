@@ -206,6 +206,7 @@ class Ledger:
     def saving(self) -> Iterator[None]:
         """The caller moves the tip meanwhile, so that either tip has its ledger."""
         self._pack()
+        self.tails = {path: tail for path, tail in self.tails.items() if (known := self.get(path)) and known[OID]}
         if sum(len(data or b"") + 50 for data in self._amended.values()) + 50 * len(self._restamped) > _MAX_AMENDED:
             self._bulk = self.add_file("bulk", _joined(self._packed, self.stamps))
             self._amended, self._restamped = {}, {}

@@ -9,7 +9,6 @@ from contextlib import closing
 
 import pytest
 
-from git_guard._base.errors import GuardError
 from git_guard._store import measuring
 from git_guard._store.versions import LARGE
 from git_guard._timeline import large
@@ -94,8 +93,7 @@ def test_a_turn_is_not_undone_across_a_collected_version_of_the_persons(work):
         train(work, seed, turn="one")
         if seed == 2:
             work.write("data/best.pt", weights("the person's"))
-    with pytest.raises(GuardError, match=r"best\.pt"):
-        work.undo(turn=True)
+    assert "data/best.pt" in not_restored(work.undo(turn=True))
     assert (work / "data/best.pt").read_bytes() == weights(8)
 
 
@@ -228,7 +226,7 @@ def test_rotated_weights_leave_a_quarter_of_the_store_to_small_work(work, home):
         with work.call():
             work.write(f"data/{seed}.pt", weights(seed))
             (work / f"data/{seed - 1}.pt").unlink()
-        said.append(work.said[-1])
+        said.append(" ".join(work.said))
     assert ["NOT saved" in each for each in said] == [False] * 3 + [True] * 3
     assert on_disk(home / ".local") < 18 << 20
     assert "three quarters" in work.agent("rm data/6.pt").explanation

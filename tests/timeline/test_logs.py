@@ -58,4 +58,4 @@ def test_one_that_is_not_ignored_is_a_file_like_any_other(work):
 
 def test_dropping_it_removes_what_was_added_too(work, home):
     work.guard("drop", "--path", "dev.log", check=True)
-    assert not [path for path in (home / ".local").rglob("tail-*")]
+    assert not list((home / ".local").rglob("tail-*"))

@@ -42,14 +42,16 @@ def test_a_call_whose_end_stalls_gets_its_step_and_hears_of_its_loss(work, stall
     request = work.begin()
     (work / "mine").unlink()
     stall(True)
-    assert "finished in the background" in guarding.after(request)[0]
+    with opened(*locate(_workspace.find(str(work.path)))):
+        assert "finished in the background" in guarding.after(request)[0]
+        time.sleep(0.6)
+        work.write("src/later", "the person's")
     stall(False)
-    work.write("later", "the person's")
     until(lambda: any(each.txid for each in work.snapshots()) and any(call.losses for call in calls.waiting(None)))
     work.step("true")
     assert "destroyed mine" in work.said[0]
     work.undo()
-    assert (work / "mine").read_text() == "the only copy" and (work / "later").exists()
+    assert (work / "mine").read_text() == "the only copy" and (work / "src/later").exists()
 
 
 def test_while_snapshots_are_always_slow_each_call_of_each_session_hears_it(work, stall):

@@ -38,8 +38,10 @@ def plan(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Co
         changed = changed_by(steps, draft.root)
         asked = asked.among(changed)
         _require_a_change(draft, asked.paths, changed)
-    is_back = _already_back(draft)
+    not_whole = _not_whole(steps)
+    passed_over = _already_back(draft) | not_whole
     draft.note_not_covered(reversed(steps))
+    draft.left |= dict.fromkeys(not_whole, False)
     for step in steps:
         if asked.paths:
             changes = _selected(draft, step, asked)
@@ -47,7 +49,7 @@ def plan(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Co
             draft.take_back_nested(step.delta.inner, careful=True)
             _git_state(draft, step, staged_since)
             changes = step.delta.covered
-        _files(draft, {name: pair for name, pair in changes.items() if name not in is_back}, arrivals)
+        _files(draft, {name: pair for name, pair in changes.items() if name not in passed_over}, arrivals)
     draft.left = {name: each for name, each in draft.left.items() if asked.selects(draft.whole_path(name))}
     _index_has_room(draft)
     saved = beyond.of_steps(draft, newer, asked, others)
@@ -106,6 +108,12 @@ def _already_back(draft: Draft) -> set[str]:
         for name, (old, new) in whole.items()
         if old and old.oid and not same(old, new) and same(draft.now(name), old)
     }
+
+
+def _not_whole(steps: Sequence[Snapshot]) -> set[str]:
+    """The files of which a version has been collected. Undoing only the later steps would leave them half spoiled."""
+    pairs = (item for step in steps for item in step.delta.files.items())
+    return {path for path, (old, _) in pairs if old and old.hold == "dropped" and not old.mtime}
 
 
 def _selected(draft: Draft, step: Snapshot, asked: Asked) -> Changes[Version]:
