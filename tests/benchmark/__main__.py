@@ -13,6 +13,7 @@ import statistics
 import sys
 import tempfile
 
+import budgets
 import commands
 import python_api
 import reach
@@ -99,7 +100,10 @@ def many_transactions(lab):
 
 
 SCENARIOS = (*hooks.SCENARIOS, trees, memory, classifying, many_transactions, *commands.SCENARIOS)
-SCENARIOS = {f.__name__: f for f in (*SCENARIOS, *timeline.SCENARIOS, *reach.SCENARIOS, *python_api.SCENARIOS)}
+SCENARIOS = {
+    f.__name__: f
+    for f in (*SCENARIOS, *timeline.SCENARIOS, *reach.SCENARIOS, *budgets.SCENARIOS, *python_api.SCENARIOS)
+}
 
 if __name__ == "__main__":
     corpus = next((word for word in sys.argv[1:] if word.endswith(".jsonl")), None)

@@ -3,9 +3,7 @@
 import itertools
 import json
 import random
-import sqlite3
 import sys
-from contextlib import closing
 
 from lab import PEAK_MEMORY, Lab, medians, plant_sources, report
 from timeline import sources
@@ -35,21 +33,6 @@ def large_files(lab):
     (beside / "data/weights").write_bytes(random.Random(1).randbytes(200_000_000))
     peaks.append(peak(lab, beside, event="PostToolUse"))
     report("  peak memory, copying it and saving it as lost", f"{max(peaks)} MB", target=200)
-
-    repo, rng = with_data(lab, "database"), random.Random(0)
-    before, most, peaks = lab.stored_bytes(repo), 0, []
-    with closing(sqlite3.connect(repo / "data/app.db", isolation_level=None)) as db:
-        db.execute("create table t(x)")
-        db.execute("begin")
-        db.executemany("insert into t values (?)", ([rng.randbytes(1000)] for _ in range(49_000)))
-        db.execute("commit")
-        for _ in range(100):
-            lab.hook(repo, "make")
-            db.execute("update t set x = ? where rowid = ?", (rng.randbytes(1000), rng.randrange(1, 49_000)))
-            peaks.append(peak(lab, repo, event="PostToolUse"))
-            most = max(most, lab.stored_bytes(repo) - before)
-    report("100 changes to an ignored SQLite file of 50 MB store", f"at most {most / 1e6:.0f} MB", target=250)
-    report("  peak memory", f"{max(peaks)} MB", target=200)
 
 
 def plain_folders(lab):
