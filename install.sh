@@ -5,12 +5,14 @@ set -eu
 usage() {
 	cat <<'END'
 usage: ./install.sh [--mcp] [HOST...]
-       ./install.sh --uninstall
+       ./install.sh --uninstall [--purge]
 
     HOST           also set up this agent's hooks: claude, codex, gemini, kimi,
                    opencode, dsh, zcode, cursor or copilot
     --mcp          include the MCP server
-    --uninstall    remove the hooks, the schedule and the program; saved work stays
+    --uninstall    remove the hooks, in projects too, the schedule and the program;
+                   saved work stays
+    --purge        uninstall, and remove all saved work, after saying how much that is
 END
 }
 
@@ -25,7 +27,8 @@ hosts='' extras='' uninstall=''
 for argument; do
 	case $argument in
 	--mcp) extras='[mcp]' ;;
-	--uninstall) uninstall=yes ;;
+	--uninstall) uninstall=${uninstall:---all} ;;
+	--purge) uninstall=--purge ;;
 	-h | --help) usage && exit 0 ;;
 	*)
 		case " $known_hosts " in
@@ -35,28 +38,75 @@ for argument; do
 		;;
 	esac
 done
+if [ -n "$uninstall" ] && [ -n "$hosts" ]; then
+	echo "error: --uninstall and --purge remove every host's hooks, so they take no host" >&2
+	echo "hint: \`git guard uninstall$hosts\` removes only those" >&2
+	exit 129
+fi
 
 checkout=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 case ${XDG_DATA_HOME-} in /*) data=$XDG_DATA_HOME ;; *) data=$HOME/.local/share ;; esac
 environment=$data/git-guard/venv
-scripts=$environment/bin exe=''
-case $(uname -s) in MINGW* | MSYS* | CYGWIN*) scripts=$environment/Scripts exe=.exe ;; esac
-guard=$scripts/git-guard$exe
+scripts=bin exe=''
+case $(uname -s) in MINGW* | MSYS* | CYGWIN*) scripts=Scripts exe=.exe ;; esac
+guard=$environment/$scripts/git-guard$exe
 bin=$HOME/.local/bin
 # man looks in share/man beside each bin folder on PATH.
 man=$HOME/.local/share/man
 completions=$data/bash-completion/completions
 
+is_recent() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
+
+# Installs the checkout into the environment $1, which is made if need be.
+build() {
+	its_python=$1/$scripts/python$exe
+	if command -v uv >/dev/null 2>&1; then
+		is_recent "$its_python" || uv venv --quiet --clear --python '>=3.11' "$1"
+		(cd "$checkout" && uv pip install --quiet --compile-bytecode --python "$its_python" \
+			--reinstall-package git-guard ".$extras")
+		return
+	fi
+	if ! "$its_python" -m pip --version >/dev/null 2>&1; then
+		for python in python3 python3.14 python3.13 python3.12 python3.11 python ''; do
+			[ -n "$python" ] || fail "Python 3.11 or later was not found" "install it, or install uv"
+			is_recent "$python" && break
+		done
+		"$python" -m venv --clear "$1" ||
+			fail "$python could not make an environment" "on Debian and Ubuntu, install python3-venv"
+	fi
+	(cd "$checkout" && "$its_python" -m pip install --quiet --disable-pip-version-check ".$extras")
+}
+
+from_checkout() { PYTHONPATH=$checkout "$environment/$scripts/python$exe" -B -P -m git_guard "$@"; }
+can_leave() { "$1" uninstall -h 2>/dev/null | grep -q -e --purge; }
+
+# Runs `git guard uninstall $1`. What is installed may be an earlier release, broken, or gone already.
+leave() {
+	if can_leave "$guard"; then
+		"$guard" uninstall "$1"
+	elif can_leave from_checkout; then
+		from_checkout uninstall "$1"
+	else
+		echo "Setting up a temporary git-guard to do this"
+		temporary=$(mktemp -d)
+		trap 'rm -rf "$temporary"' EXIT
+		build "$temporary/venv"
+		"$temporary/venv/$scripts/git-guard$exe" uninstall "$1"
+	fi
+}
+
 if [ -n "$uninstall" ]; then
-	[ -x "$guard" ] || fail "git-guard is not installed in $environment"
-	# shellcheck disable=SC2086 # the list is meant to be split
-	(cd / && "$guard" uninstall $known_hosts >/dev/null && "$guard" schedule stop >/dev/null)
-	rm -f "$bin/git-guard$exe" "$man/man1/git-guard.1" "$completions/git-guard"
-	rm -rf "$data/git-guard"
-	echo "git-guard is removed. Saved work stays under refs/agent-guard/ in each repository,"
-	echo "and in ${XDG_STATE_HOME:-$HOME/.local/state}/git-guard."
-	echo "Hooks that were installed with --project now refuse every call, until you delete their entries."
-	echo "Shared hooks and the Claude Code plugin let calls run, and say that git-guard is missing."
+	[ -d "$environment" ] || [ "$uninstall" = --purge ] ||
+		fail "git-guard is not installed in $environment" "if pipx or uv installed it, run: git guard uninstall --all"
+	leave "$uninstall"
+	# Without our environment, a git-guard in $bin is another installer's.
+	if [ -d "$environment" ]; then
+		rm -f "$bin/git-guard$exe" "$man/man1/git-guard.1" "$completions/git-guard"
+		rm -rf "$environment"
+		rmdir "$data/git-guard" 2>/dev/null || true
+		echo "git-guard is removed."
+	fi
+	[ "$uninstall" = --purge ] || echo "\`$0 --purge\` removes saved work too."
 	exit 0
 fi
 
@@ -67,31 +117,20 @@ case $version in
 	;;
 esac
 
-is_recent() { "$1" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; }
-
 echo "Installing git-guard into $environment"
-if command -v uv >/dev/null 2>&1; then
-	is_recent "$scripts/python$exe" || uv venv --quiet --clear --python '>=3.11' "$environment"
-	(cd "$checkout" && uv pip install --quiet --compile-bytecode --python "$scripts/python$exe" \
-		--reinstall-package git-guard ".$extras")
-else
-	if ! "$scripts/python$exe" -m pip --version >/dev/null 2>&1; then
-		for python in python3 python3.14 python3.13 python3.12 python3.11 python ''; do
-			[ -n "$python" ] || fail "Python 3.11 or later was not found" "install it, or install uv"
-			is_recent "$python" && break
-		done
-		"$python" -m venv --clear "$environment" ||
-			fail "$python could not make an environment" "on Debian and Ubuntu, install python3-venv"
-	fi
-	(cd "$checkout" && "$scripts/python$exe" -m pip install --quiet --disable-pip-version-check ".$extras")
-fi
+build "$environment"
 
 mkdir -p "$bin" "$man/man1" "$completions"
 ln -sf "$guard" "$bin/git-guard$exe"
 ln -sf "$environment/share/man/man1/git-guard.1" "$man/man1/git-guard.1"
 "$guard" completion bash >"$completions/git-guard"
 # Hooks that are already set up run this copy of the bridge.
-[ ! -e "$data/git-guard/bridge.sh" ] || cp "$checkout/hooks/bridge.sh" "$data/git-guard/bridge.sh"
+# It is replaced in one step, because a hook that finds it empty refuses the call.
+bridge=$data/git-guard/bridge.sh
+if [ -e "$bridge" ]; then
+	cp "$checkout/hooks/bridge.sh" "$bridge.new"
+	mv -f "$bridge.new" "$bridge"
+fi
 
 echo
 "$guard" demo

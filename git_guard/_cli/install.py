@@ -13,8 +13,8 @@ from .._base.text import printable
 from .._hosts.host import Host
 from .._hosts.warm import endpoint
 from .._setup import installed, installer
-from .._setup.doctor import checks
-from . import output
+from .._setup.doctor import checks, standing
+from . import leave, output
 
 _PRE_PUSH = "pre-push"
 _NAMES = f"{', '.join(_hosts.NAMES)}, or {_PRE_PUSH} for the git hook that keeps saved work from being pushed."
@@ -44,7 +44,7 @@ def _offer(option: str) -> list[str]:
     if sys.stdin.isatty() and sys.stdout.isatty():
         return [host.name for host in found if typer.confirm(f"Guard {host.title}?", default=True)]
     _say("Found these hosts, and changed nothing. To guard one, run its line:")
-    guarded = installed.hosts_with_hook(installed.workspace())
+    guarded = [hook.host for hook in standing.of_hooks(installed.workspace()) if hook.state != "off"]
     for host in found:
         command = f"git guard install {host.name}{option}"
         _say(f"  {command:<40}# {host.title}{', already guarded' * (host.name in guarded)}")
@@ -141,11 +141,24 @@ def install(
 
 
 def uninstall(
-    hosts: Annotated[list[str], typer.Argument(metavar="HOST...", help=_NAMES)],
+    hosts: Annotated[list[str] | None, typer.Argument(metavar="[HOST]...", help=_NAMES)] = None,
     project: ProjectOption = False,
     shared: SharedOption = False,
+    everywhere: Annotated[
+        bool, typer.Option("--all", help="Remove every host's hooks, in projects too, and the schedule.")
+    ] = False,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Do as --all, and remove all saved work, after saying how much that is.")
+    ] = False,
 ) -> int:
-    """Take the guard out of a coding agent's settings. Saved work stays."""
+    """Take the guard out of a coding agent's settings. Saved work stays, unless it is purged."""
+    if everywhere or purge:
+        if hosts or project or shared:
+            raise typer.BadParameter("--all and --purge are for the whole machine, so they take no host or scope")
+        leave.leave(purge=purge)
+        return 0
+    if not hosts:
+        raise typer.BadParameter("name a host, or give --all")
     status = _apply(hosts, project, shared, adding=False)
     endpoint.stop()  # a hook that is still installed starts it again
     return status

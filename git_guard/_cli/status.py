@@ -6,19 +6,20 @@ from datetime import datetime
 from .._base import fspaths
 from .._base.text import ago, count, one_line, printable, size, some
 from .._operations.status import Overview, overview
-from .._setup.installed import hosts_with_hook
+from .._setup.doctor import standing
 from . import context, output
 from .output import ColorOption, JsonOption, Paint
 
 
 def status(as_json: JsonOption = False, color: ColorOption = None) -> None:
     """Show how this workspace is guarded, and what is not covered."""
-    facts = overview(context.request(), hosts_with_hook)
+    facts = overview(context.request(), standing.of_hooks)
     if as_json:
         newest = facts.next_undo and facts.next_undo._asdict()
         timeline = facts.timeline and facts.timeline._asdict()
         nested = {"next_undo": newest, "timeline": timeline, "interruptions": facts.interruptions._asdict()}
-        output.print_json({**facts._asdict(), **nested})
+        hooks = [{**hook._asdict(), "reasons": [each._asdict() for each in hook.reasons]} for hook in facts.hooks]
+        output.print_json({**facts._asdict(), **nested, "hooks": hooks})
     else:
         output.page(_lines(facts, output.painter(color)))
 
@@ -28,10 +29,17 @@ def _lines(facts: Overview, paint: Paint) -> Iterator[str]:
         return f"{label + ':':<13}{paint(printable(text), style) if style else printable(text)}"
 
     yield row("Workspace", fspaths.tilde(facts.workspace) + ("" if facts.repository else " (no repository)"))
-    if facts.hosts:
-        yield row("Hooks", ", ".join(facts.hosts), "green")
-    else:
+    running = [hook.host for hook in facts.hooks if hook.state == "on"]
+    if running:
+        yield row("Hooks", ", ".join(running), "green")
+    elif not facts.hooks:
         yield row("Hooks", "none, so nothing is guarded yet; run `git guard install`", "red")
+    elif not facts.guarded:
+        yield row("Hooks", "none that runs, so nothing is guarded", "red")
+    for hook in facts.hooks:
+        label, style = ("Hook off", "red") if hook.state == "off" else ("Hook unsure", "yellow")
+        for detail, hint in hook.reasons:
+            yield row(label, f"{hook.host}: {detail}" + (f"; {hint}" if hint else ""), style)
     restricted = ["restricted mode"] if facts.mode == "restricted" else []
     restricted += [f"session {session} restricted" for session in facts.restricted_sessions]
     yield row("Profile", ", ".join((facts.profile, *restricted)))
@@ -61,8 +69,9 @@ def _lines(facts: Overview, paint: Paint) -> Iterator[str]:
     if facts.private_store:
         yield row("Private", fspaths.tilde(facts.private_store))
     yield from (row("Note", note, "yellow") for note in facts.notes)
-    yield "Covered:"
-    yield from (f"  {printable(item)}" for item in facts.covered)
+    if facts.covered:
+        yield "Covered:" if running else "If a hook runs, it covers:"
+        yield from (f"  {printable(item)}" for item in facts.covered)
     if facts.not_covered:
         yield "Not covered:"
         yield from (f"  {paint(printable(item), 'yellow')}" for item in facts.not_covered)

@@ -3,10 +3,25 @@
 import os
 from collections.abc import Iterator
 
+from .._base import fspaths
 from .._base.request import Request
-from .host import IN_A_SKILL, INTERRUPT, Fields, Finding, Host, JsonHooks, Kind, Site, dig, items
+from .host import (
+    IN_A_SKILL,
+    INTERRUPT,
+    Fields,
+    Finding,
+    Host,
+    JsonHooks,
+    Kind,
+    Site,
+    dig,
+    is_set,
+    items,
+    managed_files,
+    obstacle,
+)
 
-_MANAGED = ["/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"]
+_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode", r"C:\Program Files\ClaudeCode")
 
 
 class Claude(Host):
@@ -52,20 +67,30 @@ class Claude(Host):
 
         return worktrees.removal(request)
 
-    def _layers(self, site: Site) -> list[str]:
-        return [*self.files(None), *reversed(self.files(site.workspace)), *_MANAGED]
-
-    def plugin_files(self, site: Site) -> Iterator[str]:
+    def _plugins(self, site: Site, layers: list[str]) -> Iterator[str]:
         plugins = dig(site.load(os.path.join(self.home(), "plugins", "installed_plugins.json")), "plugins")
         for name in plugins if isinstance(plugins, dict) else ():
-            if name.startswith("git-guard@") and site.setting(self._layers(site), "enabledPlugins", name)[0] is True:
+            if name.startswith("git-guard@") and site.setting(layers, "enabledPlugins", name)[0] is True:
                 for copy in items(plugins, name)[:1]:
                     yield os.path.join(str(dig(copy, "installPath")), "hooks", "hooks.json")
 
+    def plugin_files(self, site: Site) -> Iterator[str]:
+        local, committed = self.files(site.workspace)
+        return self._plugins(site, [*self.files(None), committed, local, *managed_files(*_MANAGED)])
+
     def obstacles(self, site: Site) -> Iterator[Finding]:
-        local, _ = self.files(site.workspace)
-        yield from site.off_by_setting(self._layers(site), "disableAllHooks", True)
-        yield from site.off_by_setting(_MANAGED, "allowManagedHooksOnly", True)
+        (user,), (local, committed), managed = self.files(None), self.files(site.workspace), managed_files(*_MANAGED)
+        # The committed file can switch hooks off, but not on again.
+        project = [committed, local] if dig(site.load(committed), "disableAllHooks") is True else [local]
+        yield from site.off_by_setting([user, *project, *managed], "disableAllHooks", True)
+        if site.hooked.keys().isdisjoint(self._plugins(site, managed)):
+            yield from site.off_by_setting(managed, "allowManagedHooksOnly", True)
+        if site.hooked.keys().isdisjoint(self.plugin_files(site)):
+            yield from site.left_to_plugins(managed)
+        for variable in self.skipping_flags.values():
+            value, path = site.setting([user, *managed], "env", variable)  # a project cannot set these
+            if is_set(value):
+                yield obstacle(f"hooks are off: env.{variable} is set in {fspaths.tilde(path)}")
         if site.project_only and local not in site.hooked:
             detail = "Claude Code misses .claude/settings.json when it is started in a subfolder"
             yield Finding("settings", "warning", detail, "to cover that too, run `git guard install claude`")

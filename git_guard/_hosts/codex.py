@@ -6,9 +6,11 @@ from typing import Any
 
 from .._base import fspaths
 from .._base.version import __version__
-from .host import AROUND_A_TOOL, NATIVE, TURNS, Finding, Host, JsonHooks, Site, dig, is_ours, items
+from .host import AROUND_A_TOOL, NATIVE, TURNS, Finding, Host, JsonHooks, Site, dig, doubt, is_ours, items, obstacle
 
 _REVIEW = "in Codex, run /hooks, then review and trust git-guard's hooks"
+_SYSTEM = r"C:\ProgramData\OpenAI\Codex" if os.name == "nt" else "/etc/codex"
+_SWITCHES = ("hooks", "codex_hooks")  # the second is its older name, and counts only if no file has the first
 
 
 def listed_hooks(program: str, workspace: str) -> list[Any] | None:
@@ -35,15 +37,43 @@ def _as_codex_says(hooks: list[Any]) -> Finding:
     return Finding("trust", "warning" if "preToolUse" in active else "problem", detail, _REVIEW)
 
 
-def _as_recorded(settings: Any, site: Site) -> Finding:
-    """Only Codex can tell whether a recorded review still fits the hook."""
+def _reviews(site: Site, config: str) -> Iterator[Any]:
+    """What the user's config records of our hooks before a tool. Its keys are a file and a hook's place in it."""
+    ours = set()
     for path in site.hooked:
         for index, group in enumerate(items(site.load(path), "hooks", "PreToolUse")):
             for number, hook in enumerate(items(group, "hooks")):
-                state = dig(settings, "hooks", "state", f"{path}:pre_tool_use:{index}:{number}")
-                if is_ours(dig(hook, "command")) and dig(state, "trusted_hash") and state.get("enabled") is not False:
-                    return Finding("trust", "note", "a review is recorded; Codex could not be asked if it still holds")
-    return Finding("trust", "problem", "the hook is unreviewed or disabled, so Codex skips it", _REVIEW)
+                if is_ours(dig(hook, "command")):
+                    ours.add((os.path.realpath(path), f"{index}:{number}"))
+    states = dig(site.load(config), "hooks", "state")
+    if isinstance(states, dict):
+        for key, state in states.items():
+            path, _, place = key.rpartition(":pre_tool_use:")
+            if "\0" not in path and (os.path.realpath(path), place) in ours:
+                yield state
+
+
+def _as_recorded(site: Site, config: str) -> Finding:
+    """Only Codex can tell whether a recorded review still fits the hook."""
+    reviews = list(_reviews(site, config))
+    enabled = [review for review in reviews if dig(review, "enabled") is not False]
+    if any(dig(review, "trusted_hash") for review in enabled):
+        return Finding("trust", "note", "a review is recorded; Codex could not be asked if it still holds")
+    if reviews and not enabled:
+        detail = f"the hook is disabled: its hooks.state has enabled = false in {fspaths.tilde(config)}"
+        return Finding("trust", "problem", detail, "in Codex, run /hooks, and enable git-guard's hooks")
+    detail = f"the hook is unreviewed, so Codex skips it: hooks.state in {fspaths.tilde(config)} does not trust it"
+    return Finding("trust", "problem", detail, _REVIEW)
+
+
+def _switch(site: Site, layers: list[str]) -> str:
+    """The setting that switches hooks off, if one does. What an administrator requires wins over every layer."""
+    for paths in ([os.path.join(_SYSTEM, "requirements.toml")], layers):
+        for name in _SWITCHES:
+            value, path = site.setting(paths, "features", name)
+            if value is not None:
+                return f"features.{name} is false in {fspaths.tilde(path)}" if value is False else ""
+    return ""
 
 
 class Codex(Host):
@@ -62,18 +92,36 @@ class Codex(Host):
     after_uninstall = "Codex may want a new review (/hooks) of any hook that came after it."
     headless = ("exec", "--sandbox", "workspace-write")
 
+    def _config(self) -> str:
+        return os.path.join(self.home(), "config.toml")
+
+    def _trusts_folder(self, site: Site) -> bool:
+        return bool(dig(site.load(self._config()), "projects", site.workspace, "trust_level") == "trusted")
+
     def obstacles(self, site: Site) -> Iterator[Finding]:
-        layers = [os.path.join(self.home(), "config.toml"), os.path.join(site.workspace, ".codex/config.toml")]
-        for key in ("features.hooks", "features.codex_hooks"):
-            yield from site.off_by_setting(layers, key, False)
+        project = fspaths.absolute(".codex/config.toml", site.workspace)
+        system, managed = os.path.join(_SYSTEM, "config.toml"), os.path.join(_SYSTEM, "managed_config.toml")
+        once_trusted = _switch(site, [system, self._config(), project, managed])
+        now = once_trusted if self._trusts_folder(site) else _switch(site, [system, self._config(), managed])
+        if now:
+            yield obstacle(f"hooks are off: {now}")
+        elif once_trusted:
+            yield doubt(f"hooks are off once Codex trusts this folder: {once_trusted}")
+        yield from site.off_by_setting([os.path.join(_SYSTEM, "requirements.toml")], "allow_managed_hooks_only", True)
+
+    def _folder_trust(self, site: Site) -> Iterator[Finding]:
+        if site.project_only and not self._trusts_folder(site):
+            detail = f"{fspaths.tilde(self._config())} does not list this folder as trusted"
+            yield Finding("trust", "warning", detail, "start Codex here, and trust the folder")
 
     def trust(self, site: Site) -> Iterator[Finding]:
-        settings = site.load(path := os.path.join(self.home(), "config.toml"))
-        if site.project_only and dig(settings, "projects", site.workspace, "trust_level") != "trusted":
-            detail = f"{fspaths.tilde(path)} does not list this folder as trusted"
-            yield Finding("trust", "warning", detail, "start Codex here, and trust the folder")
+        yield from self._folder_trust(site)
+        yield _as_recorded(site, self._config())
+
+    def confirmed_trust(self, site: Site) -> Iterator[Finding]:
+        yield from self._folder_trust(site)
         hooks = listed_hooks(program, site.workspace) if (program := self.program()) else None
-        yield _as_recorded(settings, site) if hooks is None else _as_codex_says(hooks)
+        yield _as_recorded(site, self._config()) if hooks is None else _as_codex_says(hooks)
 
 
 HOST = Codex()

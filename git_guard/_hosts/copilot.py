@@ -4,7 +4,17 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 
-from .host import NATIVE, Answer, Fields, Finding, Host, JsonHooks, Kind, Site
+from .._base import fspaths
+from .host import NATIVE, Answer, Fields, Finding, Host, JsonHooks, Kind, Site, doubt, managed_files
+
+_MANAGED = ("/etc/github-copilot", "/Library/Application Support/GitHubCopilot", r"C:\Program Files\GitHubCopilot")
+# It reads a project's settings for Claude Code too. Later files win.
+_PROJECT_SETTINGS = (
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".github/copilot/settings.json",
+    ".github/copilot/settings.local.json",
+)
 
 
 def _event_of(payload: Fields) -> str:
@@ -67,10 +77,16 @@ class Copilot(Host):
         return {"type": "command", "bash" if shared else NATIVE: line}
 
     def obstacles(self, site: Site) -> Iterator[Finding]:
-        layers = [os.path.join(self.home(), name) for name in ("config.json", "settings.json")]
-        layers += (os.path.join(site.workspace, f".github/copilot/settings{part}.json") for part in ("", ".local"))
-        for paths in (layers, *([path] for path in site.hooked)):
+        project = [fspaths.absolute(name, site.workspace) for name in _PROJECT_SETTINGS]
+        for paths in (project, *([path] for path in site.hooked)):
             yield from site.off_by_setting(paths, "disableAllHooks", True)
+        user = [os.path.join(self.home(), name) for name in ("config.json", "settings.json")]
+        value, path = site.setting([*user, *project], "disableAllHooks")
+        if value is True and path in user:
+            yield doubt(f"disableAllHooks is true in {fspaths.tilde(path)}, though version 1.0.102 ignores it there")
+        managed = managed_files(*_MANAGED)
+        yield from site.off_by_setting(managed, "allowManagedHooksOnly", True)
+        yield from site.left_to_plugins(managed)
 
 
 class _AsClaude(Copilot):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from .._base import environment, fspaths
 from .host import NATIVE, Answer, Fields, Finding, Host, JsonHooks, Site, items, obstacle
 
-_SYSTEM = ("/etc/gemini-cli/settings.json", "/Library/Application Support/GeminiCli/settings.json")
+_SYSTEM = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli", r"C:\ProgramData\gemini-cli")
 
 
 class Gemini(Host):
@@ -34,13 +34,17 @@ class Gemini(Host):
 
     def _layers(self, site: Site) -> list[str]:
         moved = environment.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH")
-        return [*self.files(None), *self.files(site.workspace), *([moved] if moved else _SYSTEM)]
+        system = [moved] if moved else [os.path.join(folder, "settings.json") for folder in _SYSTEM]
+        defaults = [os.path.join(os.path.dirname(path), "system-defaults.json") for path in system]
+        if moved := environment.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH"):
+            defaults = [moved]
+        return [*defaults, *self.files(None), *self.files(site.workspace), *system]
 
     def obstacles(self, site: Site) -> Iterator[Finding]:
         yield from site.off_by_setting(self._layers(site), "hooksConfig.enabled", False)
         for path in self._layers(site):
             if "git-guard" in items(site.load(path), "hooksConfig", "disabled"):
-                yield obstacle(f"hooksConfig.disabled lists git-guard in {fspaths.tilde(path)}")
+                yield obstacle(f"the hook is off: hooksConfig.disabled lists git-guard in {fspaths.tilde(path)}")
 
     def trust(self, site: Site) -> Iterator[Finding]:
         checked, _ = site.setting(self._layers(site), "security", "folderTrust", "enabled")
@@ -57,7 +61,8 @@ class Gemini(Host):
         elif level in ("TRUST_FOLDER", "TRUST_PARENT"):
             yield Finding("trust", "ok", "this folder is trusted")
         elif level:
-            yield Finding("trust", "problem", "this folder is untrusted, so Gemini CLI runs no hooks in it", hint)
+            detail = f"this folder is {level} in {fspaths.tilde(listing)}, so Gemini CLI runs no hooks in it"
+            yield Finding("trust", "problem", detail, hint)
         else:
             yield Finding("trust", "warning", "this folder is not trusted yet, and no hook runs until it is", hint)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, Protocol
 
-from .._base import environment, fspaths
+from .._base import environment, fs, fspaths
 from .._base.request import Request
 
 Fields = dict[str, Any]
@@ -79,14 +79,41 @@ def obstacle(detail: str, hint: str = "change that setting") -> Finding:
     return Finding("settings", "problem", detail, hint)
 
 
-class Site:
-    """An installed hook, as `doctor` shows it to a host's own checks."""
+def doubt(detail: str, hint: str = "remove that setting") -> Finding:
+    return Finding("settings", "warning", detail, hint)
 
-    def __init__(self, workspace: str, hooked: dict[str, str], project_only: bool, load: Callable[[str], Any]) -> None:
+
+def is_set(value: object) -> bool:
+    """Does this value of a variable mean yes?"""
+    return str(value).lower() in ("1", "true", "yes", "on")
+
+
+def managed_files(*folders: str) -> list[str]:
+    """An administrator's `managed-settings.json` in each folder, and then the pieces that override it."""
+    found = []
+    for folder in folders:
+        pieces = os.path.join(folder, "managed-settings.d")
+        names = [name for name in fs.listing(pieces) if name.endswith(".json") and not name.startswith(".")]
+        found += [os.path.join(folder, "managed-settings.json"), *(os.path.join(pieces, name) for name in names)]
+    return found
+
+
+class Site:
+    """An installed hook, as `doctor` and `status` show it to a host's own checks."""
+
+    def __init__(
+        self,
+        workspace: str,
+        hooked: dict[str, str],
+        project_only: bool,
+        load: Callable[[str], Any],
+        rejected: Callable[[str], str],
+    ) -> None:
         self.workspace = workspace
         self.hooked = hooked  # path: text, of the files that have the hook
         self.project_only = project_only  # the user's file is not among them
         self.load = load  # a JSON or TOML file; one that is missing or damaged sets nothing
+        self.rejected = rejected  # what a file has that keeps the host from reading it, such as comments
 
     def setting(self, paths: list[str], *keys: str) -> tuple[Any, str]:
         """The value of a setting and the file that gives it. Later files win."""
@@ -94,9 +121,25 @@ class Site:
         return next((found for found in values if found[0] is not None), (None, ""))
 
     def off_by_setting(self, paths: list[str], key: str, off: bool) -> Iterator[Finding]:
-        value, path = self.setting(paths, *key.split("."))
+        """Later files win. One that the host cannot read decides nothing, but is named if it would switch hooks off."""
+        keys, spelled = key.split("."), f"{key} is {str(off).lower()}"
+        value, path = self.setting([path for path in paths if not self.rejected(path)], *keys)
         if value is off:
-            yield obstacle(f"hooks are off: {key} is {str(off).lower()} in {fspaths.tilde(path)}")
+            yield obstacle(f"hooks are off: {spelled} in {fspaths.tilde(path)}")
+            return
+        value, path = self.setting(paths, *keys)
+        if value is off:
+            yield doubt(
+                f"{spelled} in {fspaths.tilde(path)}, which is unread only because it has {self.rejected(path)}"
+            )
+
+    def left_to_plugins(self, managed: list[str]) -> Iterator[Finding]:
+        """The administrator's setting that leaves hooks to plugins. Its lists add up."""
+        key = "strictPluginOnlyCustomization"
+        for path in managed:
+            locked = dig(self.load(path), key)
+            if locked is True or (isinstance(locked, list) and "hooks" in locked):
+                yield obstacle(f"hooks are off: {key} leaves them to plugins in {fspaths.tilde(path)}")
 
 
 class Host(Protocol):
@@ -230,6 +273,11 @@ class Host(Protocol):
         """What this major version of it holds against the hook."""
         return ()
 
+    def confirmed_trust(self, site: Site) -> Iterator[Finding]:
+        """Like `trust`, but the host itself may be started and asked."""
+        return self.trust(site)
+
     def trust(self, site: Site) -> Iterator[Finding]:
+        """Does it trust the hook and the folder, as far as its files show?"""
         if site.project_only and self.project_steps:
             yield Finding("trust", "note", "not checked, and a project's hook needs it", self.project_steps[0])

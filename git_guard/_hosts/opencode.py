@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator
 
-from .._base import fspaths
-from .host import AROUND_A_TOOL, NATIVE, TURNS, Finding, Host, Site, obstacle
+from .._base import environment, fspaths
+from .host import AROUND_A_TOOL, NATIVE, TURNS, Finding, Host, Site, is_set, obstacle
 
 
 class OpenCode(Host):
@@ -27,6 +27,10 @@ class OpenCode(Host):
     def unattended(self, major: int) -> tuple[str, ...]:
         """Version 2 would hand the prompt to its background service, which has an environment of its own."""
         return (*self.headless, "--standalone") if major >= 2 else self.headless
+
+    def obstacles(self, site: Site) -> Iterator[Finding]:
+        if site.project_only and is_set(environment.get("OPENCODE_DISABLE_PROJECT_CONFIG")):
+            yield obstacle("the project's plugin is off: OPENCODE_DISABLE_PROJECT_CONFIG is set", "unset it")
 
     def version_obstacles(self, site: Site, major: int) -> Iterator[Finding]:
         for path, text in site.hooked.items():

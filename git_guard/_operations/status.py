@@ -61,6 +61,19 @@ class NextUndo(NamedTuple):
     command: str
 
 
+class Reason(NamedTuple):
+    detail: str
+    hint: str
+
+
+class Hook(NamedTuple):
+    """Whether a host runs the hook that it has. The fields are the keys of `hooks` in `status --json`."""
+
+    host: str
+    state: Literal["on", "doubtful", "off"]
+    reasons: list[Reason]
+
+
 class Overview(NamedTuple):
     """The fields are the keys of `status --json`."""
 
@@ -85,6 +98,8 @@ class Overview(NamedTuple):
     notes: list[str]
     covered: list[str]
     interruptions: Interruptions
+    hooks: list[Hook]
+    guarded: bool  # some host has the hook, and nothing is known to keep it from running
 
     @property
     def checkpointed_at(self) -> int | None:
@@ -92,16 +107,20 @@ class Overview(NamedTuple):
 
 
 @operation
-def overview(request: Request, hosts_with_hook: Callable[[str], list[str]]) -> Overview:
+def overview(request: Request, hooks_in: Callable[[str], list[Hook]]) -> Overview:
     with finding.catalog(request) as catalog:
         workspace, settings = catalog.workspace, catalog.workspace.settings
         (span, labelled), used = _timelines(catalog), measuring.measure_all(catalog.stores)
         checkpoints = [*catalog.ids(layout.CHECKPOINTS), *labelled]
+        hooks = hooks_in(workspace.root)
+        off = [hook for hook in hooks if hook.state == "off"]
+        unguarded = [f"anything that {hook.host} does, since its hook does not run" for hook in off]
+        guarded = len(off) < len(hooks)
         return Overview(
             workspace=workspace.root,
             repository=workspace.repo.common_dir if workspace.repo else None,
             private_store=catalog.privates[0].git_dir if catalog.privates else None,
-            hosts=hosts_with_hook(workspace.root),
+            hosts=[hook.host for hook in hooks],
             profile=settings.profile,
             mode="restricted" if restriction.is_restricted(workspace) else "normal",
             restricted_sessions=restriction.restricted_sessions(workspace),
@@ -114,11 +133,13 @@ def overview(request: Request, hosts_with_hook: Callable[[str], list[str]]) -> O
             max_store=settings.max_store,
             retention_days=settings.retention / DAY if settings.retention != float("inf") else None,
             scheduled=upkeep.is_scheduled(),
-            not_covered=_not_covered(catalog, used),
+            not_covered=[*unguarded, *_not_covered(catalog, used)],
             timeline=span,
             notes=settings.notes,
-            covered=list(_covered(workspace)),
+            covered=[] if off and not guarded else list(_covered(workspace)),
             interruptions=_interruptions(catalog),
+            hooks=hooks,
+            guarded=guarded,
         )
 
 

@@ -4,9 +4,10 @@ import os
 import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
-from .. import _git, _hosts
+from .. import _git
 from .._base.errors import cause
 from .._hosts.host import OF_A_TURN, Host, JsonHooks, Kind, Site
 from . import lines, textfile
@@ -26,6 +27,11 @@ class Config(NamedTuple):
     @property
     def shared(self) -> bool:
         return any(lines.is_shared(entry.line) for entry in self.entries)
+
+    @property
+    def mentions_us(self) -> bool:
+        """It has our hook, or seems to and cannot be read."""
+        return bool(self.entries) or "git-guard" in self.text
 
     def command(self, host: Host, *, removing: bool = False) -> str:
         """What updates this hook, or removes it."""
@@ -68,22 +74,32 @@ def load(path: str) -> Any:
     return {}
 
 
+def rejected(host: Host, path: str) -> str:
+    """What a JSON file has that keeps the host from reading it. Empty if there is nothing."""
+    if path.endswith(".json"):
+        with suppress(OSError, ValueError):
+            return " and ".join(sorted(jsonc.extensions(textfile.read(path) or "") & {*host.rejects}))
+    return ""
+
+
+def site(host: Host, configs: list[Config], workspace: str) -> Site:
+    project_only = bool(configs) and configs[0].project
+    return Site(
+        workspace, {config.path: config.text for config in configs}, project_only, load, partial(rejected, host)
+    )
+
+
 def configs(host: Host, workspace: str) -> list[Config]:
     """The user's file and plugin first, then the workspace's."""
     found = []
     user_files = host.files(None)
-    plugin_files = list(host.plugin_files(Site(workspace, {}, False, load)))
+    plugin_files = list(host.plugin_files(site(host, [], workspace)))
     for path in dict.fromkeys((*user_files, *plugin_files, *host.files(workspace))):
-        project = path not in (*user_files, *plugin_files)
+        project, text = path not in (*user_files, *plugin_files), ""
         try:
             text = textfile.read(path) or ""
             if entries := editor(host).entries(text):
                 found.append(Config(path, project, text, entries, plugin=path in plugin_files))
         except (OSError, ValueError) as error:
-            found.append(Config(path, project, "", [], cause(error) if isinstance(error, OSError) else str(error)))
+            found.append(Config(path, project, text, [], cause(error) if isinstance(error, OSError) else str(error)))
     return found
-
-
-def hosts_with_hook(workspace: str) -> list[str]:
-    """The hosts that are set to call the guard in this workspace. `doctor` says whether they really do."""
-    return [host.name for host in _hosts.every() if any(config.entries for config in configs(host, workspace))]

@@ -5,12 +5,15 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeVar
 
 from .._base import fs, fspaths
 from .._base.errors import GuardError
 from .._hosts.host import SH, Host
-from . import installed, lines, shared_entry, textfile
+from . import installed, lines, memo, shared_entry, textfile
+
+_Result = TypeVar("_Result")
 
 
 class SettingsEdit(NamedTuple):
@@ -20,7 +23,7 @@ class SettingsEdit(NamedTuple):
     updated: bool = False  # an earlier one was there
 
 
-def _edit(path: str, edit: Callable[[str], str]) -> tuple[str | None, str]:
+def _edit(path: str, edit: Callable[[str], _Result]) -> tuple[str | None, _Result]:
     """The text of a file, if it exists, and what `edit` makes of it."""
     try:
         text = textfile.read(path)
@@ -31,16 +34,20 @@ def _edit(path: str, edit: Callable[[str], str]) -> tuple[str | None, str]:
         ) from None
 
 
-def _memo() -> str:
+def created_memo() -> str:
     """Lists the settings files that we made, which `uninstall` may delete once they are empty again."""
     return os.path.join(fspaths.data_dir(), "created.json")
 
 
+def created_files() -> list[str]:
+    return list(fs.read_json(created_memo()))
+
+
 def _remember(path: str, created: bool) -> None:
-    paths = fs.read_json(_memo())
+    paths = created_files()
     if created != (path in paths):
         with suppress(OSError):
-            fs.write_json(_memo(), {name: True for name in {*paths, path} if created or name != path})
+            fs.write_json(created_memo(), {name: True for name in {*paths, path} if created or name != path})
 
 
 def _place(name: str) -> bool:
@@ -53,9 +60,9 @@ def _place(name: str) -> bool:
     return True
 
 
-def _skill(host: Host, workspace: str | None) -> str:
-    base, folder = (workspace, host.project_skills or f"{host.folder}/skills") if workspace else (host.home(), "skills")
-    return fspaths.absolute(f"{folder}/git-guard/SKILL.md", base)
+def _skill(host: Host, top: str, project: bool) -> str:
+    folder = (host.project_skills or f"{host.folder}/skills") if project else "skills"
+    return fspaths.absolute(f"{folder}/git-guard/SKILL.md", top)
 
 
 def _own_skill(text: str) -> str:
@@ -97,7 +104,13 @@ def install(
 
     edits = {("hook", path): _edit(path, add)}
     if skill:
-        edits["skill", _skill(host, workspace)] = _edit(_skill(host, workspace), _own_skill)
+        skill_path = _skill(host, workspace or host.home(), bool(workspace))
+        edits["skill", skill_path] = _edit(skill_path, _own_skill)
+
+    if workspace:
+        memo.note_project(workspace)
+    else:
+        memo.note_home(host.home(), host.name)
 
     # The bridge comes first, because a running host may pick up its new settings at once.
     placed = [_place(name) for name in ("bridge.sh", *host.placed)]
@@ -129,31 +142,40 @@ def _delete(path: str, top: str) -> None:
             os.rmdir(folder)
 
 
+def remove_hook(host: Host, path: str, top: str) -> list[SettingsEdit]:
+    """Take our entries out of one file, and delete it if it was made only for them."""
+    editor = installed.editor(host)
+    old, new = _edit(path, editor.remove)
+    if new == (old or ""):
+        return []
+    hollow = editor.remove(editor.add("", installed.wanted(host)))
+    ours = path in created_files() or os.path.basename(path).startswith("git-guard.")
+    if new == hollow and ours and not os.path.islink(path):
+        _delete(path, top)
+    else:
+        textfile.write(path, new)
+    return [SettingsEdit("hook", path, True)]
+
+
+def remove_skill(host: Host, top: str, *, project: bool) -> list[SettingsEdit]:
+    """`top` is the project, or the folder of the user's settings. Someone else's skill of that name stays."""
+    path = _skill(host, top, project)
+    with suppress(ValueError):
+        if text := textfile.read(path):
+            _own_skill(text)
+            _delete(path, top)
+            return [SettingsEdit("skill", path, True)]
+    return []
+
+
 def uninstall(host: Host, workspace: str | None = None, *, shared: bool = False) -> list[SettingsEdit]:
     """Remove our entries and our skill. The bridge stays, since other projects' settings may name it."""
-    editor = installed.editor(host)
-
-    def remove(text: str) -> str:
-        return text if workspace and _has_shared(host, text) != shared else editor.remove(text)
-
-    edits = {path: _edit(path, remove) for path in _files_in_scope(host, workspace, shared)}
-    top, hollow = workspace or host.home(), editor.remove(editor.add("", installed.wanted(host)))
-    changes = []
-    for path, (old, new) in edits.items():
-        if new == (old or ""):
-            continue
-        ours = path in fs.read_json(_memo()) or os.path.basename(path).startswith("git-guard.")
-        if new == hollow and ours and not os.path.islink(path):
-            _delete(path, top)
-        else:
-            textfile.write(path, new)
-        changes.append(SettingsEdit("hook", path, True))
-    with suppress(ValueError):
-        if text := textfile.read(_skill(host, workspace)):
-            _own_skill(text)
-            _delete(_skill(host, workspace), top)
-            changes.append(SettingsEdit("skill", _skill(host, workspace), True))
-    return changes
+    paths = _files_in_scope(host, workspace, shared)
+    if workspace:
+        paths = [path for path in paths if _edit(path, partial(_has_shared, host))[1] == shared]
+    top = workspace or host.home()
+    changes = [change for path in paths for change in remove_hook(host, path, top)]
+    return changes + remove_skill(host, top, project=bool(workspace))
 
 
 def steps(host: Host, workspace: str | None) -> list[str]:

@@ -23,6 +23,15 @@ _NOT_INSTALLED = (
     "To get it, run ./install.sh in a clone of git-guard."
 )
 
+# What `uninstall --all` leaves in place of the bridge. A bridge that is merely missing is a fault, and refuses.
+STUB = """\
+#!/bin/sh
+# git-guard was uninstalled. This lets calls run in a project whose hook could not be found and removed.
+# Delete it once no agent's settings mention git-guard.
+cat >/dev/null
+[ "$1" != cursor ] || echo '{}'
+"""
+
 
 class Parts(NamedTuple):
     bridge: str
@@ -37,6 +46,10 @@ def _is_this_python(path: str) -> bool:
     return beside and os.path.realpath(path) == os.path.realpath(sys.executable)
 
 
+def bridge_path() -> str:
+    return os.path.join(fspaths.data_dir(), "bridge.sh")
+
+
 def current(host: str, existing: Iterable[str] = ()) -> Parts:
     """The parts for this installation.
 
@@ -44,7 +57,7 @@ def current(host: str, existing: Iterable[str] = ()) -> Parts:
     """
     names = (parts.python for parts in map(read, existing) if parts)
     python = next(filter(_is_this_python, names), sys.executable)
-    return Parts(os.path.join(fspaths.data_dir(), "bridge.sh"), host, python, fspaths.launcher())
+    return Parts(bridge_path(), host, python, fspaths.launcher())
 
 
 def _quote(word: str) -> str:

@@ -16,6 +16,7 @@ from .._base import fs, fspaths
 from .._base.errors import GuardError
 from .._base.text import printable
 from .._git import Repo
+from . import memo
 
 _HEADER = "#!/bin/sh\n# Written by `git guard install pre-push`; git-guard replaces this file without asking.\n"
 
@@ -206,6 +207,7 @@ def _is_free(repo: Repo, folder: str) -> bool:
 
 def install(repo: Repo) -> str:
     """Install the hook, or bring it up to date. Returns a line to print."""
+    memo.note_project(repo.root)
     _stop_forwarding(repo)
     folder = [each for each in _configured(repo) if each != _forwarders(repo)][-1]
     private = fspaths.within(folder, repo.common_dir)
@@ -224,6 +226,13 @@ def install(repo: Repo) -> str:
     if os.path.lexists(kept := f"{folder}.git-guard/pre-push"):
         return f"{said} The earlier hook still runs, from {_shown(kept)}."
     return said if private else f"{said} It serves every repository that uses this core.hooksPath."
+
+
+def installed_in(repo: Repo) -> list[str]:
+    """The folders in which this repository has the hook."""
+    folders = dict.fromkeys((*_configured(repo), _forwarders(repo)))
+    names = ("pre-push", "pre-push.legacy")
+    return [folder for folder in folders if any(_is_ours(os.path.join(folder, name)) for name in names)]
 
 
 def uninstall(repo: Repo) -> str:

@@ -30,7 +30,10 @@ model_provider = "mock"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
-features = {{ plugins = false, apps = false, daemon_auto_start = false, daemon_updates = false }}
+features.plugins = false
+features.apps = false
+features.daemon_auto_start = false
+features.daemon_updates = false
 
 [model_providers.mock]
 name = "mock"

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from git_guard._setup import installed, installer, lines
+from git_guard._setup import installer, lines
+from git_guard._setup.doctor import standing
 from git_guard._setup.installed import wanted
 
 from stand_ins import HOSTS
@@ -39,6 +40,10 @@ def settings(home):
     return home / ".claude/settings.json"
 
 
+def hosts_with_hook(workspace):
+    return [hook.host for hook in standing.of_hooks(workspace)]
+
+
 def first_line(settings):
     return json.loads(settings.read_text())["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
 
@@ -48,7 +53,7 @@ def test_every_host_is_installed_twice_and_uninstalled(home):
     assert first.stderr == ""
     assert "Next: restart Gemini CLI" in first.stdout and "restart Claude Code" not in first.stdout
     assert "run /hooks" in first.stdout
-    assert installed.hosts_with_hook(str(home)) == list(HOSTS)
+    assert hosts_with_hook(str(home)) == list(HOSTS)
     written = {path: (home / path).stat().st_mtime_ns for path in USER_FILES.values()}
     assert all("git-guard" in (home / path).read_text() for path in written)
     assert len(list(home.rglob("skills/git-guard/SKILL.md"))) == len(HOSTS)
@@ -73,8 +78,8 @@ def test_project_scope_is_the_top_of_the_worktree(project, home):
     before = tree(project.path)
     done = guard("install", *names, "--project", "--skill", cwd=project / "src", check=True)
     assert ".claude/settings.local.json names paths on this machine" in done.stderr
-    assert installed.hosts_with_hook(str(project.path)) == names
-    assert installed.hosts_with_hook(str(home)) == []
+    assert hosts_with_hook(str(project.path)) == names
+    assert hosts_with_hook(str(home)) == []
     assert "uninstall claude --project" in project.guard("uninstall", "claude").stderr
     project.guard("uninstall", *names, "--project", check=True)
     assert tree(project.path) == before
@@ -166,14 +171,14 @@ def test_with_no_host_those_found_are_offered(home, stand_in):
     stand_in("kimi", "exit 0")
     listed = guard("install", check=True).stdout
     assert [name for name in HOSTS if f"git guard install {name}" in listed] == ["kimi", "codex"]
-    assert installed.hosts_with_hook(str(home)) == []
+    assert hosts_with_hook(str(home)) == []
 
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"n\ny\n")
     subprocess.run(["git", "guard", "install"], stdin=terminal, stdout=terminal, check=True, timeout=60)
     os.close(keyboard)
     os.close(terminal)
-    assert installed.hosts_with_hook(str(home)) == ["codex"]
+    assert hosts_with_hook(str(home)) == ["codex"]
 
 
 def test_pre_push_is_a_hook_of_the_repository(repo):
@@ -224,12 +229,12 @@ def test_install_sh_uses_the_scripts_folder_on_windows(home, stand_in):
     """Stand-ins play Git Bash's `uname`, and the uv that makes an environment as it would there."""
     scripts = home / ".local/share/git-guard/venv/Scripts"
     stand_in("uname", "echo MINGW64_NT-10.0")
-    stand_in("guard", f'echo "$1" >>"{home}/called"')
+    stand_in("guard", f'[ "$2" = -h ] && echo --purge || echo "$1" >>"{home}/called"')
     stand_in(
         "uv", f'[ "$1" = venv ] || {{ mkdir -p "{scripts}"; cp "$(command -v guard)" "${{6%/*}}/git-guard.exe"; }}'
     )
     run(CHECKOUT / "install.sh", "codex", check=True)
     assert (home / ".local/bin/git-guard.exe").resolve() == scripts / "git-guard.exe"
     run(CHECKOUT / "install.sh", "--uninstall", check=True)
-    assert (home / "called").read_text().split() == ["completion", "demo", "install", "uninstall", "schedule"]
+    assert (home / "called").read_text().split() == ["completion", "demo", "install", "uninstall"]
     assert not list((home / ".local/bin").iterdir())

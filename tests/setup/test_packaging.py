@@ -7,6 +7,7 @@ import shutil
 import sys
 
 import pytest
+from upgrade.releases import RELEASES
 
 from support import CHECKOUT, Project, run
 from warming import processes_in, ready, until
@@ -54,12 +55,18 @@ def test_the_demo_and_a_warm_hook_work(clone, home, source, repo):
     until(lambda: not processes_in(home))
 
 
-@pytest.mark.parametrize("installer", ["venv", "uv"])
-def test_install_sh(clone, home, installer):
+@pytest.fixture
+def tools(home):
+    """A folder for PATH, which puts the real schedulers out of reach."""
     tools = Project(home / "tools")
     (tools / "python3").symlink_to(os.path.realpath(sys.executable))
-    for scheduler in ("crontab", "systemctl", "launchctl"):  # so that the real ones are out of reach
+    for scheduler in ("crontab", "systemctl", "launchctl"):
         tools.write(scheduler, "#!/bin/sh\nexit 1\n").chmod(0o755)
+    return tools
+
+
+@pytest.mark.parametrize("installer", ["venv", "uv"])
+def test_install_sh(clone, home, repo, tools, installer):
     if installer == "uv":
         run(sys.executable, "-m", "pip", "install", "--quiet", "--target", home / "uv", "uv", check=True)
         (tools / "uv").symlink_to(home / "uv/bin/uv")
@@ -72,9 +79,33 @@ def test_install_sh(clone, home, installer):
     if shutil.which("man"):
         assert "SYNOPSIS" in run("git", "guard", "--help", env=env, check=True).stdout
 
-    run(clone / "install.sh", "--uninstall", env=env, check=True)
+    repo.guard("install", "claude", "--project", env=env, check=True)
+    repo.write("NOTES.md")
+    repo.guard("rm", "NOTES.md", env=env, check=True)
+    assert "~/project: 1 transaction" in run(clone / "install.sh", "--uninstall", env=env, check=True).stdout
     assert run("git", "guard", "status", env=env).returncode == 1
-    assert not any("git-guard" in path.read_text() for path in home.glob(".claude/*.json"))
+    assert not list(home.glob("**/.claude/*.json")) and not (home / ".local/share/git-guard").exists()
+    assert repo.git("for-each-ref", "refs/agent-guard/")
+
+    assert "in all" in run(clone / "install.sh", "--purge", env=env, check=True).stdout
+    assert not repo.git("for-each-ref", "refs/agent-guard/") and not list(home.glob(".local/*/git-guard"))
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_install_sh_removes_an_earlier_release(clone, home, repo, tools, release):
+    old = Project(home / "release")
+    run("git", "archive", "--output", home / "release.tar", release, cwd=CHECKOUT, check=True)
+    run("tar", "-xf", home / "release.tar", "-C", old.path, check=True)
+    env = {"PATH": f"{home}/.local/bin:{tools.path}:/usr/bin:/bin"}
+    run(old / "install.sh", "claude", "kimi", env=env, check=True)
+    repo.write("NOTES.md")
+    for command in (["install", "claude", "--project"], ["rm", "NOTES.md"]):
+        run("git", "guard", *command, cwd=repo.path, env=env, check=True)
+
+    assert "temporary" not in run(clone / "install.sh", "--uninstall", "--purge", env=env, check=True).stdout
+    assert not list(home.glob("**/.claude/*.json")) and not (home / ".kimi-code/config.toml").exists()
+    assert not repo.git("for-each-ref", "refs/agent-guard/") and not (home / ".local/state/git-guard").exists()
+    assert os.listdir(home / ".local/share/git-guard") == ["bridge.sh"]
 
 
 def test_the_dev_container_recipe_outlives_a_rebuild(clone, repo, tmp_path):

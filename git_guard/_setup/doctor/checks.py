@@ -10,9 +10,9 @@ from ..._base import environment, fspaths
 from ..._base.errors import GuardError, cause
 from ..._base.text import ago, one_line
 from ..._hosts import processes, receipts
-from ..._hosts.host import IN_A_SKILL, INTERRUPT, OF_A_TURN, Finding, Host, Site, State, obstacle
+from ..._hosts.host import IN_A_SKILL, INTERRUPT, OF_A_TURN, Finding, Host, State, is_set, obstacle
 from .. import installed, lines, shared_entry, textfile
-from ..formats import Entry, jsonc, plugins
+from ..formats import Entry, plugins
 from ..installed import Config
 from . import live, probe
 
@@ -46,7 +46,8 @@ def _coverage(host: Host, config: Config) -> Iterator[Finding]:
         entries = [entry for entry in config.entries if entry.event == event]
         matchers = [entry.matcher for entry in entries if entry.enabled]
         if not matchers:
-            reason = "is disabled, or set to run in the background" if entries else "is missing"
+            disabled = f"is disabled, or set to run in the background, in {fspaths.tilde(config.path)}"
+            reason = disabled if entries else "is missing"
             lacking = _WITHOUT.get(event) or _WITHOUT.get(kind, "")
             yield Finding("configured", state, f"the {event} hook {reason}{lacking}", hint)
             continue
@@ -77,6 +78,8 @@ def _placed_file(path: str, hint: str) -> Finding:
     check = "bridge" if name == "bridge.sh" else "plugin"
     if not text:
         return Finding(check, "problem", f"{fspaths.tilde(path)} is missing, empty or unreadable", hint)
+    if text == lines.STUB:
+        return Finding(check, "problem", f"{fspaths.tilde(path)} is the stub that uninstalling left", hint)
     if text != textfile.shipped_text(name):
         return Finding(check, "warning", f"{fspaths.tilde(path)} is not this version's", hint)
     return Finding(check, "ok", fspaths.tilde(path))
@@ -146,23 +149,51 @@ def _plugin(host: Host, config: Config) -> Iterator[Finding]:
         yield obstacle(f"{where} has been changed; {host.title} skips a damaged plugin silently", hint)
 
 
-def _site(configs: list[Config], workspace: str) -> Site:
-    return Site(workspace, {config.path: config.text for config in configs}, configs[0].project, installed.load)
-
-
 def obstacles(host: Host, configs: list[Config], workspace: str) -> Iterator[Finding]:
     """What the host's settings hold against the hook. Its own file knows them. No program is started."""
     for config in configs:
-        if host.rejects and (found := jsonc.extensions(config.text) & {*host.rejects}):
+        if found := installed.rejected(host, config.path):
             detail = f"{host.title} cannot read {fspaths.tilde(config.path)}"
-            yield obstacle(f"{detail}, which has {' and '.join(sorted(found))}", "make it plain JSON")
-    yield from host.obstacles(_site(configs, workspace))
+            yield obstacle(f"{detail}, which has {found}", "make it plain JSON")
+    yield from host.obstacles(installed.site(host, configs, workspace))
     for flag, variable in host.skipping_flags.items():
-        if environment.get(variable).lower() in ("1", "true", "yes", "on"):
+        if is_set(environment.get(variable)):
             yield obstacle(f"hooks are off: {variable} is set, which is what {flag} does", "unset it")
     if host.format == "plugin":
         for config in configs:
             yield from _plugin(host, config)
+
+
+def _configured(host: Host, config: Config) -> Iterator[Finding]:
+    """Is the hook in this file whole, and is all there that it names?"""
+    where = fspaths.tilde(config.path)
+    if config.fault:
+        yield Finding("configured", "problem", f"cannot read {where}: {config.fault}")
+        return
+    yield Finding("configured", "ok", where)
+    yield from _coverage(host, config)
+    for entry in config.entries:
+        yield from _form(host, config, entry)
+    for line in dict.fromkeys(entry.line for entry in config.entries):
+        yield from _files(host, config, line)
+
+
+def from_files(host: Host, config: Config, workspace: str) -> list[Finding]:
+    """All that can be said about the hook in one file without starting a program."""
+    findings = list(_configured(host, config))
+    if config.entries:
+        findings += obstacles(host, [config], workspace)
+        findings += host.trust(installed.site(host, [config], workspace))
+    return findings
+
+
+def _probes(host: Host, config: Config) -> Iterator[Finding]:
+    gates = (entry.line for entry in config.entries if host.events.get(entry.event, "before") == "before")
+    for line in dict.fromkeys(gates):
+        try:
+            yield from probe.run(host, line)
+        except (GuardError, OSError) as error:
+            yield Finding("probe", "problem", f"could not be run: {cause(error)}")
 
 
 def _start(host: Host) -> Finding:
@@ -202,25 +233,13 @@ def _fired(host: Host, start: Finding) -> Finding:
 
 def examine(host: Host, workspace: str, *, probing: bool = False, live_limit: float = 0) -> list[Finding]:
     """All that can be said about one host's hook in this workspace. A `live_limit` runs the host itself."""
-    findings = []
+    findings: list[Finding] = []
     configs = installed.configs(host, workspace)
     working = [config for config in configs if config.entries]
     for config in configs:
-        where = fspaths.tilde(config.path)
-        if config.fault:
-            findings.append(Finding("configured", "problem", f"cannot read {where}: {config.fault}"))
-            continue
-        findings += [Finding("configured", "ok", where), *_coverage(host, config)]
-        for entry in config.entries:
-            findings += _form(host, config, entry)
-        gates = {each.line for each in config.entries if host.events.get(each.event, "before") == "before"}
-        for line in dict.fromkeys(each.line for each in config.entries):
-            findings += _files(host, config, line)
-            if probing and line in gates:
-                try:
-                    findings += probe.run(host, line)
-                except (GuardError, OSError) as error:
-                    findings.append(Finding("probe", "problem", f"could not be run: {cause(error)}"))
+        findings += _configured(host, config)
+        if probing:
+            findings += _probes(host, config)
     if not configs:
         findings.append(Finding("configured", "problem", "no", f"run `git guard install {host.name}`"))
     if not working:
@@ -228,12 +247,12 @@ def examine(host: Host, workspace: str, *, probing: bool = False, live_limit: fl
 
     start = _start(host)
     clear = Finding("settings", "ok", "no known setting or saved allow rule defeats the hook")
-    site = _site(working, workspace)
+    site = installed.site(host, working, workspace)
     findings += [*obstacles(host, working, workspace), *host.version_obstacles(site, _major(start))] or [clear]
     if host.skipping_flags:
         flags = " or ".join(host.skipping_flags)
         findings.append(Finding("settings", "note", f"a session that is started with {flags} runs no hook"))
-    findings += [*host.trust(site), start]
+    findings += [*host.confirmed_trust(site), start]
     tested = []
     if live_limit and start.state == "problem":
         tested = [live.not_verified("the host cannot run the hook")]
