@@ -12,7 +12,7 @@ import pytest
 from git_guard._setup import installer
 
 from stand_ins import HOSTS
-from support import Project, guard, run, tree
+from support import CHECKOUT, Project, guard, run, tree
 
 WITH_PROJECTS = [name for name, host in HOSTS.items() if host.project_files]
 LOCAL = ".claude/settings.local.json"
@@ -224,5 +224,14 @@ def test_a_mistaken_command_removes_nothing(saved, arguments):
     assert our_refs(saved)
 
 
-def test_an_agent_may_not_purge(repo):
-    assert repo.check("git guard uninstall --purge").decision in ("ASK", "BLOCK")
+@pytest.mark.parametrize(
+    "command", ["git guard uninstall --purge", "./install.sh --purge", "sh install.sh --uninstall"]
+)
+def test_an_agent_may_not_do_it(repo, command):
+    shutil.copy(CHECKOUT / "install.sh", repo.path)
+    assert repo.check(command).code == repo.check("git guard uninstall claude").code != repo.check("ls").code
+
+
+def test_an_agent_may_run_another_projects_installer(repo):
+    repo.write("install.sh", "#!/bin/sh\necho done\n").chmod(0o755)
+    assert repo.check("./install.sh --uninstall --purge").decision == "ALLOW"

@@ -9,15 +9,18 @@ from ..._shell.bash import certainty
 from ..._shell.invocations import UNKNOWN, Invocation, Word
 from .. import texts
 from ..line import Line
-from ..model import Effect
+from ..model import Effect, tampering
 from . import reading
 
 _FUNCTION = r"(?m)^(?:function +([\w:-]+)|([\w:-]+) *\(\))"
+_OUR_INSTALLER = "# Installs git-guard for the current user"
 
 
 def file(name: Word, caller: Invocation, line: Line) -> Iterator[Effect]:
     """`sh x.sh` and `source x.sh`. The caller's words are the script's `$0`, `$1` and so on."""
     if script := texts.of_file(name, caller, line):
+        if _OUR_INSTALLER in script and any(word.text in ("--uninstall", "--purge") for word in caller.args):
+            yield tampering("uninstalls the guard")
         caller = caller._replace(doubtful=caller.doubtful or texts.is_stale(name, caller, line))
         yield from reading.read(script, _parser(Word(script), caller, line, name), line)
 
