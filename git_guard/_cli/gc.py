@@ -49,15 +49,15 @@ def gc(
     with meter.showing("Collecting", unless=quiet or as_json):
         for each in keeping.gc(request, limits, output.warning, everywhere=everywhere, dry_run=dry_run, mend=repair):
             with meter.aside():
-                results.append(_tell(each, everywhere, dry_run, quiet or as_json))
+                results.append(_tell(each, dry_run, quiet or as_json))
     if as_json:
         output.print_json([result for result in results if result])
     return int(None in results)
 
 
-def _tell(collected: keeping.Collected, everywhere: bool, dry_run: bool, quiet: bool) -> dict[str, object] | None:
+def _tell(collected: keeping.Collected, dry_run: bool, quiet: bool) -> dict[str, object] | None:
     """Print what became of one workspace, and return that as JSON unless it failed."""
-    folder, most, report, repaired = collected
+    folder, most, report, repaired, is_one_of_all = collected
     if isinstance(report, Exception):
         output.error(f"{folder}: {cause(report)}")
         return None
@@ -65,7 +65,7 @@ def _tell(collected: keeping.Collected, everywhere: bool, dry_run: bool, quiet: 
         for steps, breaks, versions in repaired:
             lost = f"{count(breaks, 'break')} and {count(versions, 'lost version')} of files"
             print(f"Repaired a timeline. It has {count(steps, 'step')}, with {lost}.")
-        _print(report, f"{printable(fspaths.tilde(folder))}: " if everywhere else "", dry_run)
+        _print(report, f"{printable(fspaths.tilde(folder))}: " if is_one_of_all else "", dry_run)
     for problem in report.damaged:
         output.warning(f"a timeline of {folder} was not collected: {problem}")
         output.hint(REPAIR)

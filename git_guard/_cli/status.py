@@ -66,6 +66,7 @@ def _lines(facts: Overview, paint: Paint) -> Iterator[str]:
     kept = f"kept for {facts.retention_days:g} days" if facts.retention_days is not None else "kept for good"
     collected = "on a schedule" if facts.scheduled else "now and then"
     yield row("Storage", f"{size(facts.bytes)} of {size(facts.max_store)}, {kept}, collected {collected}")
+    yield row("All stores", f"{size(facts.total_bytes)} of {size(facts.max_total)}")
     if facts.private_store:
         yield row("Private", fspaths.tilde(facts.private_store))
     yield from (row("Note", note, "yellow") for note in facts.notes)
@@ -75,6 +76,9 @@ def _lines(facts: Overview, paint: Paint) -> Iterator[str]:
     if facts.not_covered:
         yield "Not covered:"
         yield from (f"  {paint(printable(item), 'yellow')}" for item in facts.not_covered)
+    if facts.regenerable:
+        yield "Left out as regenerable, apart from what a file tool edits there:"
+        yield f"  {some(facts.regenerable, 12)}"
 
 
 def _local(time: str) -> str:

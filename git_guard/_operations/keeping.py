@@ -8,6 +8,7 @@ from .._base import fs
 from .._base.errors import GuardError
 from .._base.fspaths import tilde
 from .._base.request import Caller, Request
+from .._base.text import size
 from .._collect import collect, machine, unpushed_copies, upkeep
 from .._collect.collect import Limits, Report
 from .._collect.repair import Repaired, repair
@@ -23,7 +24,8 @@ class Collected(NamedTuple):
     workspace: str
     max_store: int
     result: Report | GuardError | OSError
-    repaired: Sequence[Repaired] = ()
+    repaired: Sequence[Repaired]
+    is_one_of_all: bool
 
 
 @operation
@@ -75,11 +77,13 @@ def gc(
                         unpushed_copies.finish(catalog.workspace, private)
                 report = collect.collect(catalog, its, dry_run)
             freed += max(used - report.size, 0) if dry_run else 0
-            yield Collected(catalog.workspace.root, max_store, report, repaired)
+            yield Collected(catalog.workspace.root, max_store, report, repaired, everywhere)
         except (GuardError, OSError) as error:
             if not everywhere:
                 raise
-            yield Collected(catalog.workspace.root, max_store, error)
+            yield Collected(catalog.workspace.root, max_store, error, (), everywhere)
+    if usage.of_machine() - freed > total:
+        warn(f"all stores together keep over guard.maxTotal ({size(total)}): the rest is pinned, saved or recent")
 
 
 def _repair(catalog: Catalog) -> list[Repaired]:

@@ -15,9 +15,11 @@ from .._collect import upkeep
 from .._git import GitError
 from .._reach import neighbours
 from .._restore.transactions.newest import with_work
-from .._store import auditlog, holdings, layout, marks, measuring, places, restriction
+from .._store import auditlog, holdings, layout, marks, measuring, places, restriction, usage
 from .._store.catalog import Catalog
 from .._store.marks import time_of
+from .._store.room import SLIGHT, Room
+from .._store.versions import LARGE
 from .._timeline import folders, labels, snapshot, steps
 from .._timeline.timeline import Timeline, every_timeline, locate, own_chain, pause_of
 from .._workspace import Workspace
@@ -27,6 +29,7 @@ from .targets import newest_call
 
 Mode = Literal["restricted", "normal"]
 _RECENT_DAYS = 7
+_MAX_LISTED = 200
 
 
 class Modes(NamedTuple):
@@ -100,6 +103,9 @@ class Overview(NamedTuple):
     interruptions: Interruptions
     hooks: list[Hook]
     guarded: bool  # some host has the hook, and nothing is known to keep it from running
+    regenerable: list[str]  # what snapshots leave out as such
+    total_bytes: int  # of all stores
+    max_total: int
 
     @property
     def checkpointed_at(self) -> int | None:
@@ -116,6 +122,8 @@ def overview(request: Request, hooks_in: Callable[[str], list[Hook]]) -> Overvie
         off = [hook for hook in hooks if hook.state == "off"]
         unguarded = [f"anything that {hook.host} does, since its hook does not run" for hook in off]
         guarded = len(off) < len(hooks)
+        gaps, regenerable = _left_out(workspace)
+        others = (store for store in places.every_store() if store not in catalog.privates)
         return Overview(
             workspace=workspace.root,
             repository=workspace.repo.common_dir if workspace.repo else None,
@@ -133,13 +141,16 @@ def overview(request: Request, hooks_in: Callable[[str], list[Hook]]) -> Overvie
             max_store=settings.max_store,
             retention_days=settings.retention / DAY if settings.retention != float("inf") else None,
             scheduled=upkeep.is_scheduled(),
-            not_covered=[*unguarded, *_not_covered(catalog, used)],
+            not_covered=[*unguarded, *_without_room(catalog, used), *gaps],
             timeline=span,
             notes=settings.notes,
             covered=[] if off and not guarded else list(_covered(workspace)),
             interruptions=_interruptions(catalog),
             hooks=hooks,
             guarded=guarded,
+            regenerable=regenerable[:_MAX_LISTED],
+            total_bytes=used + sum(map(usage.estimate, others)),
+            max_total=settings.max_total,
         )
 
 
@@ -172,30 +183,40 @@ def _timelines(catalog: Catalog) -> tuple[Span | None, list[str]]:
     return span, checkpoints
 
 
-def _not_covered(catalog: Catalog, used: int) -> list[str]:
+def _without_room(catalog: Catalog, used: int) -> list[str]:
     here, settings = catalog.workspace, catalog.workspace.settings
+    if used >= settings.max_store:
+        return ["anything new: the store is full; run `git guard gc`, or raise guard.maxStore"]
+    for private in catalog.privates[:1]:
+        for least in (SLIGHT, LARGE):
+            if refusal := Room(here, private).refusal(least + 1):
+                return [f"new content over {size(least)}, unless a collection makes room: {refusal}"]
+    return []
+
+
+def _left_out(here: Workspace) -> tuple[list[str], list[str]]:
+    """What is not covered, and apart from that, what is regenerable."""
+    settings, regenerable = here.settings, list[str]()
     if not settings.takes_snapshots:
         uncovered = ["scripts and file tools: guard.checkpoint is false"]
     elif why := folders.why_no_timeline(here):
         uncovered = [f"files that a call does not name: {why}"]
     else:
-        uncovered = _gaps(here)
+        uncovered, regenerable = _gaps(here)
     if settings.takes_snapshots:
         for there in neighbours.included(here):
-            uncovered += [f"in {fspaths.tilde(there.root)}, {gap}" for gap in _gaps(there)]
+            uncovered += [f"in {fspaths.tilde(there.root)}, {gap}" for gap in _gaps(there)[0]]
     uncovered += [f"{fspaths.tilde(path)}, of guard.include: {why}" for path in here.included if (why := _unfit(path))]
-    if used >= settings.max_store:
-        uncovered.insert(0, "anything new: the store is full; run `git guard gc`, or raise guard.maxStore")
-    return uncovered
+    return uncovered, regenerable
 
 
-def _gaps(workspace: Workspace) -> list[str]:
+def _gaps(workspace: Workspace) -> tuple[list[str], list[str]]:
     """What a snapshot would leave out if it were taken now."""
     chain = own_chain(workspace)
-    gaps = snapshot.foresee(workspace, chain)[0]
+    gaps, regenerable = snapshot.foresee(workspace, chain)
     if chain and (pause := pause_of(chain).until - time.time()) > 0:
         gaps.insert(0, f"scripts and file tools: snapshots were too slow, and are paused for {pause:.0f} s")
-    return gaps
+    return gaps, regenerable
 
 
 def _unfit(included: str) -> str:
@@ -209,7 +230,8 @@ def _covered(here: Workspace) -> Iterator[str]:
     if settings.takes_snapshots:
         if not folders.why_no_timeline(here):
             kinds = "with ignored files" if here.repo else "with files"
-            yield f"this {'repository' if here.repo else 'folder'}, {kinds} up to {size(settings.max_file)} each"
+            place = "repository" if here.repo else "folder"
+            yield f"this {place}, {kinds} up to {size(settings.max_file)} each, unless they are regenerable"
         yield from (f"{fspaths.tilde(path)}, of guard.include" for path in here.included if not _unfit(path))
         yield "other repositories and outside files that a call names"
     yield f"whatever a command's own words destroy, up to {size(settings.max_size)}"

@@ -51,7 +51,7 @@ class Room:
 
     def take(self, wanted: int) -> bool:
         """Count a file, if it fits."""
-        if refusal := self._refusal(wanted):
+        if refusal := self.refusal(wanted):
             self.reason = self.reason or f"{refusal}; see `git guard status`"
             return False
         self.taken += wanted
@@ -71,8 +71,8 @@ class Room:
         if refused := self.refused(sizes):
             fs.write_json(places.own(self.private, _IN_VAIN), {"sizes": refused})
 
-    def _refusal(self, wanted: int) -> str:
-        """So little as most calls store is not held against the other stores and the disk."""
+    def refusal(self, wanted: int) -> str:
+        """Why a file would not fit. So little as most calls store is not held against other stores and the disk."""
         settings, total = self.settings, self.taken + wanted
         limits = [("guard.maxStore", settings.max_store, self.used)]
         if total > SLIGHT:

@@ -94,3 +94,9 @@ def test_the_last_of_a_disk_is_left_free(home, monkeypatch):
     assert any("thesis" in note and "NOT saved" in note for note in work.said)
     work.undo()
     assert (work / "note").read_text() == "mine"
+
+
+def test_status_gives_the_space_of_all_stores(home, collections):
+    project_with_history(home, "other", 3)
+    status = json.loads(project_with_history(home, "work", 1).guard("status", "--json").stdout)
+    assert SIZE < status["bytes"] < 1.1 * SIZE and 4 * SIZE < status["total_bytes"] < 5.2 * SIZE

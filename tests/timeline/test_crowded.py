@@ -1,5 +1,6 @@
 """Folders with many files, and regenerable ones: what is covered there, and what is said of the rest."""
 
+import json
 import time
 
 import pytest
@@ -111,3 +112,9 @@ def test_a_patched_file_outlives_its_regenerable_folder(work, folder):
 def test_a_file_tool_may_make_the_regenerable_folder(work):
     work.undo(work.edit("node_modules/x/index.js", "new"))
     assert not (work / "node_modules/x/index.js").exists()
+
+
+def test_status_names_what_is_left_out_as_regenerable(work):
+    work.write("node_modules/x/index.js")
+    assert "regenerable, apart from what a file tool edits there:\n  node_modules/" in work.guard("status").stdout
+    assert json.loads(work.guard("status", "--json").stdout)["regenerable"] == ["node_modules/"]

@@ -9,7 +9,7 @@ from ... import _git
 from ..._base import fs, fspaths
 from ..._base.errors import GuardError
 from ..._git import Repo
-from ..._store import places, usage
+from ..._store import measuring, places
 from ..._store.layout import TRANSACTIONS
 from ..._store.pack import is_kept_by_us, pack_path
 
@@ -62,7 +62,7 @@ def _reason_to_keep(repo: Repo) -> str:
 def measure(repo: Repo) -> InRepository:
     size = size_of(places.own(repo))
     with suppress(_git.GitError):  # damaged work can be purged all the same
-        size += usage.measure(repo)
+        size += measuring.measure(repo)
     return InRepository(repo, len(_git.refs(repo, TRANSACTIONS)), size, _reason_to_keep(repo))
 
 
