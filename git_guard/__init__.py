@@ -4,8 +4,8 @@ The interface is the ``git guard`` command, and the names in ``__all__``. Every 
 """
 
 __all__ = [
-    "BadArgument", "Call", "Change", "Error", "File", "RefChange", "Refused", "Restored", "Step", "Verdict",
-    "check", "guarded", "rewind", "timeline", "undo",
+    "BadArgument", "Call", "Change", "ConfigChange", "Error", "File", "RefChange", "Refused", "Restored", "Step",
+    "Verdict", "check", "guarded", "rewind", "timeline", "undo",
 ]  # fmt: skip
 
 # Every hook imports this package, so its names are loaded on first use, and `typing` not at all.
@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ._api.errors import BadArgument, Error, Refused
     from ._api.functions import check, guarded, rewind, timeline, undo
-    from ._api.records import Call, Change, File, RefChange, Restored, Step, Verdict
+    from ._api.records import Call, Change, ConfigChange, File, RefChange, Restored, Step, Verdict
     from ._base.version import __version__ as __version__
 else:
 

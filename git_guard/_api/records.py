@@ -46,6 +46,14 @@ class RefChange:
 
 
 @dataclass(kw_only=True)
+class ConfigChange:
+    """How a step changed a config key's values. None means that it was not set, and [] that it had a credential."""
+
+    from_: list[str | None] | None
+    to: list[str | None] | None
+
+
+@dataclass(kw_only=True)
 class Step:
     """One change to the workspace, and who made it."""
 
@@ -66,6 +74,7 @@ class Step:
     changes: list[Change]
     refs: dict[str, RefChange]
     index: list[str]
+    config: dict[str, ConfigChange] = field(default_factory=dict)
     txid: str | None
     not_covered: list[str]
     elsewhere: list[str]
@@ -95,6 +104,7 @@ class Restored:
     index: list[str]
     refs: dict[str, str | None]
     stashes: list[str]
+    config: dict[str, list[str | None] | None] = field(default_factory=dict)
     displaced: str | None
     warnings: list[str]
     not_restored: list[str]
@@ -112,7 +122,8 @@ def make(kind: type[_Record], report: dict[str, Any], **nested: Any) -> _Record:
 def step(report: dict[str, Any]) -> Step:
     changes = [Change(path=each["path"], change=each["change"], from_=each.get("from")) for each in report["changes"]]
     refs = {name: RefChange(from_=each["from"], to=each["to"]) for name, each in report["refs"].items()}
-    return make(Step, report, changes=changes, refs=refs)
+    config = {key: ConfigChange(from_=each["from"], to=each["to"]) for key, each in report["config"].items()}
+    return make(Step, report, changes=changes, refs=refs, config=config)
 
 
 def restored(report: dict[str, Any]) -> Restored:

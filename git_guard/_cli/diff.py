@@ -1,5 +1,6 @@
 """`git guard diff`."""
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -9,7 +10,7 @@ import typer
 from .._base.text import count, some
 from .._operations import comparing
 from .._reach.choosing import NothingNew, Selection
-from . import context, output, selecting, steptext
+from . import configtext, context, output, selecting, steptext
 from .output import ColorOption
 from .selecting import LastOption, SessionOption, TurnOption
 from .timeline import StatOption
@@ -41,17 +42,20 @@ def diff(
         for line in (str(nothing), *nothing.hints):
             output.hint(line)
         return
+    # `git apply` passes over lines that come before the first file.
+    config = [os.fsencode(f"# config {clause}\n") for clause in configtext.clauses(found.config)]
     if stat:
         added, removed = sum(each.added for each in found.changes), sum(each.removed for each in found.changes)
         total = f"{count(len({each.path for each in found.changes}), 'path')} changed, +{added} -{removed}"
-        output.page([*steptext.stat_lines(found.changes, output.painter(color)), total])
+        lines = (*steptext.stat_lines(found.changes, output.painter(color)), *steptext.config_lines(found.config))
+        output.page([*lines, total])
     elif sys.stdout.isatty() or color == "always":
-        output.page(steptext.patch_lines(found.patch, output.painter(color)))
+        output.page(steptext.patch_lines([*config, *found.patch], output.painter(color)))
     else:  # the very bytes, as a patch needs them
-        sys.stdout.buffer.writelines(found.patch)
+        sys.stdout.buffer.writelines([*config, *found.patch])
     for warning in found.warnings:
         output.warning(warning)
-    if not (found.patch or stat):
+    if not (found.patch or config or stat):
         output.hint(_why_no_patch(found, wanted))
 
 

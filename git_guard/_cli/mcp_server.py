@@ -131,7 +131,8 @@ class _Tools:
             warnings = list(found.warnings)
             if len(patch) > _LONGEST_PATCH:
                 warnings.append(f"the patch is cut at {_LONGEST_PATCH:,} of {len(patch):,} bytes")
-            return {"patch": patch[:_LONGEST_PATCH].decode(errors="replace"), "warnings": warnings}
+            text = patch[:_LONGEST_PATCH].decode(errors="replace")
+            return {"patch": text, "config": reports.config(found.config), "warnings": warnings}
 
     def undo(
         self, step: str, paths: list[str] | None = None, cwd: str | None = None, dry_run: bool = False

@@ -10,7 +10,7 @@ from .._operations.putback import PutBack
 from .._restore.plan import GitChange, Plan, Write
 from .._store.snapshots import Snapshot
 from .._timeline import turns
-from . import context, steptext
+from . import configtext, context, steptext
 
 _LISTED = 20
 _DOING = {"undo": "Undoing", "redo": "Taking back", "rewind": "Rewinding", "restore": "Restoring"}
@@ -108,6 +108,12 @@ def _git(change: GitChange, plan: Plan) -> Iterator[str]:
     listed, wanted = change.stashes
     yield from (f"stash    {printable(message)}" for _, message in change.new_stashes)
     yield from (f"unstash  {printable(message)}" for oid, message in listed if (oid, message) not in wanted)
+    for key, (was, values) in change.config.items():
+        if values != was:
+            what = (
+                f"unset {printable(key)}" if values is None else f"set {printable(key)} to {configtext.shown(values)}"
+            )
+            yield f"config   {what}{where}"
     if change.operation:
         resumes = any(new for _, new in change.operation.values())
         yield f"{'resume' if resumes else 'end':<8} the merge or rebase{where}"

@@ -11,7 +11,7 @@ from .._operations import browsing, listing, reports
 from .._operations.browsing import Turn
 from .._store.catalog import Transaction
 from .._store.manifest import GitState
-from .._store.snapshots import is_id
+from .._store.snapshots import is_id, net_config
 from .._timeline import turns
 from . import context, output, steptext
 from .log import NOT_RUN, STATE_COLORS
@@ -60,6 +60,7 @@ def _turn(turn: Turn, paint: Paint) -> Iterator[str]:
     rows = steptext.rows(iter(turn.steps), steptext.terminal_width(), paint)
     yield from ("", *(row.text for row in rows if row.kind == "step"), "")
     yield from (f" {line}" for line in steptext.stat_lines(turn.changes, paint))
+    yield from (f" {line}" for line in steptext.config_lines(net_config([each.snapshot for each in turn.steps])))
     yield from _ways_on(id, turn.undone, turn.patch, paint)
 
 

@@ -14,8 +14,10 @@ from .._base import fspaths
 from .._base.request import Caller
 from .._base.text import count, one_line, printable, some
 from .._operations.browsing import Step, Turn
-from .._store.snapshots import Snapshot
+from .._store.configkeys import Values
+from .._store.snapshots import Changes, Snapshot, net_config
 from .._timeline import steps, turns
+from . import configtext
 from .output import Paint
 
 if TYPE_CHECKING:
@@ -96,6 +98,8 @@ def _prompt_row(step: Step, width: int, paint: Paint) -> str:
 
 def _title_and_labels(step: Step, room: int, paint: Paint) -> str:
     flags = [*labels(step), *(["partly covered"] if step.snapshot.not_covered else [])]
+    if step.snapshot.delta.config:
+        flags.append("config")
     end = "".join(f" ({flag})" for flag in flags)
     text = title(step.snapshot) or (f'commit "{step.subject}"' if step.subject else "")
     if step.worktree and step.snapshot.by != "agent":
@@ -125,6 +129,8 @@ def _amount_of(turn: Turn, paint: Paint) -> str:
         return paint("no changes", "dim")
     files = count(sum(not change.folder for change in turn.changes), "file")
     amount = f"{count(len(turn.steps), 'step'):<7}  {files} {_counts(turn.changes, paint)}".rstrip()
+    if net_config([step.snapshot for step in turn.steps]):
+        amount += ", config"
     return amount + paint(" (undone)" if turn.undone else "", "red")
 
 
@@ -197,6 +203,7 @@ def _git_state(step: Snapshot) -> str:
     names = [name.split("/", 2)[-1] for name in delta.refs if name == "HEAD" or name.startswith("refs/")]
     if any(delta.stashes):
         names.append("stash")
+    names += delta.config
     return some(names, 2) or ("index" if delta.indexed else "merge or rebase" if delta.operation else "")
 
 
@@ -227,6 +234,11 @@ def git_lines(step: Snapshot) -> Iterator[str]:
     yield from (f"unstashed {printable(text)}" for oid, text in before if (oid, text) not in after)
     if delta.operation:
         yield "changed   the state of a merge or rebase"
+    yield from config_lines(delta.config)
+
+
+def config_lines(changes: Changes[Values]) -> Iterator[str]:
+    return (f"config    {clause}" for clause in configtext.clauses(changes))
 
 
 def patch_lines(patches: Iterable[bytes], paint: Paint) -> Iterator[str]:

@@ -2,7 +2,17 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from .._store.snapshots import MAX_NAMED, Changes, Delta, Snapshot, Stashes, as_root, composed, left_uncovered
+from .._store.snapshots import (
+    MAX_NAMED,
+    Changes,
+    Delta,
+    Snapshot,
+    Stashes,
+    as_root,
+    composed,
+    left_uncovered,
+    net_config,
+)
 from .._store.versions import Version, differs
 from .._timeline import labels
 from .._timeline.steps import with_state
@@ -59,11 +69,13 @@ def _as_one(run: Sequence[Snapshot]) -> Snapshot:
         refs,
         _differing(composed(each.operation for each in deltas)),
         _stashes(run),
+        net_config(run[::-1]),
     )
     not_covered = left_uncovered(run)
     theirs = {name for each in run for name in each.delta.refs if not each.moved_by_us(name)}
+    our_keys = {key for each in run for key in each.delta.config if each.moved_by_us(key)}
     return Snapshot(last.id, last.time, delta=delta, head=last.head, branch=last.branch, tree=last.tree)._replace(
-        ours=tuple(name for name in refs if name not in theirs),
+        ours=(*(name for name in refs if name not in theirs), *(key for key in delta.config if key in our_keys)),
         not_covered=tuple(not_covered)[:MAX_NAMED],
         harmless=tuple(path for path, is_harmless in not_covered.items() if is_harmless)[:MAX_NAMED],
         moves=_moves(run),

@@ -158,7 +158,7 @@ def drop_step(timeline: Timeline, line: Sequence[Snapshot], position: int) -> No
         caller=Caller(),
         txid="",
         undoes=() if step.id in undone_in(line) else step.undoes,
-        ours=tuple(filter(step.moved_by_us, step.delta.refs)),
+        ours=tuple(filter(step.moved_by_us, (*step.delta.refs, *step.delta.config))),
     )
     if position + 1 < len(line) and position not in kept_of(timeline, line).states:
         after = line[position + 1].delta.files

@@ -72,13 +72,19 @@ class Opaque:
     """The invocation may change more than its other effects show. A snapshot covers it.
 
     What is known of that tells whose a change is. It changes the `trees`, with all below them, and is given the
-    `named` files. Beyond those it may change the `rest`.
+    `named` files. It sets the keys in `config`. Beyond those it may change the `rest`.
     """
 
     def __init__(
-        self, rest: Rest = "anything", *, trees: Sequence[str] = (), named: Sequence[str] = (), git: GitUse = ""
+        self,
+        rest: Rest = "anything",
+        *,
+        trees: Sequence[str] = (),
+        named: Sequence[str] = (),
+        git: GitUse = "",
+        config: Sequence[str] = (),
     ) -> None:
-        self.rest, self.trees, self.named, self.git = rest, trees, named, git
+        self.rest, self.trees, self.named, self.git, self.config = rest, trees, named, git, config
 
 
 class TakeBack(NamedTuple):

@@ -11,6 +11,7 @@ from itertools import dropwhile, islice
 from .._store import chain as chains
 from .._store.databases import main_of
 from .._store.snapshots import NONE, Snapshot
+from .._timeline import dating
 from .._timeline.splitting import Checkout, divide, parts_of
 from .._timeline.timeline import Timeline
 from .._workspace import lockfiles
@@ -54,6 +55,10 @@ def claims_of(call: Pending, step: Snapshot, timeline: Timeline) -> dict[str, in
     if call.intent.footprint.rest == "products":
         doubtful = [name for name, claim in found.items() if claim == POSSIBLE and name in step.delta.files]
         found |= dict.fromkeys(_changing_by_themselves(doubtful, step, call, timeline), footprint.NONE)
+    if keys := [key for key in step.delta.config if found[dating.of_key(key)] == POSSIBLE]:
+        from .sharing import changed_elsewhere
+
+        found |= dict.fromkeys(map(dating.of_key, changed_elsewhere(keys, step, call, timeline)), footprint.NONE)
     return found
 
 

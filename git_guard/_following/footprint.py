@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .._base import fspaths
 from .._effects.model import Delete, Destroy, Effect, GitUse, Hazard, Opaque, Rest, Watch, Write
+from .._store import configkeys
 from .._store.loss import Discard
 from .._store.snapshots import Snapshot
 from .._timeline import dating
@@ -30,10 +31,11 @@ class Footprint(NamedTuple):
     rest: Rest = "anything"
     not_before: int = 0  # the host says that it had not begun by then, in milliseconds
     not_after: int = 0  # it had ended by then, if its snapshot was left to the background
+    config: tuple[str, ...] = ()  # the keys that git sets, or how they begin
 
 
 def of(effects: Sequence[Effect]) -> Footprint:
-    paths, trees, given = list[str](), list[str](), list[str]()
+    paths, trees, given, config = list[str](), list[str](), list[str](), list[str]()
     rests, git = set[Rest](), set[GitUse]()
     for effect in effects:
         if isinstance(effect, Destroy) and effect.guess:
@@ -52,6 +54,7 @@ def of(effects: Sequence[Effect]) -> Footprint:
         elif isinstance(effect, Opaque):
             trees += effect.trees
             given += effect.named
+            config += effect.config
             rests.add(effect.rest)
             git.add(effect.git)
     if max(len(paths), len(trees)) > _MAX_PATHS:
@@ -63,6 +66,7 @@ def of(effects: Sequence[Effect]) -> Footprint:
         inodes=_linked([*paths, *trees]),
         git="checkout" if "checkout" in git else "state" if "state" in git else "",
         rest="anything" if "anything" in rests else "products" if "products" in rests else "nothing",
+        config=_some(config),
     )
 
 
@@ -92,6 +96,8 @@ def claims(footprint: Footprint, step: Snapshot, workspace: Workspace, began: in
         found |= dict.fromkeys(_edited_sources(step, [name for name in found if found[name] < GIVEN], workspace), NONE)
     if GIT in names:
         found[GIT] = _claim_to_git(footprint, step, workspace.root)
+    for key in step.delta.config:
+        found[dating.of_key(key)] = _claim_to_key(footprint, key, workspace)
     if INNER in names:
         found[INNER] = max(POSSIBLE if footprint.git else NONE, *map(to_path, step.delta.inner))
     return found | dict.fromkeys(out_of_its_time(step, footprint, began) & found.keys(), NONE)
@@ -105,6 +111,24 @@ def _claim_to_git(footprint: Footprint, step: Snapshot, root: str) -> int:
         return KNOWN
     may_change_it = footprint.rest == "anything" or (footprint.rest == "products" and step.removes_repository)
     return POSSIBLE if may_change_it else NONE
+
+
+def sets_key(footprint: Footprint, key: str) -> bool:
+    lowered = key.lower()
+    return any(lowered.startswith(each) if each[-1:] in ("", ".") else lowered == each for each in footprint.config)
+
+
+def _claim_to_key(footprint: Footprint, key: str, workspace: Workspace) -> int:
+    """To a test or a build, the config is like any other file that was there before."""
+    if sets_key(footprint, key):
+        return KNOWN
+    path = configkeys.path_of(workspace.repo) if workspace.repo else os.path.join(workspace.root, ".git", "config")
+    for name in {path, os.path.realpath(path)}:
+        if name in footprint.paths or any(fspaths.within(name, tree) for tree in footprint.trees):
+            return KNOWN
+        if name in footprint.given:
+            return GIVEN
+    return POSSIBLE if footprint.rest == "anything" else NONE
 
 
 def _claim_to_path(footprint: Footprint, root: str) -> Callable[[str], int]:

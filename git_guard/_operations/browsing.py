@@ -124,7 +124,8 @@ def _matching(request: Request, source: _Source, query: Query, since: int) -> It
         changes = comparing.within(snapshot.delta.files, wanted, source.root)
         if query.text is not None:
             changes = {path: pair for path, pair in changes.items() if _changes_count(chain, pair, query.text)}
-        if changes or not (wanted or query.text is not None):
+        has_config = snapshot.delta.config and query.text is None and comparing.names_config(wanted, source.root)
+        if changes or has_config or not (wanted or query.text is not None):
             is_pinned = marks.has(chain.private, "pinned", snapshot.id)
             yield _Match(source, Step(snapshot, [], undone, is_pinned, names, worktree=source.worktree), changes)
 

@@ -11,9 +11,11 @@ from .._base.request import Request
 from .._base.text import one_line, some
 from .._reach import worktrees
 from .._reach.choosing import Chosen, Pick, Selection
+from .._store import configkeys
 from .._store.catalog import is_called
 from .._store.chain import Chain
-from .._store.snapshots import Changes, Snapshot, composed, is_id
+from .._store.configkeys import Values
+from .._store.snapshots import Changes, Snapshot, composed, is_id, net_config
 from .._store.versions import Version, same
 from .._timeline import steps
 from .._timeline.bridging import bridged
@@ -31,6 +33,7 @@ class Diff(NamedTuple):
     changes: "list[PathChange]"
     patch: list[bytes]
     warnings: list[str]
+    config: Changes[Values]
 
 
 class Found(NamedTuple):
@@ -49,11 +52,11 @@ def diff(request: Request, selection: Selection, paths: Sequence[str] = (), patc
     here, wanted = finding.workspace(request), wanted_paths(paths, request.cwd)
     if all(map(is_id, selection.ids)):
         chain, root, chosen = steps_to_read(request, here, selection)
-        runs = runs_of(chosen.picks[0].steps, wanted, root)
+        runs, config = runs_of(chosen.picks[0].steps, wanted, root), net_config(chosen.picks[0].steps)
     else:
         chain, root = finding.chain_to_read(request, here)
         with chain:
-            found, runs = _of_names_or_transactions(request, chain, selection, wanted, root)
+            found, runs, config = _of_names_or_transactions(request, chain, selection, wanted, root)
         chosen = Chosen([Pick(here, found)])
     (there, its), *others = chosen.picks
     notes = [f"these changes are in {fspaths.tilde(root)}"] if there != here else []
@@ -65,7 +68,7 @@ def diff(request: Request, selection: Selection, paths: Sequence[str] = (), patc
     with chain, differ_for(chain) as differ:
         changes = [change for run in runs for change in differ.changes(run, lines=not patch)]
         patches = [text for run in runs for text in differ.patch(run)] if patch else []
-    return Diff(its, changes, patches, notes)
+    return Diff(its, changes, patches, notes, config if not wanted or names_config(wanted, root) else {})
 
 
 def steps_to_read(request: Request, here: Workspace, selection: Selection) -> Found:
@@ -87,6 +90,10 @@ def steps_to_read(request: Request, here: Workspace, selection: Selection) -> Fo
 
 def wanted_paths(paths: Sequence[str], cwd: str) -> list[str]:
     return fspaths.literal_first(finding.absolute(paths, cwd), ())
+
+
+def names_config(wanted: Sequence[str], root: str) -> bool:
+    return fspaths.absolute(configkeys.FILE, root) in wanted
 
 
 def within(changes: Changes[Version], wanted: Sequence[str], root: str) -> Changes[Version]:
@@ -123,7 +130,7 @@ def counted(differ: "Differ", runs: Iterable[Run]) -> "list[PathChange]":
 
 def _of_names_or_transactions(
     request: Request, chain: Chain, selection: Selection, wanted: Sequence[str], root: str
-) -> tuple[list[Snapshot], list[Run]]:
+) -> tuple[list[Snapshot], list[Run], Changes[Values]]:
     """A name stands for the steps since, two for those in between, and a transaction for the step of its call."""
     named, texts = steps.names(chain), selection.ids
     if len(texts) <= 2 and all(text in named for text in texts) and not selection.turn:
@@ -131,15 +138,16 @@ def _of_names_or_transactions(
         older, newer = (older, newer) if len(texts) == 2 else (older, [])
         between = older[len(newer) :] or newer[len(older) :]
         whole = within(composed(step.delta.covered for step in reversed(between)), wanted, root)
-        pairs = (
-            whole.items() if len(older) >= len(newer) else ((path, (new, old)) for path, (old, new) in whole.items())
-        )
-        return between, [{path: pair for path, pair in pairs if not same(*pair)}]
+        config = net_config(between)
+        if len(older) < len(newer):
+            whole = {path: (new, old) for path, (old, new) in whole.items()}
+            config = {key: (new, old) for key, (old, new) in config.items()}
+        return between, [{path: pair for path, pair in whole.items() if not same(*pair)}], config
     if name := next((text for text in texts if text in named), None):
         raise GuardError(f"the saved name '{name}' can only be compared with one other name, or with the present")
     ids = {step.id for text in texts for step in _steps_of(request, chain, text)}
     found = [step for step in chain.newest_first() if step.id in ids]
-    return found, runs_of(found, wanted, root)
+    return found, runs_of(found, wanted, root), net_config(found)
 
 
 def _since(chain: Chain, id: str) -> list[Snapshot]:

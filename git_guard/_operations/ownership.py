@@ -191,7 +191,7 @@ def _of_restore(timeline: Timeline, command: TakeBack, is_own: IsOwn) -> list[Bl
 
 
 def _written(plan: Plan) -> dict[Item, object]:
-    """All that it would change in its workspace. Only a ref may be left where someone else had put it."""
+    """All that it would change in its workspace. Only a ref or a key may be left where someone else had put it."""
     paths = [*plan.writes, *(end for move in plan.moves for end in move)]
     names = sorted(fspaths.relative(path, plan.root) for path in paths if fspaths.within(path, plan.root))
     written: dict[Item, object] = {("file", name): _ANYTHING for name in names}
@@ -202,6 +202,7 @@ def _written(plan: Plan) -> dict[Item, object]:
             written |= {("ref", name): new for name, (_, new) in change.refs.items()}
             if change.head:
                 written["ref", "HEAD"] = change.head
+            written |= {("config", key): new for key, (_, new) in change.config.items()}
             written |= {("operation", path): _ANYTHING for path in change.operation}
             written |= {("stash", oid): _ANYTHING for oid in {oid for oid, _ in listed} ^ {oid for oid, _ in wanted}}
     return written
@@ -224,6 +225,7 @@ def _verdict(code: Code, request: Request, command: TakeBack, blamed: list[Blame
 def _name(item: Item) -> str:
     kind, name = item
     names = {"index": f"{name} (staged)", "ref": short(name), "stash": f"the stash {name[:7]}"}
+    names["config"] = f"the config key {name}"
     return "the merge or rebase" if kind == "operation" else names.get(kind, name)
 
 

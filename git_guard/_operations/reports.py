@@ -7,8 +7,10 @@ from .._base import fspaths
 from .._base.request import Verdict
 from .._base.text import utc
 from .._store.catalog import Transaction
+from .._store.configkeys import Values
 from .._store.format1 import CALLER_KEYS
 from .._store.manifest import GitState
+from .._store.snapshots import Changes, net_config
 from .._timeline import turns
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ NOTHING_RESTORED: dict[str, Any] = {
     "index": [],
     "refs": {},
     "stashes": [],
+    "config": {},
     "displaced": None,
     "warnings": [],
     "not_restored": [],
@@ -122,6 +125,7 @@ def put_back(done: "PutBack") -> dict[str, Any]:
         "index": [path for git in changes for path in git.indexed],
         "refs": refs,
         "stashes": [oid for git in changes for oid, _ in git.new_stashes],
+        "config": {key: _values(new) for git in changes for key, (_, new) in git.config.items()},
         "displaced": next(iter(displaced), None),
         "warnings": warnings,
         "not_restored": [*dict.fromkeys(conflict.name for conflict in in_the_way), *done.not_restored],
@@ -135,6 +139,14 @@ def _changes(changes: "Sequence[PathChange]") -> list[dict[str, str]]:
     return [{"path": c.path, "change": c.change, **({"from": c.source} if c.source else {})} for c in changes]
 
 
+def _values(values: Values | None) -> list[str | None] | None:
+    return None if values is None else list(values)
+
+
+def config(changes: Changes[Values]) -> dict[str, Any]:
+    return {key: {"from": _values(old), "to": _values(new)} for key, (old, new) in changes.items()}
+
+
 def turn(of: "Turn") -> dict[str, Any]:
     return {
         "turn_id": turns.id_of(of.prompt),
@@ -142,6 +154,7 @@ def turn(of: "Turn") -> dict[str, Any]:
         **{name: getattr(of.prompt, name) or None for name in ("host", "session", "turn", "prompt")},
         "steps": [each.snapshot.id for each in of.steps],
         "changes": _changes(of.changes),
+        "config": config(net_config([each.snapshot for each in of.steps])),
         "added": sum(change.added for change in of.changes),
         "removed": sum(change.removed for change in of.changes),
         "undone": of.undone,
@@ -162,6 +175,7 @@ def step(of: "Step") -> dict[str, Any]:
         "changes": _changes(of.changes),
         "refs": {name: {"from": old, "to": new} for name, (old, new) in snapshot.delta.refs.items()},
         "index": list(snapshot.delta.indexed),
+        "config": config(snapshot.delta.config),
         "txid": snapshot.txid or None,
         "not_covered": list(snapshot.not_covered),
         "elsewhere": list(snapshot.elsewhere),

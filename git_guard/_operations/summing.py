@@ -1,9 +1,10 @@
 """The line that the person gets at the end of a turn."""
 
-from .._base.text import count
+from .._base.text import count, some
 from .._following import prompts
 from .._following.prompts import Prompt
 from .._reach import choosing
+from .._store.snapshots import net_config
 from .._timeline import turns
 from .._timeline.timeline import locate
 from .._workspace import Workspace
@@ -46,4 +47,6 @@ def _changes(chosen: choosing.Chosen) -> str:
         parts.append(count(len(changes), "folder"))
     if any(step.delta.changes_git for step in chosen.steps):
         parts.append("git's state")
+    if keys := list(net_config(chosen.steps)):
+        parts.append(f"the config ({some(keys)})")
     return ", and ".join(parts)

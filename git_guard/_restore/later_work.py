@@ -57,6 +57,8 @@ def _changes_git(snapshot: Snapshot, conflict: Conflict) -> bool:
     delta = snapshot.delta
     if conflict.kind == "operation":
         return bool(delta.operation)
+    if conflict.kind == "config":
+        return conflict.name in delta.config
     return conflict.name in delta.refs or ("HEAD" in delta.refs and conflict.name == snapshot.branch)
 
 
@@ -99,6 +101,8 @@ def name_of(conflict: Conflict, shown: Callable[[str], str]) -> str:
         return shown(name)
     if kind == "index":
         return f"{shown(name)} (staged)"
+    if kind == "config":
+        return f"the config key {name}"
     for prefix, word in (("refs/heads/", "the branch "), ("refs/tags/", "the tag ")):
         if name.startswith(prefix):
             return word + name.removeprefix(prefix)

@@ -7,11 +7,11 @@ from .._base import fspaths
 from .._base.errors import GuardError
 from .._base.text import some
 from .._git import short
-from .._store import marks
+from .._store import configkeys, marks
 from .._store.catalog import Catalog, Transaction
 from .._store.snapshots import Snapshot
 from .._store.versions import same
-from .._timeline import gitlook, steps
+from .._timeline import configlook, gitlook, steps
 from .._timeline.timeline import Timeline
 from . import past
 from .disk import Disk
@@ -25,8 +25,12 @@ def steps_undone_by(transaction: Transaction, plan: Plan, timeline: Timeline) ->
     written = {fspaths.relative(path, timeline.workspace.root) for path in plan.writes}
     moved = {name for git in plan.git for name in git.refs}
     staged = {path for git in plan.git for path in git.indexed}
+    keys = configlook.values_of(ledger.git.keys) | {
+        key: new for git in plan.git for key, (_, new) in git.config.items()
+    }
     if any(git.head for git in plan.git):
         moved.add("HEAD")
+    sets_up = any(git.rebuild for git in plan.git) or configkeys.FILE in written
 
     def is_all_back(step: Snapshot) -> bool:
         files = {path: old for path, (old, _) in step.delta.covered.items()}
@@ -36,7 +40,8 @@ def steps_undone_by(transaction: Transaction, plan: Plan, timeline: Timeline) ->
         index = gitlook.index(ledger, ledger.git) if unstaged else {}
         index_is_back = all(index.get(path) == old for path, old in unstaged.items())
         stashed = {*step.delta.stashes[1]} - {*step.delta.stashes[0]}
-        return files_are_back and refs_are_back and index_is_back and not stashed
+        config_is_back = sets_up or all(keys.get(key) == old for key, (old, _) in step.delta.config.items())
+        return files_are_back and refs_are_back and index_is_back and config_is_back and not stashed
 
     rebuilds = any(git.repo is None for git in plan.git)
     return tuple(step.id for step in past.steps_of(timeline, transaction) if rebuilds or is_all_back(step))

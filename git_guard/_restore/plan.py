@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 
 from .._base import fspaths
 from .._git import Repo
+from .._store.configkeys import Values
 from .._store.loss import Discard
 from .._store.manifest import GitState, Module
-from .._store.snapshots import NONE, Snapshot, Stashes
+from .._store.snapshots import NONE, Changes, Snapshot, Stashes
 from .._store.versions import Indexed, Version
 
 Action = Literal["create", "replace", "remove", "chmod"]
-ConflictKind = Literal["file", "index", "ref", "operation"]
+ConflictKind = Literal["file", "index", "ref", "operation", "config"]
 
 AGAIN = "this again"
 
@@ -82,6 +83,7 @@ class GitChange(NamedTuple):
     head: str = ""  # the branch or the commit to switch to, if any
     stashes: tuple[Stashes, Stashes] = ((), ())  # the list as it is and as it is to be, if it changes
     operation: Mapping[str, tuple[Version | None, Version | None]] = NONE  # likewise, a merge's or rebase's files
+    config: Changes[Values] = NONE  # likewise, keys of the repository's config
     rebuild: Rebuild | None = None
     modules: Sequence[Module] = ()  # submodules to make again
     keeps: Sequence[str] = ()  # further objects that the repository must have
@@ -92,7 +94,7 @@ class GitChange(NamedTuple):
 
     @property
     def changes_something(self) -> bool:
-        changes = (self.indexed, self.refs, self.head, any(self.stashes), self.operation, self.modules)
+        changes = (self.indexed, self.refs, self.head, any(self.stashes), self.operation, self.config, self.modules)
         return self.repo is None or any(changes)
 
     @property
@@ -105,7 +107,7 @@ class Conflict(NamedTuple):
     """Something that has changed since, in a way that putting the old version back would lose."""
 
     kind: ConflictKind
-    name: str  # a path, or a ref's full name
+    name: str  # a path, a ref's full name, or a config key
     overridden: bool = False  # the old version is put back all the same
     later: tuple[Snapshot, ...] = ()  # the steps that are in the way, as far as the timeline has them
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._base.errors import Damaged
 from .._base.request import Caller
+from .configkeys import Values, is_covered
 from .loss import OPERATION_FILES
 from .snapshots import Changes, Delta, Snapshot, is_id
 from .validity import check_oids, check_owners, check_paths, check_ref, require
@@ -102,6 +103,16 @@ def _indexed(fields: list[Any] | None) -> Indexed | None:
     return entry
 
 
+def _values(fields: list[Any] | None) -> Values | None:
+    if fields is None:
+        return None
+    require(isinstance(fields, list), "bad config value")
+    require(
+        all(value is None or (isinstance(value, str) and "\0" not in value) for value in fields), "bad config value"
+    )
+    return tuple(fields)
+
+
 def _delta(fields: dict[str, Any]) -> Delta:
     indexed = {path: (_indexed(old), _indexed(new)) for path, (old, new) in fields.get("indexed", {}).items()}
     check_paths(indexed)
@@ -114,4 +125,6 @@ def _delta(fields: dict[str, Any]) -> Delta:
     check_oids([oid for oid, _ in old + new])
     files, inner, operation = (_versions(fields.get(name, {})) for name in ("files", "inner", "operation"))
     require(all(path.partition("/")[0] in OPERATION_FILES for path in operation), "unsafe path")
-    return Delta(files, inner, indexed, refs, operation, (old, new))
+    config = {key: (_values(old), _values(new)) for key, (old, new) in fields.get("config", {}).items()}
+    require(all(map(is_covered, config)), "bad config key")
+    return Delta(files, inner, indexed, refs, operation, (old, new), config)

@@ -1,11 +1,12 @@
 """What the timeline records about a snapshot. `format2` writes and reads it."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from .._base.request import Caller
+from .configkeys import WITHHELD, Values
 from .versions import Indexed, Version, is_gap
 
 # How many paths one change adds to a record's `not_covered`.
@@ -31,6 +32,7 @@ class Delta(NamedTuple):
     refs: Changes[str] = NONE  # HEAD's value is a branch's full name, or a commit if it is detached
     operation: Changes[Version] = NONE  # the files of a merge or rebase, from the git directory
     stashes: tuple[Stashes, Stashes] = ((), ())
+    config: Changes[Values] = NONE  # the keys of the repository's config
 
     @property
     def covered(self) -> dict[str, tuple[Version | None, Version | None]]:
@@ -43,7 +45,7 @@ class Delta(NamedTuple):
 
     @property
     def is_step(self) -> bool:
-        return self.changes_git or bool(self.covered)
+        return self.changes_git or bool(self.config) or bool(self.covered)
 
 
 class Snapshot(NamedTuple):
@@ -68,7 +70,7 @@ class Snapshot(NamedTuple):
     dates: Mapping[str, int] = NONE  # of an `outside` step: the changes that were made well before its `time`
     interrupted: bool = False
     imported: int = 0  # when, if it came from a bundle
-    ours: tuple[str, ...] = ()  # if it is no step: the refs that only `agent` and `guard` steps moved in it
+    ours: tuple[str, ...] = ()  # if it is no step: the refs and config keys that are `moved_by_us` in it
     seam: bool = False  # what became of git's state since the snapshot before is not known
     rough: bool = False  # it was compared with the commit before it, which tells of little but the files' content
     checkpoint: str = ""  # the checkpoint id of the snapshot before this one,
@@ -84,7 +86,7 @@ class Snapshot(NamedTuple):
         return self.delta.refs.get("HEAD", ("", ""))[1] is None
 
     def moved_by_us(self, ref: str) -> bool:
-        """Refs that went with the whole repository count too, since nobody chose to move them."""
+        """For a ref or a config key. Refs that went with the whole repository count, since nobody chose that."""
         return self.by in ("agent", "guard") or ref in self.ours or self.removes_repository
 
 
@@ -100,6 +102,12 @@ def composed(parts: Iterable[Changes[_T]]) -> dict[str, tuple[_T | None, _T | No
         for name, (old, new) in changes.items():
             whole[name] = (whole[name][0] if name in whole else old), new
     return whole
+
+
+def net_config(newest_first: Sequence[Snapshot]) -> Changes[Values]:
+    """What these snapshots did to the config, taken together. Two values with credentials may differ."""
+    whole = composed(each.delta.config for each in reversed(newest_first))
+    return {key: (old, new) for key, (old, new) in whole.items() if old != new or old == WITHHELD}
 
 
 def left_uncovered(line: Iterable[Snapshot]) -> dict[str, bool]:

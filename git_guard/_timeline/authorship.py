@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from .._store.snapshots import Snapshot
 
-# A file, an index entry, a ref, a file of a merge or rebase, or a stash, with its name.
-Item = tuple[Literal["file", "index", "ref", "operation", "stash"], str]
+# A file, an index entry, a ref, a file of a merge or rebase, a stash or a config key, with its name.
+Item = tuple[Literal["file", "index", "ref", "operation", "stash", "config"], str]
 
 
 class Blamed(NamedTuple):
@@ -30,6 +30,7 @@ def _changes(snapshot: Snapshot) -> Iterator[tuple[Item, object, object]]:
     yield from ((("operation", path), old and old[:2], new and new[:2]) for path, (old, new) in delta.operation.items())
     yield from ((("index", path), *pair) for path, pair in delta.indexed.items())
     yield from ((("ref", name), *pair) for name, pair in delta.refs.items())
+    yield from ((("config", key), *pair) for key, pair in delta.config.items())
     before, after = ({oid for oid, _ in listed} for listed in delta.stashes)
     yield from ((("stash", oid), oid in before, oid in after) for oid in before ^ after)
 

@@ -7,11 +7,12 @@ from functools import cache
 
 from .._base import fspaths
 from .._git import Repo
+from .._store import configkeys
 from .._store.snapshots import NONE, Snapshot
 from .ledger import CTIME
 from .timeline import Timeline
 
-# Git's state is dated under these names, and each ref under `of_ref`. No file's path starts like them.
+# Git's state is dated under these names, `of_ref` and `of_key`. No file's path starts like them.
 INDEX, STASHES = ".git/index", ".git/logs/refs/stash"
 # Changes that are this close to the last one of their step count as made with it.
 _AT_ONCE = 500
@@ -22,6 +23,10 @@ _MAX_STAGED = 1_000
 
 def of_ref(name: str) -> str:
     return f".git/{name}"
+
+
+def of_key(key: str) -> str:
+    return f".git/config:{key}"
 
 
 def date_of(step: Snapshot, name: str) -> int:
@@ -44,6 +49,8 @@ def dated(step: Snapshot, timeline: Timeline) -> Snapshot:
         return step
     dates = _of_files(step, timeline)
     dates |= {name: _of_git(name, repo) if repo else now for name in git_names(step)}
+    if repo and step.delta.config:
+        dates |= dict.fromkeys(map(of_key, step.delta.config), _of_config(repo))
     if repo and step.delta.indexed:
         dates[INDEX] = _of_staging(step, repo, since) or dates[INDEX]
     dates = {name: max(date, since) if since - _TICK <= date <= now else now for name, date in dates.items()}
@@ -103,6 +110,12 @@ def _of_staging(step: Snapshot, repo: Repo, since: int) -> int:
     with suppress(OSError):
         times = [os.lstat(f"{repo.common_dir}/objects/{oid[:2]}/{oid[2:]}").st_mtime_ns // 10**6 for oid in blobs]
         return max(times) if times and min(times) >= since else 0
+    return 0
+
+
+def _of_config(repo: Repo) -> int:
+    with suppress(OSError):
+        return os.stat(configkeys.path_of(repo)).st_ctime_ns // 10**6
     return 0
 
 

@@ -1,4 +1,4 @@
-"""Git's part of a snapshot: HEAD, branches, tags, stashes, the index, and a merge or rebase in progress."""
+"""Git's part of a snapshot: HEAD, branches, tags, stashes, the index, the config, and a merge or rebase in progress."""
 
 import os
 import re
@@ -16,6 +16,7 @@ from .._store.pack import object_id
 from .._store.snapshots import Delta, Stashes
 from .._store.versions import Indexed, Version, same
 from .._workspace import gitstatus
+from . import configlook
 from .ledger import GitLook, Ledger, Stamp, all_unchanged, stamp_of, unchanged
 from .setup import with_setup
 
@@ -32,7 +33,7 @@ _MAX_REF_FILES = 500
 def look(repo: Repo | None, ledger: Ledger, now: int) -> GitLook:
     old = ledger.git
     if repo is None:
-        return GitLook(config=old.config, info=old.info, inner=old.inner)  # for making it again
+        return GitLook(config=old.config, info=old.info, inner=old.inner, keys=old.keys)  # for making it again
     index, stamps = stamp_of(os.path.join(repo.git_dir, "index"), now), _ref_stamps(repo, now)
     tips = None if all_unchanged(old.ref_stamps, stamps) else _git.start(repo, *LIST_REFS)
     lister = None if unchanged(old.index_stamp, index) else _git.start(repo, "ls-files", "--stage", "-v", "-z")
@@ -199,4 +200,5 @@ def delta(ledger: Ledger, old: GitLook, new: GitLook) -> Delta:
         refs={name: pair for name, pair in changes(refs(old), refs(new)).items() if name not in theirs},
         operation={path: pair for path, pair in changes(operation(old), operation(new)).items() if not same(*pair)},
         stashes=(ours(old.stashes), ours(new.stashes)) if ours(old.stashes) != ours(new.stashes) else ((), ()),
+        config=configlook.changes(old.keys, new.keys, new.elsewhere),
     )

@@ -56,6 +56,7 @@ class GitLook(NamedTuple):
     staged: dict[str, tuple[int, str, int, str]] = {}  # noqa: RUF012
     token: str = ""  # of the repository's tie
     ref_stamps: tuple[Stamp, ...] = ()
+    keys: dict[str, Any] | None = None  # of the config, as `configlook` has them; None until they have been read
 
     @property
     def has_repository(self) -> bool:

@@ -13,7 +13,7 @@ from .._store.chain import Chain
 from .._store.snapshots import NONE, Delta, Snapshot
 from .._store.versions import Version
 from .._workspace import Workspace
-from . import snapshot, splitting
+from . import dating, snapshot, splitting
 from .timeline import UNFINISHED, Timeline, opened
 
 _DIGITS = 8
@@ -30,6 +30,7 @@ class Doing(NamedTuple):
     txid: str = ""
     moves: tuple[tuple[str, str], ...] = ()  # as a snapshot records them
     displaced: str = ""
+    keys: tuple[str, ...] = ()  # of the config, that it is to change
 
 
 class Recording:
@@ -137,6 +138,7 @@ def _planned(delta: Delta, doing: Doing) -> set[str]:
         return path in doing.files and (new is None or new.oid.startswith(doing.files[path]))
 
     planned = {splitting.INNER, *(path for path, pair in delta.files.items() if is_ours(path, *pair))}
+    planned.update(map(dating.of_key, doing.keys))
     refs = doing.refs
     if refs is not None and all(refs.get(name, new) == new for name, (_, new) in delta.refs.items()):
         planned.add(splitting.GIT)

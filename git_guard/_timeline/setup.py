@@ -4,10 +4,12 @@ import os
 import re
 from contextlib import suppress
 
-from .. import _git
 from .._base import fs
-from .._git import Repo
+from .._git import GitError, Repo
+from .._secrets.gitconfig import has_credential, masked
+from .._store import configkeys
 from .._store.manifest import INFO_FILES, WORKTREE_FILES
+from . import configlook
 from .ledger import GitLook, all_unchanged, stamp_of
 
 _HOOK = re.compile(r"[\w-]+")
@@ -23,9 +25,11 @@ def with_setup(new: GitLook, repo: Repo, old: GitLook, now: int) -> GitLook:
     paths = {
         name: os.path.join(repo.common_dir, name) for name in (*INFO_FILES, *(f"hooks/{n}" for n in hooks), *links)
     }
-    stamps = tuple(stamp_of(path, now) for path in (os.path.join(repo.common_dir, "config"), *paths.values()))
-    if all_unchanged(old.setup_stamps, stamps):
-        return new._replace(config=old.config, info=old.info, setup_stamps=stamps)
+    config = configkeys.path_of(repo)
+    stamps = (stamp_of(config, now, follow=True), *(stamp_of(path, now) for path in paths.values()))
+    new = new._replace(config=old.config, keys=old.keys, info=old.info, setup_stamps=old.setup_stamps)
+    if old.keys is not None and all_unchanged(old.setup_stamps, stamps):
+        return new
     gone = [(name, text) for name, text in old.info if name.startswith("worktrees/") and name not in paths]
     info = gone[-_MAX_GONE_WORKTREES * len(WORKTREE_FILES) :]
     for name, path in paths.items():
@@ -34,12 +38,23 @@ def with_setup(new: GitLook, repo: Repo, old: GitLook, now: int) -> GitLook:
                 text = file.read(_MAX_SIZE)
                 if len(text) < _MAX_SIZE and b"\0" not in text:
                     info.append((name, os.fsdecode(text)))
-    return new._replace(config=_config(repo), info=tuple(info), setup_stamps=stamps)
+    new = new._replace(info=tuple(info))
+    try:
+        entries = configkeys.entries(repo, config)
+    except GitError:  # it is being edited, and no key counts as removed for that
+        return new
+    keys = configlook.keys_of(entries, old.keys or {})
+    return new._replace(config=_for_rebuilding(entries, keys), keys=keys, setup_stamps=stamps)
 
 
-def _config(repo: Repo) -> tuple[tuple[str, str], ...]:
-    """Its own entries, without credentials."""
-    records = _git.records(repo, "config", "--local", "-z", "--list", ok=(0, 1, 128))
-    entries = (re.sub(r"(https?://)[^/\s]*@", r"\1", record).partition("\n") for record in records)
-    secret = re.compile(r"(?i)^credential\.|(extraheader|pass|password|secret|token|apikey)$")
-    return tuple((key, value if has_value else "true") for key, has_value, value in entries if not secret.search(key))
+def _for_rebuilding(entries: list[tuple[str, str | None]], keys: configlook.Keys) -> tuple[tuple[str, str], ...]:
+    """All entries but those with a credential. A URL is of use without its own, and only loses that."""
+    found = []
+    for key, value in entries:
+        was_searched = isinstance(keys.get(key), tuple)
+        key, value = (re.sub(r"(https?://)[^/\s]*@", r"\1", text) for text in (key, "true" if value is None else value))
+        if not key.startswith("credential.") and (
+            was_searched or not (has_credential(key, value) or masked(key) != key)
+        ):
+            found.append((key, value))
+    return tuple(found)

@@ -71,7 +71,7 @@ def take(
         ledger.history_due |= ledger.git.tips != before.tips
 
     old, taken = timeline.since(since), Taken([], before)
-    if first or scan.old or scan.unread or scan.thinned or delta.changes_git:
+    if first or scan.old or scan.unread or scan.thinned or delta.is_step:
         from . import contents
         from .difference import record
 

@@ -10,7 +10,8 @@ from .timeline import Timeline
 
 _Owner = TypeVar("_Owner", bound=Hashable)
 
-# Besides its paths, a step has two parts that are never divided: git's state, and the files of nested repositories.
+# Besides its paths and config keys, a step has two parts that are never divided: git's state, and the files of nested
+# repositories.
 GIT, INNER = ".git", ".git/inner"
 # The commit and the branch that are checked out.
 Checkout = tuple[str, str]
@@ -19,6 +20,7 @@ Checkout = tuple[str, str]
 def parts_of(step: Snapshot) -> list[str]:
     """The names of all that can go to different authors."""
     names = [*step.delta.files, *step.not_covered, *(target for _, target in step.moves if not step.delta.files)]
+    names += map(dating.of_key, step.delta.config)
     if step.delta.changes_git:
         names.append(GIT)
     return [*names, INNER] if step.delta.inner else names
@@ -61,8 +63,9 @@ def divide(
 
 def _only(step: Snapshot, names: set[str]) -> Snapshot:
     files = {path: pair for path, pair in step.delta.files.items() if path in names}
+    config = {key: pair for key, pair in step.delta.config.items() if dating.of_key(key) in names}
     delta = (step.delta if GIT in names else Delta())._replace(
-        files=files, inner=step.delta.inner if INNER in names else NONE
+        files=files, config=config, inner=step.delta.inner if INNER in names else NONE
     )
     dated = {*names, *dating.git_names(step)} if GIT in names else names
     return step._replace(

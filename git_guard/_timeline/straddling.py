@@ -30,6 +30,7 @@ def cut(timeline: Timeline, then: Snapshot, step: Snapshot, moment: int, with_gi
     kept = {path for path in delta.files if not is_later(path)}
     kept |= {folder for folder in fspaths.all_parents(kept) if folder in delta.files and not delta.files[folder][0]}
     later = delta._replace(files={path: pair for path, pair in delta.files.items() if path not in kept})
+    later = later._replace(config={key: pair for key, pair in delta.config.items() if is_later(dating.of_key(key))})
     if with_git and repo and delta.changes_git and not step.removes_repository:
         refs = {name: (_value_at(repo, name, *pair, then, moment), pair[1]) for name, pair in delta.refs.items()}
         later = later._replace(

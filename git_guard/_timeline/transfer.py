@@ -74,7 +74,7 @@ def read(view: Repo) -> tuple[list[Snapshot], dict[str, str]]:
 
 
 def _harmless(delta: Delta) -> Delta:
-    """Without whatever would be written into a git directory, where it could make git run a program."""
+    """Without the config, or anything else that goes into a git directory and could make git run a program."""
 
     def plain(changes: Mapping[str, _T]) -> dict[str, _T]:
         return {path: pair for path, pair in changes.items() if not any(map(is_git_name, path.split("/")))}
@@ -177,6 +177,7 @@ def _join(timeline: Timeline, line: list[Snapshot], ours: list[Snapshot]) -> Non
         return
     start = line[0].id, line[0].time
     ends = (n for n in range(1, len(ours)) if ours[n - 1].imported and not ours[n].imported)
-    at = next((n for n in ends if (ours[n - 1].id, ours[n - 1].time) == start and not ours[n].delta.changes_git), 0)
+    only_files = (n for n in ends if not (ours[n].delta.changes_git or ours[n].delta.config))
+    at = next((n for n in only_files if (ours[n - 1].id, ours[n - 1].time) == start), 0)
     older = [*ours[:at], *line[bool(at) :]]
     timeline.replace(ours, [*older, bridged(chain.store, older, ours[at + 1 :], ours[at]), *ours[at + 1 :]])

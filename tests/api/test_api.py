@@ -139,7 +139,7 @@ def test_approval_of_one_thing_is_not_approval_of_a_partial_save(project):
 
 
 def test_records_have_the_fields_of_the_json(project):
-    does(project, "git mv README.md READ.md && git commit -qm move", session="a")
+    does(project, "git mv README.md READ.md && git commit -qm move && git config my.key 1", session="a")
     call = does(project, "rm -r drafts", session="b")
     assert list(map(as_json, git_guard.timeline(cwd=project.path))) == printed(project, "timeline")
     for function, id in ((git_guard.undo, call.step), (git_guard.rewind, call.step), (git_guard.undo, call.txid)):

@@ -54,7 +54,11 @@ def test_a_client_reads_every_step_and_undoes_only_its_own(worked):
             assert [step["id"] for step in (await call("timeline", paths=["src"]))["steps"]] == [worked.ids.tidy]
             assert "is not a time" in await call("timeline", since="noon")
             patch = worked.guard("diff", worked.ids.tidy, "src/a.py").stdout
-            assert await call("diff", step=worked.ids.tidy, paths=["src/a.py"]) == {"patch": patch, "warnings": []}
+            assert await call("diff", step=worked.ids.tidy, paths=["src/a.py"]) == {
+                "patch": patch,
+                "config": {},
+                "warnings": [],
+            }
             assert "util.py" in (await call("diff", step=worked.prompts.second))["patch"]
             for others in (worked.ids.tidy, worked.prompts.second, worked.ids.notes):
                 assert "BLOCK_OTHER_SESSION" in await call("undo", step=others)

@@ -97,6 +97,7 @@ def test_the_json_of_a_step(worked):
         "changes": [{"path": "util.py", "change": "renamed", "from": "helper.py"}],
         "refs": {},
         "index": [],
+        "config": {},
         "txid": None,
         "not_covered": [],
         "elsewhere": [],

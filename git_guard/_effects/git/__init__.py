@@ -12,7 +12,7 @@ from ..line import Line
 from ..model import Effect, Opaque, undeterminable
 from ..options import parse
 from ..wrappers import in_folder, split
-from . import discards, history, reading, refs, trees
+from . import configuring, discards, history, reading, refs, trees
 from .command import GitCommand, Unbounded
 
 _GLOBAL_OPTIONS = "C= c= git-dir= work-tree= namespace= config-env= exec-path? no-pager no-optional-locks"
@@ -87,7 +87,9 @@ def _subcommand(git: GitCommand) -> Iterator[Effect]:
     git.past.subcommands.append(git.name)
     git.past.ignores_changed |= git.name in ("pull", "merge", "rebase", "cherry-pick", "revert", "apply")
     yield from named.folder(git.inv, git.line)
-    yield _beyond_its_effects(git)
+    if not configuring.only_sets_keys(git):
+        yield _beyond_its_effects(git)
+    yield Opaque("nothing", config=configuring.keys(git))
 
 
 def _beyond_its_effects(git: GitCommand) -> Opaque:

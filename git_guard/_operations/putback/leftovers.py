@@ -40,6 +40,8 @@ def _outside(recent: Iterable[tuple[Snapshot, bool]], start: int, end: int, when
     for step, undone in recent:
         if step.by == "outside" and not undone:
             its = [name for name in _files(step) if start <= dating.date_of(step, name) < end]
+            keys = (key for key in step.delta.config if start <= dating.date_of(step, dating.of_key(key)) < end)
+            its += (f"the config key {key}" for key in keys)
             names |= dict.fromkeys(its)
             if its:
                 ids.append(step.id)

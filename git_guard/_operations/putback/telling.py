@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..._base.request import OUTSIDE, Caller
-from ..._base.text import one_line
+from ..._base.text import one_line, some
 from ..._following import tidings
 from ..._git import short
 from ..._restore.plan import GitChange, Plan
@@ -47,7 +47,9 @@ def _clauses(change: GitChange) -> Iterator[str]:
         yield f"set {short(name)} to {new[:12]}" if new else f"deleted {short(name)}"
     if change.head:
         yield f"checked out {short(change.head)}"
-    if change.changes_something and not (change.refs or change.head):
+    if change.config:
+        yield f"changed {some(list(change.config))} in the repository's config"
+    if change._replace(config={}).changes_something and not (change.refs or change.head):
         yield "changed the index or the stashes"
 
 

@@ -77,7 +77,8 @@ def _with_changes(doing: Doing, plan: Plan, root: str) -> Doing:
             refs = {name: new for name, (_, new) in git.refs.items()} | (refs or {})
     moved = (*plan.moves, *plan.copied_back)
     moves = tuple((fspaths.relative(source, root), fspaths.relative(target, root)) for source, target in moved)
-    return doing._replace(files=files, refs=refs, moves=moves)
+    keys = tuple(key for git in plan.git for key in git.config)
+    return doing._replace(files=files, refs=refs, moves=moves, keys=keys)
 
 
 def _write_on_timeline(plan: Plan, workspace: Workspace, timeline: Timeline, recording: Recording) -> None:

@@ -13,6 +13,7 @@ from ..._store.versions import Version
 from ..._timeline import borrowing, gitlook
 from ..._timeline.timeline import Timeline
 from ..plan import GitChange, Plan
+from . import configwriting
 from .gitwriting import objects_named
 
 
@@ -43,6 +44,8 @@ def _check_repository(change: GitChange, caller: Caller) -> None:
         raise GuardError(f"{repo.git_dir} is not writable, so nothing was changed", sandbox_hint(caller))
     locks = [os.path.join(repo.git_dir, name + ".lock") for name in ("index", "HEAD")]
     locks += [os.path.join(repo.common_dir, name + ".lock") for name in change.refs]
+    if change.config and (held := configwriting.is_locked(repo)):
+        locks.append(held)
     for lock in locks:
         if os.path.exists(lock):
             raise GuardError(f"nothing was changed, because another git command holds {lock}", "try again after it")

@@ -16,7 +16,7 @@ from ..._timeline.timeline import Timeline
 from .. import unfinished
 from ..plan import AGAIN, GitChange, Left, Plan, Write
 from ..repositories import is_to_be_made
-from . import gitwriting, linking, rebuilding
+from . import configwriting, gitwriting, linking, rebuilding
 from .contents import Contents
 from .files import Writer
 from .rebuilding import Supply
@@ -27,6 +27,8 @@ def put_back(change: GitChange, plan: Plan, writer: Writer, private: Repo, reaso
     supply = Supply(contents.reader(change.source.store), private, change.source.foreign, change.after_fetch)
     repo = rebuilding.init(change.root, rebuild.state, supply) if rebuild else change.repo
     assert repo
+    if change.config:
+        plan.not_restored += configwriting.write(repo, {key: new for key, (_, new) in change.config.items()}, private)
     _bring_objects(change, repo, contents, supply)
     left_out = _index_and_refs(change, repo, reason)
     if rebuild and rebuild.fills and (change.repo is None or rebuild.state.head == _git.resolve(repo, "HEAD")):

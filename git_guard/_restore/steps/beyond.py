@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from ..._base import fspaths
 from ..._base.errors import GuardError
+from ..._store import configkeys
 from ..._store.catalog import Catalog, Part, Transaction
 from ..._store.manifest import GitState
 from ..._store.snapshots import Snapshot
@@ -87,7 +88,9 @@ def rest_of(transaction: Transaction, step: Snapshot, timeline: Timeline, newer:
     saved_before = _paths(part for part in transaction.parts if part.manifest.kind == "command")
 
     def is_beyond(path: str) -> bool:
-        name = fspaths.relative(path, root)
+        name, repo = fspaths.relative(path, root), timeline.workspace.repo
+        if repo and path == configkeys.path_of(repo) and any(each.delta.config for each in own):
+            return not any(each.delta.config for each in later)  # or else it goes back key by key
         if name == path or (name + "/").startswith((".git/", *missed)):
             return name not in in_steps
         if name in in_steps or name == ".":

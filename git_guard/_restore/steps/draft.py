@@ -12,12 +12,14 @@ from ... import _git
 from ..._base import fs, fspaths
 from ..._base.text import some
 from ..._store import chain as chains
+from ..._store.configkeys import Values
 from ..._store.loss import Discard
 from ..._store.snapshots import Changes, Snapshot, Stashes, left_uncovered
 from ..._store.versions import NEW_FOLDER, Indexed, Version, is_gap, same
-from ..._timeline import gitlook
+from ..._timeline import configlook, gitlook
 from ..._timeline.timeline import Timeline
 from ..._workspace.gitstatus import GITLINK
+from .. import config
 from ..merging import Merger
 from ..plan import Conflict, ConflictKind, GitChange, Left, Plan, Rebuild, Source, Write
 from ..repositories import is_to_be_made
@@ -34,6 +36,8 @@ class Draft:
         self.indexed: dict[str, Indexed | None] = {}
         self.refs: dict[str, str | None] = {}
         self.operation: dict[str, Version | None] = {}
+        self.config: dict[str, Values | None] = {}
+        self.config_now = configlook.values_of(self.ledger.git.keys)
         self.stashes = self.stashes_now = self.ledger.git.stashes
         self.refs_now, self.operation_now = gitlook.refs(self.ledger.git), gitlook.operation(self.ledger.git)
         self.elsewhere = set(self.ledger.git.elsewhere)
@@ -92,6 +96,12 @@ class Draft:
             if stash not in new and stash not in stashes:
                 stashes.insert(max(len(stashes) - depth, 0), stash)
         self.stashes = tuple(stashes)
+
+    def take_back_config(self, step: Snapshot) -> None:
+        for key, (old, new) in config.changes_of(step).items():
+            now = self.config.get(key, self.config_now.get(key))
+            if now == new or (now != old and self.clash("config", key)):
+                self.config[key] = old
 
     def take_back_nested(self, inner: Changes[Version], careful: bool) -> None:
         """A nested repository's own files go or come back all together, or else are left: half of them is damage."""
@@ -164,14 +174,17 @@ class Draft:
         for name, new in self.files.items():
             path, needs = self.whole_path(name), self.needs.get(name, "")
             plan.add(Write(path, self.root, self.now(name), new, self.source, is_on_timeline=True, needs=needs))
+        keys = config.to_write(plan, self.timeline, self.config)
         changing = {*self.files, *fspaths.all_parents(self.files)} if self._clashes else set()
         for kind, name in self._clashes:
             if self.force and kind == "file" and name not in changing:
                 continue  # it is not held, so it stays after all
+            if self.force and kind == "config" and name not in keys:
+                continue
             is_path = kind in ("file", "index")
             plan.conflicts.append(Conflict(kind, self.whole_path(name) if is_path else name, overridden=self.force))
-        if self.indexed or self.refs or self.operation or self.stashes != self.stashes_now:
-            plan.git.insert(0, self._git_change())
+        if self.indexed or self.refs or self.operation or self.stashes != self.stashes_now or keys:
+            plan.git.insert(0, self._git_change()._replace(config=keys))
         return plan
 
     def _git_change(self) -> GitChange:

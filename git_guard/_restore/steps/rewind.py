@@ -9,7 +9,7 @@ from ..._store.snapshots import Snapshot, composed
 from ..._store.versions import TOLD, is_gap
 from ..._timeline.bridging import is_untouched
 from ..._timeline.timeline import Timeline
-from .. import later_work, past, rules
+from .. import config, later_work, past, rules
 from ..disk import Disk, has_content, needs_chmod
 from ..plan import Conflict, Left, Plan
 from ..rules.intent import Asked, Earlier, Intent
@@ -92,6 +92,7 @@ def plan(timeline: Timeline, target: Snapshot, newer: Sequence[Snapshot], asked:
             f"what changed just before {utc(rough[0].time / 1000)} in modes, empty folders and git's state is not"
             " known, and stays: the timeline had only its files to compare with"
         )
+    draft.config |= config.as_rewound(draft.plan, draft.config_now, since)
     if seams := [number for number, snapshot in enumerate(since) if snapshot.seam]:
         draft.warnings.append("git's state goes back only as far as it is known: the timeline has a break in between")
         target, since = since[seams[-1]], since[seams[-1] + 1 :]
@@ -139,8 +140,10 @@ def _tell_of_outside_work(draft: Draft) -> None:
     written = {path for path in draft.files if draft.whole_path(path) in draft.plan.writes}
     versions = {path: pair for step in outside for path, pair in step.delta.files.items() if path in written}
     names = sorted(path for path, pair in versions.items() if any(side and side.oid for side in pair))
+    keys = {key for change in draft.plan.git for key in change.config}
     in_git = any(
         {*step.delta.refs} & {*draft.refs}
+        or {*step.delta.config} & keys
         or {*step.delta.indexed} & {*draft.indexed}
         or ({*step.delta.stashes[0]} ^ {*step.delta.stashes[1]}) & ({*draft.stashes} ^ {*draft.stashes_now})
         for step in outside

@@ -7,6 +7,7 @@ from functools import cache
 from ..._base import fspaths
 from ..._base.errors import GuardError
 from ..._base.text import some
+from ..._store import configkeys
 from ..._store.snapshots import Changes, Snapshot, composed
 from ..._store.versions import Indexed, Version, is_gap, same
 from ..._timeline.bridging import bridged
@@ -45,6 +46,8 @@ def plan(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Co
     for step in steps:
         if asked.paths:
             changes = _selected(draft, step, asked)
+            if draft.whole_path(configkeys.FILE) in asked.paths:
+                draft.take_back_config(step)
         else:
             draft.take_back_nested(step.delta.inner, careful=True)
             _git_state(draft, step, staged_since)
@@ -86,6 +89,8 @@ def changed_by(steps: Sequence[Snapshot], root: str) -> list[str]:
     for step in steps:
         names += (*step.delta.files, *step.not_covered, *(end for move in step.moves for end in move if end))
         names += (fspaths.untilde(name) for name in step.elsewhere if not name.endswith("/"))
+        if step.delta.config:
+            names.append(configkeys.FILE)
     return [fspaths.absolute(name, root) for name in names]
 
 
@@ -181,6 +186,7 @@ def _git_state(draft: Draft, step: Snapshot, staged_since: Arrivals) -> None:
     refs.undo(draft, step)
     _index(draft, delta.indexed, staged_since)
     draft.take_back_stashes(*delta.stashes)
+    draft.take_back_config(step)
     _operation(draft, step)
 
 

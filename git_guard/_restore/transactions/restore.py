@@ -12,7 +12,7 @@ from ..._store.marks import moment_of
 from ..._store.snapshots import Snapshot, composed
 from ..._store.versions import Version, is_gap, same
 from ..._timeline.timeline import Timeline
-from .. import later_work, merging, past, rules
+from .. import config, later_work, merging, past, rules
 from ..disk import Disk
 from ..merging import Merger, Sides
 from ..plan import Move, Plan, Source, Write
@@ -39,6 +39,7 @@ def plan(catalog: Catalog, transaction: Transaction, timeline: Timeline | None, 
         _merge(made, timeline, _sides(made, catalog, transaction, timeline, own), newer())
     if timeline and not asked.to:
         _send_back_what_was_moved_over(made, timeline, own)
+        config.add_keys_of_branches(made, timeline, own)
 
     def earlier(paths: list[str]) -> Earlier | None:
         if timeline and own and (versions := past.whole_before(timeline, newer(), paths, asked.to)) is not None:
