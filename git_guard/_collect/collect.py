@@ -98,9 +98,9 @@ def _pinned(catalog: Catalog) -> set[str]:
     return {txid for store in catalog.stores for txid in marks.marked(store, "pinned")}
 
 
-def _purgeable(catalog: Catalog, limits: Limits) -> dict[str, None]:
+def _purgeable(catalog: Catalog, surveys: Sequence[Survey], limits: Limits) -> dict[str, None]:
     """The transactions that may go for room: the superseded ones, and then the old."""
-    middle = superseded.transactions(catalog) if limits.for_a_save else []
+    middle = superseded.transactions(catalog, surveys) if limits.for_a_save else []
     old = (each.txid for purges in _by_age_and_count(catalog, limits) for each in purges if not each.checkpoint)
     pinned = _pinned(catalog)
     return dict.fromkeys(txid for txid in (*middle, *old) if txid not in pinned)
@@ -118,7 +118,7 @@ def choose(catalog: Catalog, surveys: Sequence[Survey], limits: Limits) -> list[
     cuts = [Cut(s, n, "size") for s, its in zip(surveys, overdue, strict=True) for n in s.for_room() if n not in its]
     cuts.sort(key=lambda cut: (cut.position == cut.survey.whole, -cut.survey.age(cut.position)))
     spared = _pinned(catalog).union(each.txid for each in due)
-    middle = superseded.transactions(catalog) if limits.for_a_save else []
+    middle = superseded.transactions(catalog, surveys) if limits.for_a_save else []
     first = [Purge(txid, False, "size") for txid in middle if txid not in spared]
     with_large = {each.txid for each in catalog.transactions() if large.oids_in(each)} if candidates else ()
     bulk = (each for each in candidates if each.txid in with_large)
@@ -146,7 +146,7 @@ def _superseded(catalog: Catalog, surveys: Sequence[Survey], limits: Limits) -> 
             going[survey] = superseded.versions(survey, excess)
             excess -= sum(going[survey].values())
         chosen = {oid for its in going.values() for oid in its}
-        for each in large.spare(catalog, surveys, _purgeable(catalog, limits)) if excess > 0 else []:
+        for each in large.spare(catalog, surveys, _purgeable(catalog, surveys, limits)) if excess > 0 else []:
             holders = [survey for survey in surveys if survey.chain.holds(each.oid)]
             if excess > 0 and holders and each.oid not in chosen:
                 excess -= each.pack.st_size
@@ -232,7 +232,7 @@ def collect(catalog: Catalog, limits: Limits, dry_run: bool = False) -> Report:
 def spare_large(catalog: Catalog) -> list[Single]:
     """The versions of large files that may go to make room for another, the least missed first."""
     with _surveyed(every_timeline(catalog.workspace, catalog.privates), damaged := list[str]()) as surveys:
-        spare = large.spare(catalog, surveys, _purgeable(catalog, Limits(for_a_save=True)))
+        spare = large.spare(catalog, surveys, _purgeable(catalog, surveys, Limits(for_a_save=True)))
     return [] if damaged else spare
 
 
@@ -241,10 +241,10 @@ def let_go(catalog: Catalog, oids: set[str]) -> None:
     private = catalog.privates[0]
     with locks.held(private, "collect"):
         with _surveyed(every_timeline(catalog.workspace, catalog.privates), []) as surveys:
+            purgeable = _purgeable(catalog, surveys, Limits(for_a_save=True))
             for survey in (each for each in surveys if any(map(each.chain.holds, oids))):
                 superseded.thin(survey, oids)
                 repack(survey.workspace, survey.chain)
-        purgeable = _purgeable(catalog, Limits(for_a_save=True))
         holders = (each.txid for each in catalog.transactions() if not oids.isdisjoint(large.oids_in(each)))
         purge(catalog, private, [Purge(txid, False, "size") for txid in holders if txid in purgeable])
         singles.remove_unused(private)

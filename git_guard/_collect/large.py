@@ -10,7 +10,7 @@ from .._store.versions import LARGE
 from .._timeline import large
 from .._timeline.timeline import opened
 from .._workspace import Workspace
-from . import forget, worth
+from . import forget, superseded, worth
 from .kept import in_use, kept_of
 from .repack import repack
 from .timelines import Survey
@@ -57,7 +57,9 @@ def spare(catalog: Catalog, surveys: Sequence[Survey], purgeable: Collection[str
     needed = {oid for each in catalog.transactions() if each.txid not in purgeable for oid in oids_in(each)}
     worths: dict[str, int] = {}
     for survey in surveys:
-        needed.update(in_use(survey.timeline, survey.line, survey.kept), *survey.only_copies.values())
-        worths |= worth.by_version(survey.line)
+        rotated = superseded.rotated(survey.line)
+        needed.update(*(oids - rotated for oids in survey.only_copies.values()))
+        needed.update(in_use(survey.timeline, survey.line, survey.kept))
+        worths |= worth.by_version(survey.line) | dict.fromkeys(rotated, worth.PASSING)
     found = {each.identity: each for each in every if each.oid not in needed}.values()
     return sorted(found, key=lambda each: (worths.get(each.oid, worth.LANDMARK), each.pack.st_mtime))

@@ -1,12 +1,16 @@
-"""The first to go from a full store: versions of a file that is rewritten again and again.
+"""The first to go from a full store: versions of a file that is rewritten again and again, or rotated.
 
 A file's first version stays, since that is what a person may have made, and so do its newest.
 """
+
+import re
+from collections.abc import Sequence
 
 from .._base import fspaths
 from .._store import holdings
 from .._store.catalog import Catalog
 from .._store.room import SLIGHT
+from .._store.snapshots import Snapshot
 from .._store.versions import LARGE
 from .._timeline.timeline import opened
 from . import forget, worth
@@ -44,18 +48,46 @@ def thin(survey: Survey, oids: set[str]) -> int:
     return len(going)
 
 
-def transactions(catalog: Catalog) -> list[str]:
-    """Those of which every file is saved both in an earlier and in a later one, oldest first."""
+def _made_by_agents(line: Sequence[Snapshot]) -> dict[str, tuple[str, int]]:
+    """The content that came as a new file in an agent's step, and from nowhere else, each with its path and size."""
+    made, seen = dict[str, tuple[str, int]](), set[str]()
+    for step in line:
+        seen.update(old.oid for old, _ in step.delta.files.values() if old)
+        for path, (old, new) in step.delta.files.items():
+            if step.by == "agent" and not (old or step.moves) and new and new.oid and new.oid not in seen:
+                made[new.oid] = path, new.size
+    return made
+
+
+def rotated(line: Sequence[Snapshot]) -> set[str]:
+    """Large files that an agent has made in a numbered series, such as a training's checkpoints, but the last two."""
+    series: dict[str, list[str]] = {}
+    for oid, (path, size) in _made_by_agents(line).items():
+        if size > LARGE and (pattern := re.sub("[0-9]+", "/0/", path)) != path:
+            series.setdefault(pattern, []).append(oid)
+    return {oid for oids in series.values() for oid in oids[:-2]}
+
+
+def transactions(catalog: Catalog, surveys: Sequence[Survey]) -> list[str]:
+    """Oldest first: those of which every file is saved both in an earlier and in a later one, or has been rotated.
+
+    Small files that an agent made may go with a rotated one, since the timeline still has them.
+    """
+    large = {oid for survey in surveys for oid in rotated(survey.line)}
+    small = {oid for each in surveys for oid, (_, size) in _made_by_agents(each.line).items() if size <= LARGE}
+    are_rotated = set()
     saved: dict[str, set[str]] = {}
     others = set()
     for each in catalog.transactions():
-        files = ((part, entry) for part in each.parts for entry in part.manifest.files if entry.is_stored)
+        files = [(part, entry) for part in each.parts for entry in part.manifest.files if entry.is_stored]
         saved[each.txid] = {fspaths.absolute(entry.path, part.root or "") for part, entry in files}
         if each.damage or not saved[each.txid] or any(part.manifest.git or part.foreign for part in each.parts):
             others.add(each.txid)
+        elif (oids := {entry.oid for _, entry in files}) & large and not oids - large - small:
+            are_rotated.add(each.txid)
     for order in (saved, reversed(saved)):
         seen: set[str] = set()
         for txid in order:
             others.update([] if saved[txid] <= seen else [txid])
             seen |= saved[txid]
-    return [txid for txid in reversed(saved) if txid not in others]
+    return [txid for txid in reversed(saved) if txid not in others or txid in are_rotated]

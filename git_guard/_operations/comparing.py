@@ -15,7 +15,7 @@ from .._store import configkeys
 from .._store.catalog import is_called
 from .._store.chain import Chain
 from .._store.configkeys import Values
-from .._store.snapshots import Changes, Snapshot, composed, is_id, net_config
+from .._store.snapshots import Changes, Snapshot, composed, is_id, left_uncovered, net_config
 from .._store.versions import Version, same
 from .._timeline import steps
 from .._timeline.bridging import bridged
@@ -62,7 +62,8 @@ def diff(request: Request, selection: Selection, paths: Sequence[str] = (), patc
     notes = [f"these changes are in {fspaths.tilde(root)}"] if there != here else []
     notes += (f"more changed in {fspaths.tilde(w.root)}; see `git guard diff {more[0].id}`" for w, more in others)
     left_out = [path for run in runs for path in run.keys() - comparable(run).keys()]
-    left_out += [path for step in its for path in step.not_covered if not wanted]
+    if not wanted:
+        left_out += left_uncovered(reversed(bridged(its, its)))
     if left_out:
         notes.append(f"not shown, being too large or not covered: {some(left_out, 10)}")
     with chain, differ_for(chain) as differ:

@@ -80,15 +80,16 @@ class Room:
         for name, most, used in limits:
             if total > (free := most - kept_back(most, [wanted]) - used):
                 return f"there is room for {size(max(free, 0))} under {name} ({size(most)})"
-            may_be_over = wanted > LARGE and used + total > for_large(most)
-            if may_be_over and self._large(name) + self.taken_by_large + wanted > for_large(most):
+            if wanted > LARGE and self._large(name, used + total) + self.taken_by_large + wanted > for_large(most):
                 return f"large files may take only three quarters of {name} ({size(most)})"
         if total > SLIGHT and total > self._on_disk:
             return "the disk is nearly full"
         return ""
 
-    def _large(self, limit: str) -> int:
-        return self._large_here + (self._large_elsewhere if limit == "guard.maxTotal" else 0)
+    def _large(self, limit: str, in_all: int) -> int:
+        """The other stores are not searched while even all that they have would fit."""
+        may_matter = limit == "guard.maxTotal" and in_all > for_large(self.settings.max_total)
+        return self._large_here + (self._large_elsewhere if may_matter else 0)
 
     @cached_property
     def _large_here(self) -> int:

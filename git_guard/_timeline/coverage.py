@@ -26,7 +26,7 @@ def explain(path: str, hold: Hold) -> str:
         "large": "a large log" if path.endswith(".log") else "over guard.maxFile, or too many are large",
         "crowded": "too many files",
         "unreadable": "not readable",
-        "postponed": "too much for one snapshot or for the store, or a server was writing beside it",
+        "postponed": "no room in the store, too much for one snapshot, or a program was writing there",
         "dropped": "dropped, until it changes",
     }
     return f"{path}: {reasons.get(hold, hold)}"

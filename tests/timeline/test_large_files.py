@@ -217,18 +217,35 @@ def test_large_files_on_disk_never_take_over_the_store(work):
     assert measuring.of_timeline(work.chain()) < 12 << 20
 
 
-def test_rotated_weights_leave_a_quarter_of_the_store_to_small_work(work, home):
+def test_rotated_weights_make_room_for_the_next_and_spare_the_persons(work, home):
+    work.git("config", "guard.maxStore", "44m")
+    work.write("data/0/model.pt", weights(0))
+    steps = []
+    for seed in range(1, 10):
+        with work.call():
+            work.write(f"data/{seed}/model.pt", weights(seed))
+            work.write(f"data/{seed}/state.json", f"step {seed}")
+            shutil.rmtree(work / f"data/{seed - 1}")
+        assert "NOT saved" not in str(work.said)
+        steps.append(work.snapshots()[0].id)
+    assert on_disk(work / ".git", home / ".local") < 33 << 20
+    for seed in (0, 8):
+        work.guard("restore", steps[seed], f"data/{seed}", check=True)
+        assert (work / f"data/{seed}/model.pt").read_bytes() == weights(seed)
+    work.guard("verify", check=True)
+
+
+def test_the_persons_large_files_leave_a_quarter_of_the_store_to_small_work(work, home):
     work.git("config", "guard.maxStore", "24m")
     edit = work.edit("src/a.py", "an early edit")
-    work.write("data/0.pt", weights(0))
     said = []
-    for seed in range(1, 7):
-        with work.call():
-            work.write(f"data/{seed}.pt", weights(seed))
-            (work / f"data/{seed - 1}.pt").unlink()
+    for seed in range(5):
+        work.write(f"data/{seed}.pt", weights(seed))
+        work.step(f"rm data/{seed}.pt")
         said.append(" ".join(work.said))
-    assert ["NOT saved" in each for each in said] == [False] * 3 + [True] * 3
+    assert ["NOT saved" in each for each in said] == [False] * 3 + [True] * 2
     assert on_disk(home / ".local") < 18 << 20
+    work.write("data/6.pt", weights(6))
     assert "three quarters" in work.agent("rm data/6.pt").explanation
     work.write("thesis.txt", weights("thesis")[:1_000_000])
     work.undo(work.step("echo clobbered > thesis.txt"))
