@@ -36,6 +36,11 @@ _CONFIG = (
     "core.packedGitWindowSize=16m",
     "core.packedGitLimit=64m",
 )
+# Under `safe.bareRepository=explicit` git will not find a bare repository, since its config may come from a stranger.
+# Only `rev-parse`, which runs no program, gets this. Unlike `--git-dir`, it keeps git's check of the owner.
+_FINDS_BARE = ("-c", "safe.bareRepository=all")
+_WHERE = ("rev-parse", "--path-format=absolute")
+_NO_WORKTREE = ("must be run in a work tree", "cannot use bare repository")
 # Descriptors of our own locks, which a git that outlives a kill is given to hold too. See `start`.
 lent_locks: ContextVar[tuple[int, ...]] = ContextVar("lent_locks", default=())
 
@@ -88,7 +93,7 @@ def start(
     if isinstance(where, str):
         place = ["-C", where]
     elif where.bare:
-        place = ["-C", where.root, "--git-dir", where.git_dir]
+        place = ["-C", where.root, "--bare", "--git-dir", where.git_dir]
     elif where.root:
         place = ["-C", where.root, "--git-dir", where.git_dir, "--work-tree", where.root]
     else:
@@ -169,7 +174,8 @@ def terminated(records: Iterable[str]) -> bytes:
 
 def resolve(repo: Repo | str, revision: str) -> str | None:
     """The object that `revision` names, if any."""
-    found = lines(repo, "rev-parse", "--quiet", "--verify", "--end-of-options", revision, ok=(0, 1, 128))
+    query = ("rev-parse", "--quiet", "--verify", "--end-of-options", revision)
+    found = lines(repo, *_FINDS_BARE, *query, ok=(0, 1, 128))
     return found[0] if found and not found[0].startswith("^") else None
 
 
@@ -192,10 +198,15 @@ def nearest(path: str) -> str | None:
 def folder_of_bare(git_dir: str) -> str:
     """The folder above a bare repository, if its `.git` is or names that repository, and else the repository."""
     above = os.path.dirname(git_dir)
-    with suppress(OSError), open(os.path.join(above, ".git"), "rb") as file:
+    return above if _git_dir_of(above) == git_dir else git_dir
+
+
+def _git_dir_of(folder: str) -> str:
+    """Where the `.git` in this folder leads, if there is one."""
+    with suppress(OSError), open(os.path.join(folder, ".git"), "rb") as file:
         named = os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip()
-        return above if os.path.realpath(os.path.join(above, named)) == git_dir else git_dir
-    return above if os.path.basename(git_dir) == ".git" else git_dir
+        return os.path.realpath(os.path.join(folder, named))
+    return os.path.realpath(os.path.join(folder, ".git"))
 
 
 def discover(path: str) -> Repo | None:
@@ -227,9 +238,8 @@ def as_cloned(top: str) -> Repo | None:
 
 def opening(folder: str, *options: str) -> Callable[[], Repo | None]:
     """Start `open_worktree`, and return the function that waits for it."""
-    ask = (*options, "rev-parse", "--path-format=absolute")
     places = ("--git-dir", "--git-common-dir", "--show-toplevel")
-    process = start(folder, *ask, "--show-object-format", *places)
+    process = start(folder, *options, *_WHERE, "--show-object-format", *places)
 
     def wait() -> Repo | None:
         try:
@@ -237,18 +247,45 @@ def opening(folder: str, *options: str) -> Callable[[], Repo | None]:
         except GitError as error:
             if "not a git repository" in str(error):
                 return None
-            if "must be run in a work tree" not in str(error):
+            if not any(words in str(error) for words in _NO_WORKTREE):
                 raise
-            answer = git(folder, *ask, "--is-bare-repository", "--show-object-format", "--git-common-dir")
-            is_bare, object_format, git_dir = os.fsdecode(answer[:-1]).split("\n", 2)
-            git_dir = os.path.realpath(git_dir)
-            return Repo(folder_of_bare(git_dir), git_dir, git_dir, object_format, True) if is_bare == "true" else None
+            return _without_worktree(folder, options)
         if len(folders) != len(places):  # a newline in a folder's name
-            folders = [os.fsdecode(git(folder, *ask, place)[:-1]) for place in places]
+            folders = [os.fsdecode(git(folder, *options, *_WHERE, place)[:-1]) for place in places]
         git_dir, common_dir, root = map(os.path.realpath, folders)
         return Repo(root, git_dir, common_dir, object_format)
 
     return wait
+
+
+def _without_worktree(folder: str, options: tuple[str, ...]) -> Repo | None:
+    """A bare repository, or a checkout whose config only says that it is one.
+
+    A worktree that the config of a bare repository names is never opened, since reading it could run that config's
+    filters.
+    """
+    ask = (*_FINDS_BARE, *options, *_WHERE)
+    answer = git(folder, *ask, "--is-bare-repository", "--show-object-format", "--git-common-dir")
+    is_bare, object_format, common_dir = os.fsdecode(answer[:-1]).split("\n", 2)
+    if is_bare != "true":
+        return None
+    common_dir = os.path.realpath(common_dir)
+    if top := enclosing(folder):
+        git_dir = os.path.realpath(os.fsdecode(git(folder, *ask, "--git-dir")[:-1]))
+        if _git_dir_of(top) == git_dir and _has_had_checkout(git_dir):
+            return Repo(top, git_dir, common_dir, object_format)
+    return Repo(folder_of_bare(common_dir), common_dir, common_dir, object_format, True)
+
+
+def _has_had_checkout(git_dir: str) -> bool:
+    """One that was made bare has no index. Before the first `git add`, only a key that `git init` writes tells."""
+    if os.path.exists(os.path.join(git_dir, "index")):
+        return True
+    if os.path.exists(os.path.join(git_dir, "worktrees")):
+        return False
+    with suppress(OSError), open(os.path.join(git_dir, "config"), "rb") as file:
+        return b"logallrefupdates" in file.read().lower()
+    return False
 
 
 def refs(repo: Repo, *prefixes: str) -> dict[str, str]:
