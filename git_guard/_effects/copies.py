@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .._shell import globs
 from .._shell.invocations import UNKNOWN, Invocation, Word
-from . import targets
+from . import scratch, targets
 from .line import Line
 from .model import Effect, Opaque, Overwrite, Write
 from .options import Options, parse
@@ -58,11 +58,16 @@ def _only_at(places: list[str], options: Options, inv: Invocation) -> Opaque:
     return targets.only_at(places, inv) if places and not options.has("backup", "b", "suffix") else Opaque()
 
 
-def _fed_by_unknown(options: Options, inv: Invocation, line: Line) -> list[str]:
-    """The destinations of a move, if any of its sources is only known at run time."""
+def _sources_and_destination(options: Options) -> tuple[list[Word], Word | None]:
     sources, last = list(options.operands), options.value("target-directory")
     if sources and not last:
         last = sources.pop()
+    return sources, last
+
+
+def _fed_by_unknown(options: Options, inv: Invocation, line: Line) -> list[str]:
+    """The destinations of a move, if any of its sources is only known at run time."""
+    sources, last = _sources_and_destination(options)
     if not last or all(word.known for word in sources):
         return []
     return [
@@ -71,6 +76,15 @@ def _fed_by_unknown(options: Options, inv: Invocation, line: Line) -> list[str]:
 
 
 def mv(inv: Invocation, line: Line) -> Iterator[Effect]:
+    sources, last = _sources_and_destination(parse(inv.args, _COMMON))
+    if last and not last.text.startswith(UNKNOWN):
+        found = (target for word in sources for target in targets.expand_if_quick(word, inv, line) or ())
+        yield from scratch.thrown_away(found, os.path.join(inv.cwd, last.text), line)
+    yield from rename(inv, line)
+
+
+def rename(inv: Invocation, line: Line) -> Iterator[Effect]:
+    """What `mv` does wherever it moves things to."""
     options = parse(inv.args, _COMMON)
     line.past.moved_from_unknown += _fed_by_unknown(options, inv, line)
     places = []

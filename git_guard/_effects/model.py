@@ -26,6 +26,7 @@ class Delete(NamedTuple):
     after_cd: bool = False
     after_write: bool = False
     by_guard: bool = False  # `git guard rm` is what deletes it
+    is_move: bool = False  # it is moved to the temp folder, where nothing keeps it
 
 
 class Overwrite(NamedTuple):
@@ -58,6 +59,7 @@ class Watch(NamedTuple):
     path: str
     recursive: bool = False
     targeted: bool = False  # code that was read destroys it; otherwise an unknown program is merely given its name
+    is_clone: bool = False  # a repository with work of its own in a regenerable folder, where no snapshot looks
 
 
 class Hazard(NamedTuple):
@@ -122,6 +124,13 @@ class Finding:
     def __init__(self, effect: Destroy, place: Place, kind: Kind) -> None:
         self.effect, self.place, self.kind = effect, place, kind
         self.is_loss = kind in ("marker", "file", "folder")
+
+
+def verb_for(effect: Destroy) -> str:
+    """What a command is said to do to the path."""
+    if not isinstance(effect, Delete):
+        return "overwrites"
+    return "moves to the temp folder, and so in effect deletes," if effect.is_move else "deletes"
 
 
 def at_risk(path: str) -> Overwrite:

@@ -16,7 +16,7 @@ from .options import Options, parse
 from .targets import Target
 
 _SPEC = """
-    dry-run|n list-only ignore-existing remove-source-files relative|R force delete-excluded
+    dry-run|n list-only ignore-existing remove-source-files|remove-sent-files relative|R force delete-excluded
     delete|del|delete-before|delete-during|delete-delay|delete-after|delete-missing-args
     exclude= include= filter|f= exclude-from= include-from= files-from= rsh|e= rsync-path= chmod= chown=
     backup backup-dir= suffix= link-dest= compare-dest= copy-dest= partial partial-dir= temp-dir|T= log-file=

@@ -4,14 +4,26 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 
-from .. import _git
 from .._base import deadline, fspaths
 from .._base.text import one_line
-from .._shell import globs
 from .._workspace import Workspace, artifacts
 from . import protection
 from .line import Line
-from .model import Delete, Destroy, Effect, Finding, Hazard, Kind, Place, Write, tampering, undeterminable
+from .model import (
+    Delete,
+    Destroy,
+    Effect,
+    Finding,
+    Hazard,
+    Kind,
+    Place,
+    Write,
+    at_risk,
+    tampering,
+    undeterminable,
+    verb_for,
+)
+from .scratch import Scratch
 
 
 def survey(effects: Sequence[Effect], line: Line) -> tuple[list[Finding], list[Hazard]]:
@@ -39,6 +51,42 @@ def survey(effects: Sequence[Effect], line: Line) -> tuple[list[Finding], list[H
     return findings, hazards
 
 
+def with_clones(findings: list[Finding], workspace: Workspace) -> tuple[list[Finding], list[str], list[str]]:
+    """Add the repositories with work that would go with a regenerable folder. Returns those, and notes, too."""
+    going = {each.effect.path: each for each in findings if each.kind == "folder" and each.place != "temp"}
+    piecemeal = {top: each for each in findings if (top := _taken_apart(each))}
+    if not (going or piecemeal):
+        return findings, [], []
+    from .._workspace import clones
+
+    causes = piecemeal | going
+    found = clones.below(causes, workspace)
+    if clean := piecemeal.keys() & found.clean:
+        findings = [_spared_in(clean, each) for each in findings]
+    added = []
+    for folder in found.with_work:
+        cause = next(causes[top].effect for top in (folder, *fspaths.parents(folder)) if top in causes)
+        is_sure = isinstance(cause, Delete) and cause.recursive and not cause.guess
+        effect = Delete(folder, recursive=True) if is_sure else at_risk(folder)
+        added.append(Finding(effect, "workspace" if fspaths.within(folder, workspace.root) else "outside", "folder"))
+    return [*findings, *added], found.with_work, found.notes
+
+
+def _spared_in(folders: set[str], finding: Finding) -> Finding:
+    if folders.isdisjoint(fspaths.parents(finding.effect.path)):
+        return finding
+    return Finding(finding.effect, "regenerable", finding.kind)
+
+
+def _taken_apart(finding: Finding) -> str | None:
+    """The repository that goes with this file, when files are deleted one by one as `find -delete` does."""
+    if isinstance(finding.effect, Delete) and finding.kind == "file":
+        path = finding.effect.path.removesuffix(os.sep + "HEAD")
+        if os.path.basename(path) == ".git":
+            return os.path.dirname(path)
+    return None
+
+
 def kind_of(effect: Destroy) -> Kind:
     try:
         mode, size = (info := os.lstat(effect.path)).st_mode, info.st_size
@@ -61,7 +109,7 @@ def _forbidden(effect: Destroy, whole: bool, line: Line) -> Hazard | None:
         if isinstance(effect, Delete) and whole and any(fspaths.within(store, effect.path) for store in stores):
             return undeterminable(f"may delete {name}, and with it the place where work is saved")
         return None
-    verb = "deletes" if isinstance(effect, Delete) else "overwrites"
+    verb = verb_for(effect)
     own = line.installation.part_at(effect.path)
     if not own and (why := protection.protected(effect.path, workspace, whole=whole)):
         return Hazard("BLOCK_PROTECTED_PATH", f"{verb} {name}, which is {why}")
@@ -79,35 +127,3 @@ def _write_hazards(write: Write, line: Line) -> Iterator[Hazard]:
         yield tampering("changes the guard's settings")
     elif fspaths.within(write.path, fspaths.state_dir()) or fspaths.within(write.path, fspaths.data_dir()):
         yield tampering("writes to the guard's own folders")
-
-
-class Scratch:
-    """Scratch is what lies in a temp folder, neither inside nor holding a repository."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self.temps = fspaths.temp_dirs()
-        home = fspaths.home()
-        # A temp folder may hold the workspace, a home, or a sandbox with a home and temp folder of its own.
-        lived_in = [workspace.root, home, *(os.path.commonpath((home, t)) for t in self.temps[:1] if os.name != "nt")]
-        self.lived_in = [folder for folder in lived_in if folder not in self.temps]
-
-    def holds(self, path: str) -> bool:
-        around = [folder for folder in (*self.lived_in, *self.temps) if fspaths.within(path, folder)]
-        if not around or max(around, key=len) not in self.temps:
-            return False
-        top = _git.enclosing(path)
-        return not (top and fspaths.within(top, max(around, key=len))) and not _holds_repository(path)
-
-
-def _holds_repository(path: str) -> bool:
-    walk, pending = globs.Walk(), [] if os.path.islink(path) else [path]
-    try:
-        while pending:
-            entries = walk.entries(pending.pop())
-            names = {entry.name for entry in entries}
-            if ".git" in names or names >= {"HEAD", "objects", "refs"}:
-                return True
-            pending += [e.path for e in entries if e.is_dir(follow_symlinks=False) and e.name != "node_modules"]
-    except globs.TooWide:
-        return True
-    return False

@@ -11,7 +11,19 @@ from .._base.text import one_line
 from .._shell import globs
 from .._shell.invocations import PIPE, UNKNOWN, Invocation, Word
 from .line import Line, Listing
-from .model import Delete, Effect, Hazard, Opaque, Overwrite, PickedBy, Write, at_risk, external, undeterminable
+from .model import (
+    Delete,
+    Destroy,
+    Effect,
+    Hazard,
+    Opaque,
+    Overwrite,
+    PickedBy,
+    Write,
+    at_risk,
+    external,
+    undeterminable,
+)
 
 _RAW_DEVICE = r"/dev/(?:[shv]d[a-z]|xvd[a-z]|nvme\d|mmcblk\d|r?disk[\d/]|md\d|dm-\d|mapper/|loop\d|nbd\d)"
 _SINKS = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2", PIPE)
@@ -130,7 +142,7 @@ def _moved_here(path: str, line: Line, depth: int = 0) -> Iterator[str]:
             yield from _moved_here(source, line, depth + 1)
 
 
-def delete_target(target: Target, line: Line, recursive: bool) -> Iterator[Effect]:
+def delete_target(target: Target, line: Line, recursive: bool) -> Iterator[Destroy]:
     path = resolve(target.path, line)
     after_write = path in line.past.written or (recursive and path in line.past.written_below)
     picked_by: PickedBy = "wildcard" if target.wildcard else "name" if target.named else "other"

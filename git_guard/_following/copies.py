@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from itertools import islice
 
 from .._base import fs, fspaths
+from .._effects.scratch import Scratch
 from .._git import Repo
 from .._losses.edits import SAMPLE, is_edit
 from .._losses.suspect import CODE
@@ -106,8 +107,18 @@ def settle(call: Pending, workspace: Workspace, final: bool) -> tuple[list[Recov
             outcome.note(txid, call.private, workspace, final)
     gone = [path for path, *was in call.outside.uncopied if final and _is_ruined(was, measure(path))]
     files = (path for path in sorted(paths) if held[path][0].is_stored)
-    found = (Recovered("", _shown(gone, workspace)), Recovered(txid, _shown(lost, workspace)))
-    return [each for each in found if each.names], _shown(files, workspace)[:MAX_NAMED]
+    found = (Recovered("", _shown(gone, workspace)), Recovered(txid, _named(lost, paths, workspace)))
+    return [each for each in found if each.names], _named(files, paths, workspace)[:MAX_NAMED]
+
+
+def _named(files: Iterable[str], saved: set[str], workspace: Workspace) -> list[str]:
+    """A repository in the workspace that has gone whole is named as one thing, however many files it had."""
+    names: dict[str, None] = {}
+    for path in files:
+        inside = (folder for folder in fspaths.parents(path) if fspaths.within(os.path.dirname(folder), workspace.root))
+        tops = [folder for folder in inside if folder in saved and os.path.join(folder, ".git") in saved]
+        names[_shown(tops, workspace)[-1] + "/" if tops else _shown([path], workspace)[0]] = None
+    return list(names)
 
 
 def _files(store: Repo) -> Iterator[tuple[Entry, bool]]:
@@ -120,8 +131,9 @@ def _files(store: Repo) -> Iterator[tuple[Entry, bool]]:
 
 
 def _fate(entry: Entry, reader: Reader, call: Pending) -> str:
-    """One of "lost", "edited" and "grown"; empty if it is the same, or has only been moved."""
-    if not os.path.lexists(entry.path) and (new_places := moves.new_places(entry.path, call.intent.may_move)):
+    """One of "lost", "edited" and "grown"; empty if it is the same, or has been moved to a lasting place."""
+    new_places = [] if os.path.lexists(entry.path) else moves.new_places(entry.path, call.intent.may_move)
+    if new_places and not all(map(Scratch(call.workspace).surrounds, new_places)):
         return "" if any(_is_at(place, entry) for place in new_places) else "edited"
     if not entry.is_stored:
         return "" if os.path.isdir(entry.path) else "lost"

@@ -1,6 +1,7 @@
 """The reading half of the pipeline: request, invocations, effects, decision. It changes nothing."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ from .._effects.model import (
     tampering,
     undeterminable,
 )
-from .._effects.survey import survey
+from .._effects.survey import survey, with_clones
 from .._effects.tracing import Traced, Tracer
 from .._shell import DIALECTS
 from .._shell.invocations import Invocation, Word
@@ -46,6 +47,7 @@ class Analysis(NamedTuple):
     workspace: Workspace
     is_careful_only: bool = False  # it is stopped, and would not be under `unattended`
     may_move: tuple[tuple[str, str], ...] = ()  # from and to, in scripts too; from is empty if it is not known
+    clones: Sequence[str] = ()  # the repositories in regenerable folders that are part of the loss
 
     @property
     def effects(self) -> list[Effect]:
@@ -119,12 +121,19 @@ def judge(traces: list[Traced], request: Request, line: Line) -> Analysis:
     effects = [effect for traced in traces for effect in traced.effects]
     findings, hazards = survey(effects, line)
     hazards += [effect for effect in effects if isinstance(effect, Hazard)]
+    findings, clones, cut_short = with_clones(findings, workspace)
     discards = [effect for effect in effects if isinstance(effect, Discard)]
     restricted = bool(findings or hazards or discards) and restriction.is_restricted(workspace, request.session)
     verdict, loss = _policy.decide(findings, discards, hazards, workspace, restricted)
-    notes = tuple(filter(None, [workspace.settings.gitguard_problem]))
+    notes = tuple(filter(None, [workspace.settings.gitguard_problem, *cut_short]))
     analysis = Analysis(
-        verdict._replace(notes=notes), loss, traces, request, workspace, may_move=_may_move(effects, line)
+        verdict._replace(notes=notes),
+        loss,
+        traces,
+        request,
+        workspace,
+        may_move=_may_move(effects, line),
+        clones=clones,
     )
     if verdict.code in _policy.CAREFUL_ONLY:
         lenient = workspace._replace(settings=workspace.settings._replace(profile="unattended"))

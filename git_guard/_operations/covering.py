@@ -10,6 +10,7 @@ from .._base import fspaths
 from .._base.request import Verdict
 from .._base.text import some
 from .._collect.room import with_room
+from .._effects import cleaners
 from .._effects.model import Destroy, Watch, Write
 from .._following import calls, footprint, moves, news, prompts, settle
 from .._following.beginning import Begun, begin
@@ -50,7 +51,7 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
         notes += news.notes("an earlier call", earlier)
     if why and not analysis.foreseen:
         notes += folders.said_once(here, why)
-    watches = [each for each in _watches(analysis, verdict) if is_on or each.targeted]
+    watches = [each for each in _watches(analysis, verdict, notes) if is_on or each.targeted]
     if not (is_on or verdict.txid or watches):
         return False
 
@@ -75,14 +76,28 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
     return net.is_routine
 
 
-def _watches(analysis: Analysis, verdict: Verdict) -> list[Watch]:
+def _watches(analysis: Analysis, verdict: Verdict, notes: list[str]) -> list[Watch]:
     """Without those that were saved beforehand."""
     found = [effect for effect in analysis.effects if isinstance(effect, Watch)]
     found += [Watch(os.path.realpath(write.path)) for write in analysis.request.writes]
     found += [Watch(path) for path in analysis.workspace.included if os.path.isfile(path)]
     found += map(Watch, _moved_in_and_worked_on(analysis))
+    found += _clones(analysis, found, notes)
     saved = analysis.loss.paths if verdict.txid else {}
     return [w for w in dict.fromkeys(found) if not any(p in saved for p in (w.path, *fspaths.parents(w.path)))]
+
+
+def _clones(analysis: Analysis, watches: list[Watch], notes: list[str]) -> list[Watch]:
+    """The repositories that would go with a regenerable folder that a script or a build tool deletes."""
+    folders = [watch.path for watch in watches if watch.targeted and watch.recursive]
+    folders += filter(None, (cleaners.emptied_by(traced.inv) for traced in analysis.traces))
+    if not folders:
+        return []
+    from .._workspace import clones
+
+    found = clones.below(map(os.path.realpath, folders), analysis.workspace)
+    notes += found.notes
+    return [Watch(folder, recursive=True, targeted=True, is_clone=True) for folder in found.with_work]
 
 
 def _moved_in_and_worked_on(analysis: Analysis) -> list[str]:
@@ -226,16 +241,17 @@ def _remember_family(family: list[Pending]) -> None:
 
 def _is_for(workspace: Workspace, watch: Watch) -> bool:
     """A snapshot could rebuild a repository that goes whole, but a copy of it is better."""
-    return fspaths.within(watch.path, workspace.root) and not (watch.recursive and watch.path == workspace.root)
+    is_whole = watch.is_clone or (watch.recursive and watch.path == workspace.root)
+    return fspaths.within(watch.path, workspace.root) and not is_whole
 
 
 def _beyond(analysis: Analysis) -> Iterator[str]:
-    """What is saved that this timeline does not have. A linked worktree in its folder is named as not covered."""
+    """What is saved that this timeline does not have. In its own folder, that is named as not covered."""
     root = analysis.workspace.root
     for path in analysis.loss.paths:
         if not fspaths.within(path, root):
             yield fspaths.tilde(path)
-        elif path != root and _is_worktree(path):
+        elif path in analysis.clones or (path != root and _is_worktree(path)):
             yield fspaths.relative(path, root) + "/"
 
 

@@ -11,7 +11,7 @@ from .._base import deadline, fspaths
 from .._base.errors import GuardError, OverBudget
 from .._collect.room import make_room
 from .._effects.model import Watch
-from .._effects.survey import Scratch
+from .._effects.scratch import Scratch
 from .._following import copies
 from .._git import Repo
 from .._reach import moving
@@ -40,9 +40,9 @@ def workspaces(here: Workspace, paths: Iterable[str]) -> Iterator[Workspace]:
 def copy(here: Workspace, private: Repo, watches: Sequence[Watch]) -> tuple[list[str], list[str]]:
     """Returns the sets of copies, and the paths that could not be copied."""
     scratch, settings = Scratch(here), here.settings
-    spared = artifacts.regenerable((watch.path for watch in watches), here)
+    spared = artifacts.regenerable((watch.path for watch in watches if not watch.is_clone), here)
     left: dict[str, bool] = {}  # with whether it is within the limits
-    for path, recursive, targeted in watches:
+    for path, recursive, targeted, _ in watches:
         with suppress(OSError):
             info = os.lstat(path)
             is_folder = stat.S_ISDIR(info.st_mode)

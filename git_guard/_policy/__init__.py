@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from .._base import fspaths
 from .._base.request import Code, Decision, Verdict
 from .._base.text import one_line, some
-from .._effects.model import Cause, Delete, Finding, Hazard
+from .._effects.model import Cause, Delete, Finding, Hazard, verb_for
 from .._effects.protection import LISTED
 from .._store.loss import Discard, Fate, Loss
 from .._workspace import Workspace
@@ -30,7 +30,8 @@ RULES: dict[Decision, dict[Code, str]] = {
     },
     "ASK": {
         "OTHER_SESSION": "Whether that work goes is the user's decision.",
-        "TOO_LARGE": "Delete it in smaller parts, move it aside with `mv`, or leave it to the user.",
+        "TOO_LARGE": "Delete it in smaller parts, move it aside with `mv` to anywhere but the temp folder,"
+        " or leave it to the user.",
         "EXTERNAL_DATA": "The guard cannot save that. Take a backup first, and let the user decide.",
         "FORCE_WITH_LEASE": "Pushing to a new branch needs no approval.",
         "OUT_OF_WORKSPACE": "Work inside the workspace, or leave this step to the user.",
@@ -114,7 +115,7 @@ def _for_path(finding: Finding, workspace: Workspace, restricted: bool) -> Itera
         return
     delete = effect if isinstance(effect, Delete) else None
     name = one_line(fspaths.relative(effect.path, workspace.root), 120)
-    does = f"{'deletes' if delete else 'overwrites'} {name}"
+    does = f"{verb_for(effect)} {name}"
     narrow = delete and delete.picked_by == "name" and kind in ("file", "marker")
     if place in ("temp", "regenerable"):
         if finding.is_loss and restricted and delete and not narrow:

@@ -13,7 +13,7 @@ from .._git import GitError, Repo
 GITLINK = 0o160000
 
 # The user's config may tell git to trust a file's size and mtime alone.
-_DISTRUST = ("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.untrackedCache=false")
+DISTRUST = ("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.untrackedCache=false")
 
 
 class Blob(NamedTuple):
@@ -58,7 +58,7 @@ def start(repo: Repo, tracked_only: bool = False) -> Callable[[], Status]:
     options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames")
     everything = ("--ignored=matching", "--untracked-files=all", "--ignore-submodules=none")
     scope = ("-uno", "--ignore-submodules") if tracked_only else everything
-    return partial(_finish, _git.start(repo, *_DISTRUST, "status", *options, *scope))
+    return partial(_finish, _git.start(repo, *DISTRUST, "status", *options, *scope))
 
 
 def _finish(process: _git.Process) -> Status:

@@ -14,7 +14,7 @@ from ..._shell.invocations import Invocation, TooComplex, Unreadable
 from ..._store.loss import Discard
 from .. import protection
 from ..line import Line
-from ..model import Delete, Destroy, Effect, Hazard, Opaque, Overwrite, Watch, Write
+from ..model import Destroy, Effect, Hazard, Opaque, Overwrite, Watch, Write, verb_for
 from ..named import is_kernels
 from ..survey import kind_of
 
@@ -101,7 +101,7 @@ def _destroyed(effect: Destroy, line: Line) -> Iterator[Effect]:
     path, whole = effect.path, kind == "folder"
     why = protection.protected(path, line.workspace, whole=whole)
     if why and not effect.guess:
-        does = f"{'deletes' if isinstance(effect, Delete) else 'overwrites'} {one_line(fspaths.tilde(path), 120)}"
+        does = f"{verb_for(effect)} {one_line(fspaths.tilde(path), 120)}"
         yield Hazard("BLOCK_PROTECTED_PATH", f"runs code that {does}, which is {why}")
     elif (not whole or why in (None, protection.LISTED)) and not is_kernels(path):
         yield Watch(path, whole, targeted=True)

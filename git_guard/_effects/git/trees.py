@@ -52,7 +52,7 @@ def mv(git: GitCommand) -> Iterator[Effect]:
     options = parse(git.args, "force|f dry-run|n")
     if not options.has("dry-run"):
         clobber = Word("-f" if options.has("force") else "-n")
-        yield from copies.mv(git.inv.running([Word("mv"), clobber, Word("--"), *options.operands]), git.line)
+        yield from copies.rename(git.inv.running([Word("mv"), clobber, Word("--"), *options.operands]), git.line)
 
 
 def worktree(git: GitCommand) -> Iterator[Effect]:

@@ -78,8 +78,10 @@ def _transfer(words: list[Word], switches: set[str], inv: Invocation, line: Line
     if inv.program == "copy":
         inside = (paths.expand(Word(t.path + "/*"), inv, line) if os.path.isdir(t.path) else [t] for t in files)
         files = [target for each in inside for target in each or () if not os.path.isdir(target.path)]
-    placed = transfers.placements(None if None in found or joins else files, destination, inv, line)
-    return transfers.move(placed, line, True) if inv.program == "move" else transfers.copy(placed, line, False)
+    known = None if None in found or joins else files
+    if inv.program == "move":
+        return transfers.move(known, destination, inv, line, True)
+    return transfers.copy(transfers.placements(known, destination, inv, line), line, False)
 
 
 def _parts(word: Word, inv: Invocation) -> list[str]:

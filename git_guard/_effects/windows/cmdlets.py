@@ -115,11 +115,10 @@ def _produce(given: Given, inv: Invocation, line: Line) -> Iterator[Effect]:
 def _transfer(given: Given, inv: Invocation, line: Line) -> Iterator[Effect]:
     named = sources(given, inv, line)
     for destination in given.get("Destination", [Word(".")]):
-        found = transfers.placements(named, destination, inv, line)
         if inv.program == "move-item":
-            yield from transfers.move(found, line, "Force" in given)
+            yield from transfers.move(named, destination, inv, line, "Force" in given)
         else:
-            yield from transfers.copy(found, line, "Recurse" in given)
+            yield from transfers.copy(transfers.placements(named, destination, inv, line), line, "Recurse" in given)
 
 
 def _new(given: Given, inv: Invocation, line: Line) -> Iterator[Effect]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..._shell import globs, winpaths
 from ..._shell.invocations import Invocation, Word
-from .. import copies, targets
+from .. import copies, scratch, targets
 from ..copies import Placements
 from ..line import Line
 from ..model import Effect, Opaque, Overwrite, Write, at_risk
@@ -29,9 +29,10 @@ def placements(sources: list[Target] | None, destination: Word, inv: Invocation,
             yield from ((source, place) for source in (sources if sources and not paired else [None]))
 
 
-def move(found: Placements, line: Line, force: bool) -> Iterator[Effect]:
+def move(sources: list[Target] | None, to: Word, inv: Invocation, line: Line, force: bool) -> Iterator[Effect]:
+    yield from scratch.thrown_away(sources or (), paths.located(to.text, inv) or "", line)
     taken: dict[str, str] = {}
-    for source, place in found:
+    for source, place in placements(sources, to, inv, line):
         moved = targets.resolve(source.path, line) if source else None
         destination = targets.resolve(place.path, line)
         if moved == destination:

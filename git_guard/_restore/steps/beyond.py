@@ -30,7 +30,8 @@ def of_steps(draft: Draft, newer: Sequence[Snapshot], asked: Asked, others: Coll
         for step in (step for step in draft.steps if not step.imported):
             txid = step.displaced if step.by == "guard" else step.txid
             transaction = catalog.load(txid) if txid else None
-            if transaction and not any(each.txid == txid for each in rests):
+            is_new = not any(each.txid == txid for each in rests)
+            if transaction and is_new and not _is_better_moved_back(transaction, step):
                 rest = rest_of(transaction, step, draft.timeline, newer)
                 rest = _limited(
                     rest,
@@ -58,9 +59,17 @@ def of_rewind(draft: Draft, newer: Sequence[Snapshot]) -> Saved:
             names += (source for source, _ in step.moves if os.path.isabs(source) and source not in seen)
             seen.update(step.not_covered, names)
             if names and step.txid and step.by != "guard" and (transaction := catalog.load(step.txid)):
+                if _is_better_moved_back(transaction, step):
+                    continue
                 rests.append(_only_in(rest_of(transaction, step, draft.timeline, newer), names, draft.root))
                 _add(draft, catalog, rests[-1], force=True)
     return _saved_in(rests, draft.timeline)
+
+
+def _is_better_moved_back(transaction: Transaction, step: Snapshot) -> bool:
+    """Does it hold only a part of what the step moved to the temp folder, while that is still there?"""
+    still_there = {source for source, target in step.moves if os.path.isabs(target) and os.path.lexists(target)}
+    return transaction.partial and still_there.issuperset(transaction.manifest.targets)
 
 
 def _only_in(rest: Transaction, names: list[str], root: str) -> Transaction:

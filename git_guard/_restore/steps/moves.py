@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..._base import fspaths
+from ..._base import fs, fspaths
 from ..._store.snapshots import Snapshot
 from ..._store.versions import Version, is_gap, same
 from ..disk import Disk, Wanted, base_of, has_content
@@ -37,6 +37,8 @@ def take_back(draft: Draft, snapshots: Sequence[Snapshot], asked: Asked) -> None
             _forget_gaps(draft, moved)
         elif moved.left_covered and _is_all_held(draft, moved.target):
             _pair(draft, moved, moved.versions)
+        elif is_chosen and _take_from_the_temp_folder(draft, moved):
+            continue
         elif is_chosen and _can_rename(draft, moved):
             _rename(draft, moved)
         elif not moved.left_covered:
@@ -180,10 +182,9 @@ def _can_rename(draft: Draft, moved: _Moved) -> bool:
     place = _place_of(draft, target)
     if place is None or target in draft.plan.writes or not _has_room(draft, draft.whole_path(moved.source)):
         return False
-    if not moved.left_covered and any(
-        fspaths.within(path, draft.whole_path(moved.source)) for path in draft.plan.writes
-    ):
-        return False  # the call changed it, and a transaction has it as it was
+    is_saved_too = any(fspaths.within(path, draft.whole_path(moved.source)) for path in draft.plan.writes)
+    if is_saved_too and (os.path.isabs(moved.target) or not moved.left_covered):
+        return False  # it has been changed, and a transaction has it as it was
     if os.path.realpath(folder := os.path.dirname(place)) != folder or not os.access(folder, os.W_OK):
         return False
     listed = _listed(draft, moved.target)
@@ -199,6 +200,29 @@ def _can_rename(draft: Draft, moved: _Moved) -> bool:
             if not (same(now, version) if now and now.oid else _has_stats(place + rest, version)):
                 return False
     return True
+
+
+def _take_from_the_temp_folder(draft: Draft, moved: _Moved) -> bool:
+    """What was moved there was saved too. If all of it is still as it was saved, it is moved back and not written."""
+    plan, source, target = draft.plan, draft.whole_path(moved.source), draft.whole_path(moved.target)
+    if os.path.isabs(moved.source):
+        return False
+    saved = {path: write for path, write in plan.writes.items() if fspaths.within(path, source)}
+    if not saved or not all(_is_as_saved(fspaths.moved(path, source, target), saved[path].new) for path in saved):
+        return False
+    for path in saved:
+        del plan.writes[path]
+    if not _can_rename(draft, moved):
+        plan.writes |= saved
+        return False
+    _rename(draft, moved)
+    return True
+
+
+def _is_as_saved(path: str, version: Version | None) -> bool:
+    if version is None:
+        return False
+    return fs.is_real_folder(path) if version.is_folder else _has_stats(path, version)
 
 
 def _has_stats(path: str, version: Version) -> bool:

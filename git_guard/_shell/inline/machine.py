@@ -78,9 +78,13 @@ def if_known(change: Callable[[str], str], text: str) -> str:
     return UNKNOWN if UNKNOWN in text else change(text)
 
 
+def temp_folder() -> str:
+    return [*fspaths.temp_dirs(), UNKNOWN][0]
+
+
 def made_afresh() -> str:
     """A path for a temporary file or folder. Nothing is there yet."""
-    return os.path.join([*fspaths.temp_dirs(), UNKNOWN][0], os.urandom(8).hex())
+    return os.path.join(temp_folder(), os.urandom(8).hex())
 
 
 def item(container: Value, key: Value) -> Value:

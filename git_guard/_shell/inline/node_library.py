@@ -17,6 +17,7 @@ from .machine import (
     joined,
     made_afresh,
     names,
+    temp_folder,
     text_of,
 )
 
@@ -83,6 +84,7 @@ FUNCTIONS: Library = {
     "child_process.exec": _exec,
     **names("child_process.spawn child_process.execFile", _spawn),
     "fs.mkdtemp": lambda _, __: made_afresh(),
+    "os.tmpdir": lambda _, __: temp_folder(),
     "os.homedir": lambda m, _: m.getenv("HOME"),
     "process.cwd": lambda m, _: m.cwd,
     "process.chdir": lambda m, call: m.chdir(call.text(0)),

@@ -23,6 +23,7 @@ from .machine import (
     joined,
     made_afresh,
     names,
+    temp_folder,
     text_of,
 )
 
@@ -113,7 +114,8 @@ FUNCTIONS: Library = {
     **names("os.chdir contextlib.chdir", lambda m, call: m.chdir(call.text(0, "path"))),
     **names("sys.exit os._exit os.abort builtins.exit builtins.quit builtins.exec", lambda m, _: m.doubt()),
     **names("os.getcwd pathlib.Path.cwd", lambda m, _: m.cwd),
-    **names("tempfile.mkdtemp tempfile.mktemp", lambda _, __: made_afresh()),
+    **names("tempfile.mkdtemp tempfile.mktemp tempfile.TemporaryDirectory", lambda _, __: made_afresh()),
+    "tempfile.gettempdir": lambda _, __: temp_folder(),
     "pathlib.Path.home": lambda m, _: m.getenv("HOME"),
     **names("os.getenv os.environ.get", lambda m, call: m.getenv(call.text(0))),
     **names("pathlib.Path pathlib.PosixPath pathlib.PurePath", lambda _, call: joined(call.args) or "."),
