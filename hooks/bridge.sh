@@ -235,10 +235,15 @@ find_reads() {
 	while [ $# -gt 0 ]; do
 		case $1 in
 		-exec) always_reads "${2-}" || return 1 ;;
-		-delete | -exec* | -ok* | -fls | -fprint*) return 1 ;;
+		-delete | -rm | -exec* | -ok* | -fls | -fprint*) return 1 ;;
 		esac
 		shift
 	done
+}
+
+# Only %s passes: %n sets a variable, as -v does, and zsh takes the argument of %d for arithmetic.
+printf_reads() {
+	case ${1-} in -* | *%[!s]* | *"$newline"*) return 1 ;; esac
 }
 
 # Its status is 2 for a program that no arguments make read-only.
@@ -263,8 +268,8 @@ reads() {
 	file) lacks '--* -*C*' "$@" ;;
 	uniq) lacks '[!-]* - --' "$@" ;;
 	date) lacks '[!+]*' "$@" ;;
-	printf) lacks '-v*' "$@" ;;
-	test | \[) lacks '-[vR]' "$@" ;;
+	printf) printf_reads "$@" ;;
+	test | \[) lacks '-[vRt]' "$@" ;;
 	command) [ "${1-}" = -v ] ;;
 	*) return 2 ;;
 	esac

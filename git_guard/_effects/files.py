@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from .._base import fspaths
 from .._shell import globs
@@ -10,9 +11,10 @@ from .._shell.invocations import Invocation, Word
 from . import targets
 from .line import Line
 from .model import Effect, Opaque, Overwrite, Watch, Write, tampering
-from .options import parse
+from .options import may_match_an_option, parse
 
 PERL_OPTIONS = "i? e|E= I= M? m? F? x? C? d? D? r?"
+_MAX_VISITS = 5000  # for one wildcard
 # A command or a flag `w` or `e`, or what looks like one.
 _SED_WRITES_OR_RUNS = r"(?<![A-Za-z_])[gpiIM]*[wWe][gpiIM0-9]*(?![A-Za-z_/])"
 
@@ -103,11 +105,24 @@ def perl(inv: Invocation, line: Line) -> Iterator[Effect]:
     yield Opaque()
 
 
+def _with_options_from_wildcards(inv: Invocation) -> list[Word]:
+    """The arguments, where a file that is named like `-oFILE` becomes that option if a wildcard matches it."""
+    args: list[Word] = []
+    for word in inv.args:
+        matches = []
+        if word.pattern and may_match_an_option(word):
+            with suppress(globs.TooWide):
+                matches = globs.expand(word.pattern, inv.cwd, most=_MAX_VISITS)
+        args += map(Word, matches) if any(match.startswith("-") for match in matches) else [word]
+    return args
+
+
 def output_option(inv: Invocation, line: Line) -> Iterator[Effect]:
     from .external import external_data, web
 
     spec = {"sort": "output|o= k= t= S= T=", "curl": web.CURL, "wget": web.WGET}[inv.program]
-    outputs = parse(inv.args, spec).given.get("output", [])
+    args = _with_options_from_wildcards(inv) if inv.program == "sort" else inv.args
+    outputs = parse(args, spec).given.get("output", [])
     yield from targets.overwrite([word for word in outputs if word.text != "-"], inv, line)
     yield from external_data(inv, line)
 

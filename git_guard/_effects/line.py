@@ -87,6 +87,8 @@ class Repos:
 class Line(ABC):
     """The abstract methods lead back to the rules, for a program that runs or reads another. See `Tracer`."""
 
+    earlier: list[Invocation]  # those of the line and its nested scripts that come before the present one
+
     def __init__(self, request: Request, workspace: Workspace) -> None:
         self.workspace = workspace
         self.text = (request.command or "").replace("\0", "")  # as bash drops them

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from functools import cache
 
-from .._shell.invocations import Word
+from .._shell import globs
+from .._shell.invocations import UNKNOWN, Word
 
 
 class Options:
@@ -24,6 +25,26 @@ class Options:
     @property
     def all_recognised(self) -> bool:
         return not any(name.startswith("-") for name in self.given)
+
+
+def may_be_any_option(word: Word) -> bool:
+    """It is unknown from its start, or splits into unknown words, or is a wildcard that may match an option."""
+    return word.splits or word.text.lstrip("-").startswith(UNKNOWN) or may_match_an_option(word)
+
+
+def may_match_an_option(word: Word) -> bool:
+    """`*` matches a file that is named `-oFILE`. `src/*` cannot, and `--include=*.py` stays the option that it is."""
+    if word.pattern is None or word.pattern.startswith(("[*]", "[?]", "[[]")):  # a quoted first character
+        return False
+    name, equals, _ = word.pattern.partition("=")
+    if equals and name.startswith("--") and not globs.has_wildcard(name):
+        return False
+    return name.startswith(("*", "?", "[", "-"))
+
+
+def without_dashes(args: Sequence[Word]) -> list[Word]:
+    """For a spec that does not list every option with a value: a `--` may be such a value, and end nothing."""
+    return [word for word in args if word.text != "--"]
 
 
 @cache

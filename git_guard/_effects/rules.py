@@ -7,14 +7,14 @@ give it a `case` here, and add lines that must and must not fire to tests/policy
 from collections.abc import Callable, Iterator
 
 from .._shell.invocations import UNKNOWN, Invocation
+from . import shell_builtins
 from .line import Line
 from .model import Effect
 from .named import command_at
+from .prefixes import PREFIXES
 
 Rule = Callable[[Invocation, Line], Iterator[Effect]]
 
-_PREFIXES = """sudo doas env command builtin exec timeout gtimeout nice ionice nohup time stdbuf setsid caffeinate
-    busybox noglob nocorrect repeat unbuffer chronic shx"""
 _RUNNERS = """npx bunx pnpx uvx npm pnpm yarn bun uv pipx poetry pipenv pdm hatch conda bundle pip pip3 python python3
     direnv mise dotenv cross-env"""
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "ash", "source", ".")
@@ -76,13 +76,19 @@ def rule_for(name: str) -> Rule | None:
             from .files import chmod as rule
         case "sort" | "curl" | "wget":
             from .files import output_option as rule
+        case _ if name in shell_builtins.NAMES:
+            rule = shell_builtins.effects
+        case "crontab":
+            from .crontab import crontab as rule
+        case "ssh-keygen":
+            from .keygen import ssh_keygen as rule
         case _ if name in _SHELLS:
             from .wrappers import shell as rule
         case "su" | "flock" | "watch" | "script":
             from .wrappers import shell_text as rule
         case "xargs" | "gxargs" | "parallel":
             from .xargs import xargs as rule
-        case _ if name in _PREFIXES.split():
+        case _ if name in PREFIXES:
             from .wrappers import prefix as rule
         case _ if name in _RUNNERS.split():
             from .wrappers import runner as rule

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from .. import _shell
 from .._base import deadline
+from .._base.request import Request
 from .._git import GitError
 from .._shell.globs import TooWide
 from .._shell.invocations import MAX_NESTING, Invocation, TooComplex, Unreadable, Word
+from .._workspace import Workspace
 from . import named, targets
 from .builds import only_builds
 from .line import Line, Listing
@@ -23,13 +25,19 @@ class Traced:
 
 
 class Tracer(Line):
-    depth = 0
+    def __init__(self, request: Request, workspace: Workspace) -> None:
+        super().__init__(request, workspace)
+        self.depth = 0
+        self.earlier: list[Invocation] = []
 
     def trace(self, caller: Invocation) -> list[Traced]:
         """Each invocation of the line, with its effects."""
         try:
-            found = _shell.parse(Word(self.text), caller)
-            return [Traced(inv, [self.past.remember(effect) for effect in self.run(inv)]) for inv in found]
+            traces = []
+            for inv in _shell.parse(Word(self.text), caller):
+                traces.append(Traced(inv, [self.past.remember(effect) for effect in self.run(inv)]))
+                self.earlier.append(inv)
+            return traces
         except (Unreadable, TooComplex, TooWide) as error:
             return [Traced(caller, [self._unread(self.text, error)])]
         except RecursionError:  # several kinds of nesting, each within its own limit
@@ -48,6 +56,7 @@ class Tracer(Line):
             return
         for inv in invocations:
             yield from self.run(inv)
+            self.earlier.append(inv)
 
     def script_file(self, file: Word, caller: Invocation) -> Iterator[Effect]:
         from .further import scripts

@@ -1,68 +1,24 @@
 """Programs that run another command."""
 
 import os
-import re
-import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from .._shell.invocations import PIPE, UNKNOWN, Invocation, Word
 from .external import external_data
 from .line import Line
 from .model import Effect, Opaque, tampering
 from .options import Options, parse
+from .prefixes import in_folder, options_of, split, started_by, with_assignments
 
-# program: its options, and how many operands come before the command
-_PREFIXES = {
-    "sudo": ("chdir|D= user|u= group|g= prompt|p= host|h= C= R= T= U= r= t= shell|login|s|i", 0),
-    "doas": ("u= C=", 0),
-    "env": ("chdir|C= unset|u= split-string|S= P= a=", 0),
-    "exec": ("a=", 0),
-    **dict.fromkeys(("timeout", "gtimeout"), ("signal|s= kill-after|k=", 1)),
-    "nice": ("adjustment|n=", 0),
-    "ionice": ("class|c= classdata|n=", 0),
-    "time": ("format|f= output|o=", 0),
-    "stdbuf": ("input|i= output|o= error|e=", 0),
-    "caffeinate": ("t= w=", 0),
-    "repeat": ("", 1),
-}
 _LEAVE_NO_TRACE = ("env", "command", "builtin", "exec", "timeout", "gtimeout", "nice", "noglob", "stdbuf")
 
 
-def in_folder(inv: Invocation, folder: Word) -> Invocation:
-    """`inv`, started in another folder."""
-    cwd = folder.text if folder.text.startswith(UNKNOWN) else os.path.join(inv.cwd, folder.text)
-    return inv._replace(cwd=cwd if UNKNOWN in cwd else os.path.realpath(cwd))
-
-
-def split(text: str) -> list[Word] | None:
-    """Words by their quotes alone, with nothing expanded. None if a quote is never closed."""
-    try:
-        return [*map(Word, shlex.split(text))]
-    except ValueError:
-        return None
-
-
-def _with_assignments(inv: Invocation, words: Sequence[Word]) -> Invocation:
-    """The invocation for `NAME=value ... command`."""
-    env, words = dict(inv.env), list(words)
-    while words and re.match(r"\w+=|-$", words[0].text):
-        name, _, value = words[0].text.partition("=")
-        env[name] = words.pop(0)._replace(text=value, pattern=None)
-    return inv.running(words)._replace(env=env)
-
-
 def prefix(inv: Invocation, line: Line) -> Iterator[Effect]:
-    spec, skipped = _PREFIXES.get(inv.program, ("", 0))
-    options = parse(inv.args, spec, permute=False)
-    words = options.operands[skipped:]
+    options = options_of(inv)
     for text in options.texts("split-string"):
-        if (first := split(text)) is None:
+        if split(text) is None:
             yield from line.script(Word(text), inv.running([]))
-        words = [*(first or ()), *words]
-    inner = _with_assignments(inv, words)
-    if folder := options.value("chdir"):
-        inner = in_folder(inner, folder)
-    yield from line.run(inner.running([Word("sh")]) if options.has("shell") and not words else inner)
+    yield from line.run(started_by(inv, options))
     if inv.program not in _LEAVE_NO_TRACE:
         yield Opaque("anything" if inv.program == "nohup" or options.has("output") else "nothing")
 
@@ -107,8 +63,12 @@ def shell_text(inv: Invocation, line: Line) -> Iterator[Effect]:
         yield from line.script(Word(" ".join(word.text for word in words)), inv.running([]))
     elif inv.program == "flock" and not any(word.text in ("-c", "--command") for word in inv.args[:5]):
         yield from line.run(inv.running(parse(inv.args, "timeout|w= E=", permute=False).operands[1:]))
-    elif script := parse(inv.args, "command|c= s= w= E=").value("command"):
-        yield from line.script(script, inv.running([]))
+    else:
+        options = parse(inv.args, "command|c= s= w= E=")
+        if inv.program == "su":
+            inv = inv._replace(user=next((word.text for word in options.operands if word.text != "-"), "root"))
+        if script := options.value("command"):
+            yield from line.script(script, inv.running([]))
     yield Opaque()
 
 
@@ -163,7 +123,7 @@ def _runs(inv: Invocation) -> Invocation | None:
         inv = in_folder(inv, folder)
     if script := options.value("call"):
         return inv.running([Word("sh"), Word("-c"), script])
-    inner = _with_assignments(inv, options.operands)
+    inner = with_assignments(inv, options.operands)
     if not inner.argv or (not explicit and inner.program in _MANAGER_VERBS):
         return None
     name = inner.argv[0].text

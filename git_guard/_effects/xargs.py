@@ -7,7 +7,7 @@ from .._shell.invocations import UNKNOWN, Invocation, Word, output_of
 from .line import Line
 from .model import Effect, Opaque
 from .options import Options, parse
-from .wrappers import in_folder, split
+from .prefixes import in_folder, split
 
 _SHARED = """
     null|0 exit|x verbose|t interactive|p replace|i? eof|e? max-lines|l? arg-file|a= delimiter|d= E= L= max-args|n=

@@ -1,5 +1,6 @@
 """What every dialect turns text into: the programs that could run, with their words and folders."""
 
+import re
 from collections.abc import Mapping, Sequence, Sized
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -28,8 +29,9 @@ class TooComplex(GuardError):
 
 if TYPE_CHECKING:
     Source: TypeAlias = "Invocation | None"
+    Sources: TypeAlias = "tuple[Invocation, ...]"
 else:  # a quoted annotation in a NamedTuple starts Python's compiler, which costs the hook a millisecond
-    Source = object
+    Source = Sources = object
 
 
 class Word(NamedTuple):
@@ -37,10 +39,16 @@ class Word(NamedTuple):
     pattern: str | None = None  # if it has live wildcards: an fnmatch pattern, `/` between names
     source: Source = None  # the invocation whose output lines fill the word's one UNKNOWN
     globbed: bool = False  # it is one match of a wildcard, such as a loop's variable
+    mixed: Sources = ()  # where it has no one `source`: the invocations whose output is somewhere in it
+    splits: bool = False  # what is unknown in it is not quoted, so the shell may make several words of it
 
     @property
     def known(self) -> bool:
         return UNKNOWN not in self.text
+
+    @property
+    def sources(self) -> Sources:
+        return (self.source,) if self.source else self.mixed
 
 
 class Redirect(NamedTuple):
@@ -48,6 +56,7 @@ class Redirect(NamedTuple):
 
     target: Word
     append: bool = False
+    is_stdout: bool = True
 
 
 class Invocation(NamedTuple):
@@ -60,6 +69,7 @@ class Invocation(NamedTuple):
     moved: bool = False  # an earlier invocation really changed folder
     doubtful: bool = False  # only an unlikely outcome leads here, so save for it but do not judge it
     action: int | None = None  # of `find`: stand for the paths that reach this primary, and not for its output
+    user: str = ""  # whom `sudo` or the like runs it as
 
     @property
     def program(self) -> str:
@@ -94,6 +104,16 @@ def joined(words: Sequence[Word], between: str = " ") -> Word:
     """The words as one, as `eval` makes a script of them."""
     sources = [word.source for word in words if not word.known]
     return Word(between.join(word.text for word in words), source=sources[0] if len(sources) == 1 else None)
+
+
+def sources_of(words: Sequence[Word]) -> Sources:
+    """Every invocation whose output is in one of the words, once."""
+    return tuple({id(source): source for word in words for source in word.sources}.values())
+
+
+def hides_a_command(text: str) -> bool:
+    """Would a shell run something if it took this text for a number or a variable's name, as it does for `a[$(x)]`?"""
+    return ("$(" in text or "`" in text) and bool(re.search(r"\w(?:\[|\+?=\()[^]\n]{0,200}(?:\$\(|`)", text))
 
 
 def path_in_url(text: str) -> str:

@@ -53,6 +53,8 @@ DOUBTFUL = [
     *("git -C ''>/dev/null clean status", "git -C a* status", "git tag -l -d v", "git stash show --output=f"),
     *("git config --get x --unset", "git reflog expire", "git branch --list -D x", "rg x *", "tree -ao f", "file -C"),
     *("printf -v PATH .", "test -v 'a[$(rm f)]'", "date -s now", "date 0101", "command rm f"),
+    *("printf %d 'a[$(rm f)]'", "printf '%s%*s' a 'a[$(rm f)]'", "printf %n PATH", "printf a* x"),
+    *("[ -t 'a[$(rm f)]' ]", "find . -rm", "git stash -m list", "git diff *", "[ * ]"),
 ]
 
 
@@ -147,6 +149,7 @@ WORDS = [
     *("\\(", "\\)", "{} ", "+", "]", "[a]", "a*", "$?", '"a$"', '"$\\|"', "\\\n", "# '", "< f", "<>f", "'é'", "cat"),
     *("/a/p", "'/a/,/b/p;3q'", "'/[/]/p'", "'/[a]/d'", "s/a/b/g", "s/a/b/w", "'s/\\//;/'", "'1p;w f'", "-E", "-R"),
     *("'{print}'", "'{print>1}'", "-F:", "-C", "-s", "-0", "--=x"),
+    *("%s", "%d", "%n", "%%", "%", "-t", "'a[$(x)]'", "'*'a*", "?", "--a=*", "-rm", "a=1"),
 ]
 JOINS = [" | ", "; ", " && ", " || ", "\n", " & ", "|", ";", " ", "\n\n", " |\n", ";;", ";\n"]
 

@@ -14,6 +14,8 @@ needs_2_56 = pytest.mark.skipif(git_version() < (2, 56), reason="needs git 2.56"
     [
         "git refs delete refs/heads/feature",
         "git refs update refs/heads/feature main",
+        "git refs update refs/heads/feature 0000000000000000000000000000000000000000",
+        "git stash export --to-ref refs/heads/feature",
         "git history drop HEAD",
         "git replay --onto main~1 --ref refs/heads/feature main~1..main",
     ],

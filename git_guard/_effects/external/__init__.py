@@ -19,7 +19,7 @@ _RULES: dict[str, Callable[[Invocation, Line], str | None]] = {
 
 
 def mentions_external_data(words: set[str]) -> bool:
-    return bool(words & {"ssh", "adb", "gh", "glab", *tools.PROGRAMS})
+    return bool(words & {"ssh", "adb", "gh", "glab", "crontab", *tools.PROGRAMS})
 
 
 def external_data(inv: Invocation, line: Line) -> Iterator[Effect]:

@@ -43,12 +43,16 @@ def _deletes(words: Sequence[Word], stdin: Word | None, line: Line) -> bool:
 
 def _script_deletes(script: Word, stdin: Word | None, line: Line, depth: int = 0) -> bool:
     """Judge a script by its words alone, since the files that it names are on another machine."""
+    from .. import crontab
+
     try:
-        invocations = _shell.parse(script, Invocation((), UNKNOWN, stdin=stdin))
+        invocations = _shell.parse(script, Invocation((), UNKNOWN, stdin=stdin, user=crontab.ELSEWHERE))
     except (Unreadable, TooComplex):
         return line.may_destroy(script.text)
-    for inv in invocations:
+    for index, inv in enumerate(invocations):
         wrapped = inv.program in _WRAPPERS
+        if (wrapped or inv.program == "crontab") and crontab.harm_elsewhere(inv, invocations[:index]):
+            return True
         for start in range(min(len(inv.argv), 24) if wrapped else 1):
             inner = inv.running(inv.argv[start:])
             if inner.program in ("sh", "bash", "zsh", "su") and depth < 4:

@@ -57,7 +57,6 @@ _TABLE = (
     ("emulator", "-wipe-data", _PHONE),
     ("avdmanager", "delete avd", _PHONE),
     ("xcrun", "simctl|devicectl erase|uninstall", _PHONE),
-    ("crontab", "-r", "removes the user's crontab"),
     ("mkfs mke2fs mkswap blkdiscard lvremove", "", _DEVICE),
     ("wipefs", "-a|--all|-af", _DEVICE),
     ("diskutil", "erasedisk|erasevolume|zerodisk|partitiondisk", _DEVICE),
@@ -94,9 +93,19 @@ def destroys(inv: Invocation) -> str | None:
     if program in ("docker", "podman", "docker-compose", "kubectl"):
         texts = [word.text for word in inv.args]
         if "exec" in texts[:6] or "run" in texts[:6]:  # what follows is the container's command
+            if subject := _replaces_crontab(inv):
+                return subject
             starts = (inv.running(inv.args[index:]) for index in range(1, min(len(texts), 24)))
             return next(filter(None, (_by_table(inner, inner.program) for inner in starts)), None)
     return _by_table(inv, program)
+
+
+def _replaces_crontab(inv: Invocation) -> str | None:
+    if not any("crontab" in word.text for word in inv.args):
+        return None
+    from .. import crontab
+
+    return crontab.harm_elsewhere(inv._replace(user=crontab.ELSEWHERE), ())
 
 
 def _by_table(inv: Invocation, program: str) -> str | None:

@@ -11,7 +11,7 @@ from .. import named, own
 from ..line import Line
 from ..model import Effect, Opaque, undeterminable
 from ..options import parse
-from ..wrappers import in_folder, split
+from ..prefixes import in_folder, split
 from . import configuring, discards, history, reading, refs, trees
 from .command import GitCommand, Unbounded
 
@@ -28,24 +28,30 @@ _RULES: dict[str, Callable[[GitCommand], Iterable[Effect]]] = {
     **dict.fromkeys(("read-tree", "checkout-index"), discards.plumbing),
     "clean": trees.clean,
     "mv": trees.mv,
-    "worktree": trees.worktree,
+    "worktree": lambda git: (*trees.worktree(git), *refs.worktree_branch(git)),
     "submodule": trees.submodule,
     "branch": refs.branch,
     "tag": refs.tag,
     "update-ref": refs.update_ref,
     "refs": refs.refs,
+    "symbolic-ref": refs.symbolic_ref,
+    "replace": refs.replace,
+    "remote": refs.remote,
     "replay": refs.replay,
     "history": refs.history,
     "stash": refs.stash,
     "fetch": refs.fetch,
-    "push": history.push,
+    **dict.fromkeys(("push", "send-pack"), history.push),
     "config": history.config,
     **dict.fromkeys(("filter-branch", "filter-repo", "reflog", "gc", "maintenance", "prune"), history.purge),
 }
 # Git ignores an alias that has a built-in's name, so these need no look-up.
-_COMMON = ("add", "commit", "pull", "init", "clone", "apply", "remote", "bisect", "archive", "diff", "log", "show")
+_COMMON = ("add", "commit", "pull", "init", "clone", "apply", "bisect", "archive", "diff", "log", "show")
 # These change no file of the worktree.
-_LEAVE_FILES = ("add", "commit", "branch", "tag", "fetch", "push", "remote", "notes", "update-ref")
+_LEAVE_FILES = (
+    "add", "commit", "branch", "tag", "fetch", "push", "remote", "notes", "update-ref", "refs", "symbolic-ref",
+    "replace",
+)  # fmt: skip
 
 
 def effects(inv: Invocation, line: Line) -> Iterator[Effect]:

@@ -1,6 +1,6 @@
 """The git commands that are provably read-only."""
 
-from ..options import parse
+from ..options import parse, without_dashes
 from ..readonly import has_plain_arguments
 from .command import GitCommand
 
@@ -29,8 +29,9 @@ _READING_VERBS = {
 }
 _LISTING_OPTIONS = """
     list|l all|a remotes|r verbose|v show-current contains= no-contains= merged? no-merged? points-at= sort=
-    format= color? no-color column? n?
+    format= color? no-color column? n? forked=
 """
+_CONFIG_OPTIONS = "get|get-all|get-regexp|list|l file|f= blob= type|t= default= comment= value= url="
 
 
 def is_read_only(git: GitCommand) -> bool:
@@ -38,13 +39,24 @@ def is_read_only(git: GitCommand) -> bool:
     plain_config = others <= {("core.pager", "cat")}
     if not plain_config or not has_plain_arguments(git.inv.running([git.inv.argv[0], *git.args])):
         return False
+    global_options = git.inv.args[: len(git.inv.args) - len(git.args)]
+    if any(word.pattern for word in global_options):  # a second match would be the subcommand
+        return False
     if git.name in ("branch", "tag"):
         options = parse(git.args, _LISTING_OPTIONS)
         return options.all_recognised and (not options.operands or options.has("list", "merged", "no-merged"))
-    options = parse(git.args, f"{_WRITING_OPTIONS} get|get-all|get-regexp|list|l")
-    if options.has("output", "ext-diff", "open-files-in-pager"):
+    if parse(without_dashes(git.args), _WRITING_OPTIONS).has("output", "ext-diff", "open-files-in-pager"):
         return False
-    verb = options.operands[0].text if options.operands else ""
-    if git.name == "config" and options.has("get"):
+    if git.name == "config" and parse(git.args, _CONFIG_OPTIONS, permute=False).has("get"):
         return True
-    return git.name in _READERS or not git.name or verb in _READING_VERBS.get(git.name, ())
+    if git.name == "symbolic-ref":
+        options = parse(git.args, "quiet|q short recurse")
+        return options.all_recognised and len(options.operands) == 1 and not options.operands[0].pattern
+    return git.name in _READERS or not git.name or _verb(git) in _READING_VERBS.get(git.name, ())
+
+
+def _verb(git: GitCommand) -> str:
+    if git.name == "stash":  # after an option or `--`, a word is a message or a path
+        return git.args[0].text if git.args else ""
+    operands = parse(git.args, _CONFIG_OPTIONS if git.name == "config" else "").operands
+    return operands[0].text if operands else ""

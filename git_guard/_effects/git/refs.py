@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from ... import _git
 from ..._shell.invocations import UNKNOWN, Invocation, Word
@@ -9,7 +10,7 @@ from ..._store.loss import Discard
 from ..model import Effect, Hazard, tampering, undeterminable
 from ..options import parse
 from . import discards
-from .command import GitCommand
+from .command import GitCommand, Unbounded
 
 _TAMPERS = tampering("changes the refs that hold saved work")
 
@@ -48,6 +49,14 @@ def tag(git: GitCommand) -> Iterator[Effect]:
         yield from _lose(git, "refs/tags/", options.operands[:1], [*options.operands[1:], Word("HEAD")][0])
 
 
+def worktree_branch(git: GitCommand) -> Iterator[Effect]:
+    """`worktree add -B` resets a branch that exists."""
+    options = parse(git.args, "B= b= reason=")
+    verb, *operands = options.operands or [Word("")]
+    if verb.text == "add" and (name := options.value("B")):
+        yield from _lose(git, "refs/heads/", [name], operands[1] if operands[1:] else Word("HEAD"))
+
+
 def _upstream_text(word: Word | None, depth: int = 0) -> str:
     """The word, and the words of every invocation that feeds it."""
     if word is None or depth > 20:
@@ -83,9 +92,40 @@ def refs(git: GitCommand) -> Iterator[Effect]:
     verb, *operands = options.operands or [Word("")]
     if verb.text == "migrate" and options.has("no-reflog") and not options.has("dry-run"):
         yield Hazard("BLOCK_HISTORY_PURGE", "drops every reflog, and with them all stashes but the newest")
+    elif verb.text in ("create", "rename") and any("agent-guard" in word.text for word in operands):
+        yield _TAMPERS
     elif operands and (verb.text in ("delete", "rename", "update") or not verb.known):
         words = operands[:2] if verb.text == "update" else [Word("-d"), operands[0]]
         yield from update_ref(git._replace(args=tuple(words)))
+
+
+def symbolic_ref(git: GitCommand) -> Iterator[Effect]:
+    """A branch that is made to follow another loses its own commit. HEAD only switches."""
+    options = parse(git.args, "delete|d m=")
+    if len(options.operands) < 2 or options.operands[0].text == "HEAD":
+        return
+    if "agent-guard" in options.operands[1].text:  # updating the one would then move the other
+        yield _TAMPERS
+    elif options.operands[0].known:
+        yield from update_ref(git._replace(args=tuple(options.operands[:2])))
+
+
+def replace(git: GitCommand) -> Iterator[Effect]:
+    """No snapshot holds these refs, and they have no reflog."""
+    options = parse(git.args, "delete|d force|f format=")
+    if options.has("delete", "force") and (repo := git.repo()):
+        objects = options.operands if options.has("delete") else options.operands[:1]
+        names = [_git.resolve(repo, word.text) if word.known else UNKNOWN for word in objects]
+        yield from _lose(git, "refs/replace/", [Word(name) for name in names if name])
+
+
+def remote(git: GitCommand) -> Iterator[Effect]:
+    """Removing a remote removes its tracking refs, which may be all that is left of its branches."""
+    verb, *names = parse(git.args).operands or [Word("")]
+    if verb.text in ("remove", "rm") and names:
+        prefix = f"refs/remotes/{names[0].text}/" if names[0].known else "refs/remotes/"
+        with suppress(Unbounded):  # they can usually be fetched again, so that is no cause to refuse
+            yield from _lose(git, prefix, [Word(UNKNOWN)])
 
 
 def replay(git: GitCommand) -> Iterator[Effect]:
@@ -113,7 +153,11 @@ def history(git: GitCommand) -> Iterator[Effect]:
 
 
 def stash(git: GitCommand) -> Iterator[Effect]:
-    verb, *named = parse(git.args, "message|m=").operands or [Word("push")]
+    options = parse(git.args, "message|m= to-ref=")
+    verb, *named = options.operands or [Word("push")]
+    if verb.text == "export" and (ref := options.value("to-ref")):
+        yield from update_ref(git._replace(args=(Word("-d"), ref)))
+        return
     if verb.text not in ("drop", "clear"):
         if UNKNOWN not in git.inv.cwd and (top := _git.enclosing(git.inv.cwd)):
             dirty = _git.records(top, "status", "--porcelain", "-z", "--", ":(glob)**/.gitignore", ok=(0, 128))
@@ -135,12 +179,20 @@ def stash(git: GitCommand) -> Iterator[Effect]:
 
 
 def fetch(git: GitCommand) -> Iterator[Effect]:
-    options = parse(git.args, "force|f prune|p dry-run depth= jobs|j=")
-    for refspec in () if options.has("dry-run") else options.operands[1:]:
-        destination = refspec.text.partition(":")[2]
-        if "agent-guard" in destination or (destination == "refs/*" and options.has("prune")):
+    """It overwrites local branches and tags if it is forced, and with `--prune` deletes those that the remote lacks."""
+    options = parse(git.args, "force|f prune|p prune-tags|P tags|t dry-run depth= jobs|j=")
+    if options.has("dry-run"):
+        return
+    if options.has("prune-tags") or (options.has("tags") and options.has("force")):
+        with suppress(Unbounded):  # routine, and seldom a loss
+            yield from _lose(git, "refs/tags/", [Word(UNKNOWN)])
+    for refspec in (word.text for word in options.operands[1:]):
+        destination = refspec.partition(":")[2]
+        prunes = options.has("prune") and "*" in destination
+        if "agent-guard" in destination or (destination == "refs/*" and prunes):
             yield _TAMPERS
-        elif destination and (options.has("force") or refspec.text.startswith("+")):
-            name = destination.removeprefix("refs/heads/")
+        elif destination and (prunes or options.has("force") or refspec.startswith("+")):
+            prefix = "refs/tags/" if destination.startswith("refs/tags/") else "refs/heads/"
+            name = destination.removeprefix(prefix)
             if not name.startswith("refs/"):
-                yield from _lose(git, "refs/heads/", [Word(name.replace("*", UNKNOWN))])
+                yield from _lose(git, prefix, [Word(name.replace("*", UNKNOWN))])

@@ -82,8 +82,11 @@ def _shift(inv: Invocation, state: State) -> State:
 
 
 def _printf(inv: Invocation, state: State) -> State:
-    assigns = len(inv.args) > 1 and inv.args[0].text == "-v"
-    return state.setting(inv.args[1].text, SOMETHING) if assigns else state
+    first, second, *_ = [*(word.text for word in inv.args), "", ""]
+    if not first.startswith("-v"):
+        return state
+    name = (first[2:] or second).partition("[")[0]
+    return state.setting(name, SOMETHING)
 
 
 def _arithmetic(inv: Invocation, state: State) -> State:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from ..._base import fspaths
 from .. import globs
-from ..invocations import PIPE, UNKNOWN, Invocation, Word
+from ..invocations import PIPE, UNKNOWN, Invocation, Word, sources_of
 from .braces import expand_braces
 from .words import Computed, Group, Param, Part, Parts, Subst, Text
 
@@ -26,6 +26,7 @@ class Scope(Protocol):
     def lookup(self, name: str) -> tuple[Word, ...]: ...
     def assign(self, name: str, values: tuple[Word, ...]) -> None: ...
     def capture(self, script: str) -> Word: ...
+    def may_evaluate(self, value: Word) -> None: ...
     def option(self, name: str) -> bool: ...
     def may_exit(self) -> None: ...
 
@@ -37,6 +38,8 @@ def expand(parts: Parts, scope: Scope, split: bool = True) -> list[Word]:
         dots = scope.option("dotglob") or any(_asks_for_dots(part) for part in variant)
         for field in _fields(variant, scope, split):
             word = _join(field, patterns=not scope.option("noglob"))
+            if split and any(live and not piece.known for piece, live in field):
+                word = word._replace(splits=True)
             words.append(word)
             folder, slash, name = (word.pattern or "").rpartition("/")
             if dots and name.startswith("*"):
@@ -63,7 +66,7 @@ def _fields(parts: Parts, scope: Scope, split: bool) -> list[list[_Piece]]:
             source = scope.source if UNKNOWN in part.value else None
             fields[-1].append((Word(part.value, source=source), not part.quoted))
         elif isinstance(part, Computed):
-            expand_text(part.inner, scope)
+            scope.may_evaluate(expand_text(part.inner, scope))
             if isinstance(part, Group):  # whatever it selects, `*` selects too
                 before, live = fields[-1].pop()
                 fields[-1].append((Word(before.text.rstrip("?*+@!") + "*"), live))
@@ -105,7 +108,8 @@ def _join(pieces: Sequence[_Piece], patterns: bool) -> Word:
     pattern = None
     if patterns and globs.has_wildcard("".join(word.text if live else "x" for word, live in pieces)):
         pattern = globs.from_posix("".join(w.text if live else globs.escape(w.text) for w, live in pieces))
-    return Word(text, pattern, source, any(word.globbed for word, _ in pieces))
+    mixed = sources_of([word for word, _ in pieces if not word.known]) if sources and not source else ()
+    return Word(text, pattern, source, any(word.globbed for word, _ in pieces), mixed)
 
 
 def _with_tilde(parts: Parts) -> Parts:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ... import _git
 from ..._base import fspaths
-from ..invocations import UNKNOWN, Invocation, Word, output_of
+from ..invocations import UNKNOWN, Invocation, Word, output_of, sources_of
 from .words import unescape
 
 
@@ -18,7 +18,9 @@ def printed(inv: Invocation) -> Word:
     args = [word.text for word in inv.args]
     plain = all(word.pattern is None and word.source is None for word in inv.args)
     text = rule(args, inv) if rule and plain else None
-    return output_of(inv) if text is None else Word(text, globbed=any(word.globbed for word in inv.args))
+    if text is None:
+        return output_of(inv)
+    return Word(text, globbed=any(word.globbed for word in inv.args), mixed=(inv,) if sources_of(inv.args) else ())
 
 
 def _echo(args: list[str], _: Invocation) -> str:

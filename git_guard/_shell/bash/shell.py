@@ -4,14 +4,11 @@ import os
 from abc import ABC, abstractmethod
 
 from .. import globs
-from ..invocations import UNKNOWN, Invocation, Redirect, Word, output_of
+from ..invocations import UNKNOWN, Invocation, Redirect, Word, hides_a_command, output_of, sources_of
 from .expand import SOMETHING, UNSET, expand, expand_text
 from .scan import DECLARERS, Assignment, Command, Redirection, literal
 from .state import State
 from .words import Param, Subst, Text
-
-# Programs see these even when the line does not export them, because the environment already does.
-_ALWAYS_EXPORTED = ("PATH", "HOME", "TMPDIR")
 
 
 class Script(ABC):
@@ -60,13 +57,21 @@ class Shell:
         return SOMETHING
 
     def assign(self, name: str, values: tuple[Word, ...]) -> None:
+        for value in values:
+            self.may_evaluate(value)
         self.script.assigned.add(name)
         self.state = self.state.setting(name, values)
-        if name in _ALWAYS_EXPORTED or self.option("allexport"):
+        if self.option("allexport"):
             self.state = self.state._replace(exported=self.state.exported | {name})
 
     def capture(self, script: str) -> Word:
         return self.script.output(script, self.state)
+
+    def may_evaluate(self, value: Word) -> None:
+        """The text may be taken for arithmetic, now or later, which runs the substitutions in its subscripts."""
+        if hides_a_command(value.text) and "\n" not in value.text:
+            quoted = value.text.replace("'", "'\\''")
+            self.script.output(f"let '{quoted}'", self.state._replace(doubtful=True))
 
     def option(self, name: str) -> bool:
         return name in self.state.options
@@ -104,7 +109,9 @@ class Shell:
             words = [word for parts in assignment.values for word in expand(parts, self)]
             return (*before, *matches(words, self.state))
         value = expand_text(assignment.values[0], self)
-        return (Word(before[0].text + value.text),) if before else (value,)
+        if before:
+            return (Word(before[0].text + value.text, mixed=sources_of([before[0], value])),)
+        return (value,)
 
     def invocation(self, argv: list[Word], command: Command | None = None) -> Invocation:
         caller, cwd = self.script.caller, self.state.cwd
@@ -112,7 +119,7 @@ class Shell:
             cwd = os.path.realpath(cwd)
         variables = self.state.variables
         env = {name: variables[name][0] for name in self.state.exported if variables.get(name)}
-        inv = Invocation(tuple(argv), cwd, stdin=self.script.stdin, env=env | self.prefix)
+        inv = Invocation(tuple(argv), cwd, stdin=self.script.stdin, env=env | self.prefix, user=caller.user)
         inv = inv._replace(moved=caller.moved or cwd != caller.cwd, doubtful=self.state.doubtful)
         for redirection in command.redirections if command else ():
             inv = self._redirect(inv, redirection)
@@ -132,4 +139,5 @@ class Shell:
         targets = expand(parts, self, split=False)
         if operator == ">&":
             targets = [word for word in targets if word.text.strip("0123456789-")]
-        return inv._replace(redirects=(*inv.redirects, *(Redirect(word, ">>" in operator) for word in targets)))
+        added = (Redirect(word, ">>" in operator, redirection.descriptor in ("", "1")) for word in targets)
+        return inv._replace(redirects=(*inv.redirects, *added))

@@ -7,6 +7,8 @@ from ..invocations import UNKNOWN, Word
 from .expand import SOMETHING
 
 MAX_STATES = 8
+# Programs see these even when the line does not export them, because the environment already does.
+_ALWAYS_EXPORTED = ("PATH", "HOME", "TMPDIR")
 
 
 class State(NamedTuple):
@@ -18,7 +20,8 @@ class State(NamedTuple):
     doubtful: bool = False
 
     def setting(self, name: str, values: tuple[Word, ...]) -> "State":
-        return self._replace(variables={**self.variables, name: values})
+        exported = self.exported | {name} if name in _ALWAYS_EXPORTED else self.exported
+        return self._replace(variables={**self.variables, name: values}, exported=exported)
 
 
 class Endings:

@@ -41,15 +41,18 @@ def _operands(inv: Invocation) -> tuple[Word, ...]:
     return inv.args[bool(inv.args) and inv.args[0].text == "--" :]
 
 
-def _spelled_out(body: Node, printers: list[Invocation]) -> str | None:
-    """What `{ echo a; echo b; }` prints, which may be a script that is run next."""
+def _group_output(body: Node, printers: list[Invocation]) -> Word:
+    """What a compound command prints. That of `{ echo a; echo b; }` is known, and may be a script that is run next."""
+    unknown = Word(UNKNOWN, mixed=tuple(printers))
     is_straight = body.kind == "sequence" and all(child.kind == "simple" for child in body.children)
     if not is_straight or any(inv.redirects or inv.program not in ("echo", "printf", "cat") for inv in printers):
-        return None
+        return unknown
     from .outputs import printed
 
     texts = [printed(inv).text for inv in printers]
-    return None if UNKNOWN in texts or len(texts) != len(body.children) else "".join(texts)
+    if UNKNOWN in texts or len(texts) != len(body.children):
+        return unknown
+    return Word("".join(texts), mixed=unknown.mixed)
 
 
 class Walker(Script):
@@ -100,7 +103,7 @@ class Walker(Script):
         self.subshell(body)
         printers, self.printers = [inv for inv in self.printers if inv.program not in _SILENT], outer
         if len(printers) != 1:
-            return Word(UNKNOWN)
+            return Word(UNKNOWN, mixed=tuple(printers))
         from .outputs import printed
 
         output = printed(printers[0])
@@ -222,8 +225,9 @@ class Walker(Script):
             self._record(inv)
             self.stdin = inv.stdin
             ends += self.walk(node.children[0], [state]).states
-            if inv.redirects and (text := _spelled_out(node.children[0], self.printers[first:])):
-                self.invocations[at] = self.invocations[at]._replace(argv=(Word("cat"),), stdin=Word(text), env={})
+            if any(redirect.is_stdout for redirect in inv.redirects):
+                output = _group_output(node.children[0], self.printers[first:])
+                self.invocations[at] = self.invocations[at]._replace(argv=(Word("cat"),), stdin=output, env={})
         self.stdin = outer
         return either_way(union(ends))
 
