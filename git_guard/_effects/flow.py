@@ -31,6 +31,8 @@ class Flow:
     def __init__(self, is_origin: Callable[[Invocation], bool], earlier: Sequence[Invocation]) -> None:
         self._is_origin = is_origin
         self._files: set[str | None] = set()
+        # By each invocation's id, with the invocation to keep that in use. One output may be in many words.
+        self._answers: dict[int, tuple[Invocation, bool]] = {}
         for inv in earlier:
             self._follow(inv)
 
@@ -39,7 +41,12 @@ class Flow:
         if word is None or word.splits or depth > MAX_NESTING:
             return False
         shown = (inv for inv in word.sources if not any(redirect.is_stdout for redirect in inv.redirects))
-        return any(self._is_printed_by(inv, depth + 1) for inv in shown)
+        for inv in shown:
+            if id(inv) not in self._answers:
+                self._answers[id(inv)] = inv, self._is_printed_by(inv, depth + 1)
+            if self._answers[id(inv)][1]:
+                return True
+        return False
 
     def _is_printed_by(self, inv: Invocation, depth: int = 0) -> bool:
         deadline.check()
@@ -60,7 +67,7 @@ class Flow:
     def _follow(self, inv: Invocation) -> None:
         outputs = [redirect for redirect in inv.redirects if redirect.is_stdout]
         # The shell empties these before the program can read them.
-        self._files -= {_path(redirect.target, inv) for redirect in inv.redirects if not redirect.append}
+        self._fill([redirect.target for redirect in inv.redirects if not redirect.append], inv, False)
         if outputs and self._is_printed_by(inv):
             self._fill([outputs[-1].target], inv, True)
         self._follow_program(without_prefixes(inv))
@@ -81,6 +88,7 @@ class Flow:
             self._fill(inv.args, inv, False)
 
     def _fill(self, files: Sequence[Word], inv: Invocation, has_text: bool) -> None:
+        self._answers.clear()
         paths = {_path(file, inv) for file in files} - {None, "/dev/null"}
         self._files = self._files | paths if has_text else self._files - paths
 

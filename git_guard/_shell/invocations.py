@@ -17,6 +17,7 @@ PIPE = "/dev/fd/63"
 
 MAX_NESTING = 40
 MAX_INVOCATIONS = 20_000
+_MAX_SOURCES = 64  # for one word, which a script may append to thousands of times
 
 
 class Unreadable(GuardError):
@@ -29,9 +30,27 @@ class TooComplex(GuardError):
 
 if TYPE_CHECKING:
     Source: TypeAlias = "Invocation | None"
-    Sources: TypeAlias = "tuple[Invocation, ...]"
 else:  # a quoted annotation in a NamedTuple starts Python's compiler, which costs the hook a millisecond
-    Source = Sources = object
+    Source = object
+
+
+class Sources(tuple["Invocation", ...]):
+    """Invocations that are compared by their texts alone. Comparing their own sources too takes exponential time."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sources) and len(self) == len(other) and self._texts() == other._texts()
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return len(self)
+
+    def _texts(self) -> list[list[str]]:
+        return [[word.text for word in inv.argv] for inv in self]
+
+
+_NO_SOURCES = Sources()
 
 
 class Word(NamedTuple):
@@ -39,7 +58,7 @@ class Word(NamedTuple):
     pattern: str | None = None  # if it has live wildcards: an fnmatch pattern, `/` between names
     source: Source = None  # the invocation whose output lines fill the word's one UNKNOWN
     globbed: bool = False  # it is one match of a wildcard, such as a loop's variable
-    mixed: Sources = ()  # where it has no one `source`: the invocations whose output is somewhere in it
+    mixed: Sources = _NO_SOURCES  # where it has no one `source`: the invocations whose output is somewhere in it
     splits: bool = False  # what is unknown in it is not quoted, so the shell may make several words of it
 
     @property
@@ -47,7 +66,7 @@ class Word(NamedTuple):
         return UNKNOWN not in self.text
 
     @property
-    def sources(self) -> Sources:
+    def sources(self) -> Sequence["Invocation"]:
         return (self.source,) if self.source else self.mixed
 
 
@@ -107,8 +126,9 @@ def joined(words: Sequence[Word], between: str = " ") -> Word:
 
 
 def sources_of(words: Sequence[Word]) -> Sources:
-    """Every invocation whose output is in one of the words, once."""
-    return tuple({id(source): source for word in words for source in word.sources}.values())
+    """The first invocations whose output is in one of the words, each once."""
+    found = {id(source): source for word in words for source in word.sources}
+    return Sources(list(found.values())[:_MAX_SOURCES])
 
 
 def hides_a_command(text: str) -> bool:

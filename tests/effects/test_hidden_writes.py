@@ -155,3 +155,10 @@ def test_the_files_that_ssh_keygen_chooses_itself(repo, home, command, names):
     for name in ("known_hosts", "known_hosts.old"):
         Project(home).write(f".ssh/{name}")
     assert sorted(repo.check(command).paths) == [str(home / ".ssh" / name) for name in names.split()]
+
+
+def test_a_table_that_is_doubled_again_and_again_is_still_followed(repo):
+    doubling = 'jobs=$(echo "$jobs"; echo "$jobs")\n' * 30
+    for start, code in (("crontab -l", "ALLOW_NOOP"), ("some-tool", "EXTERNAL_DATA")):
+        command = f'while more; do jobs=$({start}); {doubling} echo "$jobs" | crontab -; done'
+        assert repo.check(command).code == code

@@ -108,8 +108,10 @@ def _join(pieces: Sequence[_Piece], patterns: bool) -> Word:
     pattern = None
     if patterns and globs.has_wildcard("".join(word.text if live else "x" for word, live in pieces)):
         pattern = globs.from_posix("".join(w.text if live else globs.escape(w.text) for w, live in pieces))
-    mixed = sources_of([word for word, _ in pieces if not word.known]) if sources and not source else ()
-    return Word(text, pattern, source, any(word.globbed for word, _ in pieces), mixed)
+    whole = Word(text, pattern, source, any(word.globbed for word, _ in pieces))
+    if sources and not source:
+        return whole._replace(mixed=sources_of([word for word, _ in pieces if not word.known]))
+    return whole
 
 
 def _with_tilde(parts: Parts) -> Parts:

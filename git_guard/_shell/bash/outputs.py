@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ... import _git
 from ..._base import fspaths
-from ..invocations import UNKNOWN, Invocation, Word, output_of, sources_of
+from ..invocations import UNKNOWN, Invocation, Sources, Word, output_of
 from .words import unescape
 
 
@@ -20,7 +20,8 @@ def printed(inv: Invocation) -> Word:
     text = rule(args, inv) if rule and plain else None
     if text is None:
         return output_of(inv)
-    return Word(text, globbed=any(word.globbed for word in inv.args), mixed=(inv,) if sources_of(inv.args) else ())
+    output = Word(text, globbed=any(word.globbed for word in inv.args))
+    return output._replace(mixed=Sources([inv])) if any(word.mixed for word in inv.args) else output
 
 
 def _echo(args: list[str], _: Invocation) -> str:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from ..._base import environment, fspaths
-from ..invocations import MAX_INVOCATIONS, UNKNOWN, Invocation, Word, check_nesting, check_room, joined
+from ..invocations import MAX_INVOCATIONS, UNKNOWN, Invocation, Sources, Word, check_nesting, check_room, joined
 from .builtins import BUILTINS, one_of
 from .expand import SOMETHING, UNSET, expand
 from .folders import Folders
@@ -43,7 +43,7 @@ def _operands(inv: Invocation) -> tuple[Word, ...]:
 
 def _group_output(body: Node, printers: list[Invocation]) -> Word:
     """What a compound command prints. That of `{ echo a; echo b; }` is known, and may be a script that is run next."""
-    unknown = Word(UNKNOWN, mixed=tuple(printers))
+    unknown = Word(UNKNOWN, mixed=Sources(printers))
     is_straight = body.kind == "sequence" and all(child.kind == "simple" for child in body.children)
     if not is_straight or any(inv.redirects or inv.program not in ("echo", "printf", "cat") for inv in printers):
         return unknown
@@ -103,7 +103,7 @@ class Walker(Script):
         self.subshell(body)
         printers, self.printers = [inv for inv in self.printers if inv.program not in _SILENT], outer
         if len(printers) != 1:
-            return Word(UNKNOWN, mixed=tuple(printers))
+            return Word(UNKNOWN, mixed=Sources(printers))
         from .outputs import printed
 
         output = printed(printers[0])
