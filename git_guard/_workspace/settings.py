@@ -154,8 +154,8 @@ def _tightened(settings: Settings, top: str) -> Settings:
 
 def _is_worktree_file(scope: str, origin: str, top: str) -> bool:
     """A repository's config may include a file from its worktree, which any commit or agent could change."""
-    if origin in ("file:config", "file:./config"):  # the folder is a bare repository, and this its own config
-        return False
+    if origin in ("file:config", "file:./config"):  # a bare repository's own, which a checkout around it may hold
+        return bool(_git.enclosing(os.path.dirname(top)))
     name = fspaths.relative(os.path.normpath(os.path.join(top, origin.removeprefix("file:"))), top)
     return scope in ("local", "worktree") and not os.path.isabs(name) and not name.startswith(".git/")
 
