@@ -16,7 +16,7 @@ from .._timeline.splitting import Checkout
 from .._timeline.statindex import Search
 from .._timeline.timeline import UNFINISHED, Timeline, opened
 from .._workspace import Workspace
-from . import calls, moves, news, resuming
+from . import calls, moves, news, resuming, swept
 from .pending import Outside, Over, Pending, Recovered
 
 # How long a hook may look at a worktree.
@@ -152,6 +152,8 @@ def unreported(privates: list[Repo], over: Over | None = None, but: str | None =
     for call in _waiting_with_families(privates):
         is_due = over is None or over.covers(call) or fs.age(call.path) > calls.PATIENCE
         with suppress(GuardError, OSError):
+            if swept.under(call) is not None:
+                continue
             if is_due:
                 call = check_outside(call, None, final=False)
             if not call.snapshot:

@@ -42,10 +42,10 @@ def without_repository(step: Step) -> Destroyed:
         elif now.oid != entry.oid and not is_edit(held.start(entry.oid, SAMPLE), text_of(now), (entry.size, now.size)):
             files.append(entry._replace(fate="overwritten"))
     git = step.git._replace(rebuilds=True, modules=gitlook.as_state(step.before).modules)
-    return Destroyed([*files, *_nested_git_folders(files)], _with_operation(git, step.before))
+    return Destroyed([*files, *_nested_git_folders(files)], with_operation(git, step.before))
 
 
-def _with_operation(git: GitState, before: GitLook) -> GitState:
+def with_operation(git: GitState, before: GitLook) -> GitState:
     files = tuple(entry_of(path, version) for path, version in gitlook.operation(before).items())
     return git._replace(operation=files, keeps=before.operation_commits)
 
@@ -82,7 +82,7 @@ def destroyed(present: Present, moves: Mapping[str, str], spared: Callable[[Coll
     )
     if aborted:
         switches = (was.branch or was.head) != (present.branch or present.head)
-        git = _with_operation(git, present.before)._replace(switches=switches, checks_out=True)
+        git = with_operation(git, present.before)._replace(switches=switches, checks_out=True)
     files = [e._replace(fate="overwritten" if present.file(name) else "deleted") for name, e in lost.items()]
     return Destroyed(files, git, _lost_inside(present))
 

@@ -89,6 +89,7 @@ def _staged_as(path: str, entry: Indexed | None) -> object:
 def _not_yet_saved(destroyed: Destroyed, suspect: Suspect, catalog: Catalog) -> Destroyed:
     """Leave out what a transaction has saved since the call began: its own, or another agent's."""
     saved: set[object] = set()
+    elsewhere = set(suspect.exempt)
     for transaction in catalog.since(suspect.started):
         for part in transaction.parts:
             git = part.manifest.git or GitState()
@@ -96,6 +97,8 @@ def _not_yet_saved(destroyed: Destroyed, suspect: Suspect, catalog: Catalog) -> 
             saved.update(_staged_as(*item) for item in git.to_stage.items())
             saved.update((*(ref.oid for ref in git.refs), *(stash.oid for stash in git.stashes)))
             saved.update(("module", module.path) for module in git.modules)
+            if git.worktree and part.root and part.root != catalog.workspace.root:
+                elsewhere.add(part.root)
             if git.switches:
                 saved.add(git.head)
             if git.rebuilds:
@@ -121,7 +124,7 @@ def _not_yet_saved(destroyed: Destroyed, suspect: Suspect, catalog: Catalog) -> 
             modules=tuple(module for module in git.modules if ("module", module.path) not in saved),
         )
 
-    root, elsewhere = catalog.workspace.root, set(suspect.exempt)
+    root = catalog.workspace.root
     files = [e for e in destroyed.files if (fspaths.absolute(e.path, root), e.oid) not in saved]
     if elsewhere:
         paths = ((entry, fspaths.absolute(entry.path, root)) for entry in files)
@@ -158,7 +161,7 @@ def _write(destroyed: Destroyed, step: Step, suspect: Suspect, earlier: Transact
             shares.setdefault(repo if repo and entry.path not in secret else private, []).append(entry)
         for store, share in shares.items():
             writer.expect(writer.draft(store), share)
-            _add_files(writer.draft(store), share, held)
+            add_files(writer.draft(store), share, held)
         commits = [*(ref.oid for ref in git.refs), *(stash.oid for stash in git.stashes)]
         if git.rebuilds or git.indexed or git.operation or git.modules or git.info or commits:
             draft = writer.draft(repo if repo and not (git.modules or missing_from(repo, commits)) else private)
@@ -167,12 +170,12 @@ def _write(destroyed: Destroyed, step: Step, suspect: Suspect, earlier: Transact
                 git = git._replace(
                     operation=(*git.operation, operation_entry(name, oid, draft.pack)), keeps=(*git.keeps, oid)
                 )
-            _add_state(draft, git, held)
+            add_state(draft, git, held)
         for inner, state in destroyed.inner.items():
             pruned = missing_from(inner, [*(ref.oid for ref in state.refs), *(stash.oid for stash in state.stashes)])
             if pruned:
                 stack.enter_context(copied(private, inner, lacking(private, inner, pruned)))
-            _add_state(writer.draft(inner), state, held)
+            add_state(writer.draft(inner), state, held)
         writer.commit()
     if amended:
         for store in amended.stores:
@@ -180,14 +183,14 @@ def _write(destroyed: Destroyed, step: Step, suspect: Suspect, earlier: Transact
     return txid
 
 
-def _add_files(draft: Draft, entries: list[Entry], held: Reader) -> None:
+def add_files(draft: Draft, entries: list[Entry], held: Reader) -> None:
     for entry in entries:
         if entry.is_stored and not draft.pack.has(entry.oid):
             held.copy(entry.oid, draft.pack)
     draft.files += entries
 
 
-def _add_state(draft: Draft, git: GitState, held: Reader) -> None:
+def add_state(draft: Draft, git: GitState, held: Reader) -> None:
     missing = set()
     for path, oid in git.staged_blobs:
         if held.has(oid):

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from .. import _checkpoints
+from .._base import fspaths
 from .._base.errors import GuardError, cause
 from .._base.request import Request
 from .._base.text import one_line, shell_word
 from .._collect.room import with_room
-from .._following import settle
-from .._reach import choosing, moving
+from .._following import settle, swept
+from .._reach import choosing, moving, plain
 from .._reach.choosing import Chosen, Selection
 from .._store import places
 from .._store.catalog import Catalog, Transaction, find
@@ -35,6 +36,8 @@ def workspace(request: Request) -> Workspace:
     found = moving.find(request.cwd)
     if found.fault:
         raise GuardError(str(found.fault), "`git status` shows git's advice")
+    for root, txid in swept.notice(found):
+        request.warn(f"the worktree {fspaths.tilde(root)} has gone; `git guard restore {txid}` brings it back")
     return found
 
 
@@ -149,6 +152,7 @@ def chain_to_read(request: Request, of: Workspace | None = None) -> tuple[Chain,
 
 def saved(here: Workspace, text: str) -> tuple[Catalog, Transaction]:
     """A transaction or a checkpoint. The caller closes the catalog."""
+    plain.follow_all()  # it may be that of another folder, in whose place there is now a different one
     return find(here, text, lambda catalog: _checkpoints.on_timelines(catalog, text))
 
 

@@ -16,11 +16,11 @@ from typing import TYPE_CHECKING
 from .. import _workspace
 from .._base import deadline, fspaths
 from .._base.errors import GuardError, OverBudget
-from .._base.request import BY_THE_PERSON, Request, Verdict
-from .._following import calls, news
+from .._base.request import BY_THE_PERSON, OUTSIDE, Caller, Request, Verdict
+from .._following import calls, news, swept
 from .._following.pending import Pending, Recovered
 from .._git import Repo
-from .._reach import moving
+from .._reach import moving, plain
 from .._store import marks, places
 from .._store.chain import Chain
 from .._timeline import folders
@@ -103,6 +103,7 @@ def _protect(analysis: "Analysis", started: float, watchdog: "_Watchdog", search
     timeout = analysis.workspace.settings.timeout
     left = max(timeout - (time.monotonic() - started), 0)
     watchdog.expect(left, enforcing.out_of_time(analysis.verdict.decision, timeout, analysis))
+    _note_plain_folders(analysis)
     began = max(map(marks.next_id, places.private_stores(analysis.workspace)), default="")
     verdict = enforcing.enforce(analysis, left)
     if verdict.decision == "BLOCK" or (verdict.decision == "ASK" and not request.can_ask):
@@ -115,10 +116,20 @@ def _protect(analysis: "Analysis", started: float, watchdog: "_Watchdog", search
     with warning(notes, "no snapshot was taken"), deadline.within(left):
         from .covering import cover
 
+        swept.notice_briefly(analysis.workspace)
         if not request.part_of:
             end_the_persons_skill(request)
         verdict = verdict._replace(is_routine=cover(analysis, began, verdict, notes, search))
     return verdict._replace(notes=(*verdict.notes, *notes))
+
+
+def _note_plain_folders(analysis: "Analysis") -> None:
+    request, workspace = analysis.request, analysis.workspace
+    with suppress(OverBudget):
+        if workspace.repo is None and not analysis.uses_guard:
+            plain.begin_work(workspace.root)
+        deleted = [path for path, fate in analysis.loss.paths.items() if fate == "deleted" and os.path.isdir(path)]
+        plain.expect(deleted, analysis.leaves == "absent", [request.command or "", *(w.path for w in request.writes)])
 
 
 def after(request: Request) -> tuple[str, ...]:
@@ -170,6 +181,9 @@ def end_the_persons_skill(request: Request) -> None:
 def end_call(call: Pending, report: Request, changed: list[str]) -> list[Recovered]:
     """`changed` gathers the other workspaces in which the call has made a step."""
     is_other, reported = call.path in call.family[1:], time.time()
+    culprit = call.origin if call.intent.footprint.rest == "anything" else Caller(OUTSIDE)
+    if (gone := swept.under(call, culprit)) is not None:
+        call = call._replace(snapshot="")
     with closing(Search(call.chain.store, call.root, None if call.snapshot else "")) as search:
         from .._collect.room import with_room
         from .._following.ending import close, end
@@ -181,6 +195,11 @@ def end_call(call: Pending, report: Request, changed: list[str]) -> list[Recover
 
             lagging.hand_over_end(call, report, reported)
             raise OverBudget("its snapshot took too long, and is being finished in the background") from None
+    for root, txid in gone or swept.notice_briefly(ended.workspace, culprit):
+        if culprit.host != OUTSIDE:
+            ended.losses.append(Recovered(txid, [f"the worktree {fspaths.tilde(root)}"]))
+    if call.workspace.repo is None:
+        plain.end_work(call.root)
     if ended.wrote:
         from .._collect import upkeep
 

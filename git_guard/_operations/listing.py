@@ -11,7 +11,8 @@ from .. import _checkpoints, _git
 from .._base import fspaths
 from .._base.request import Request
 from .._base.text import shell_word
-from .._following import settle
+from .._following import settle, swept
+from .._reach import plain
 from .._restore.transactions.newest import with_neighbours
 from .._restore.transactions.selection import held, touching
 from .._store import auditlog, layout
@@ -61,10 +62,13 @@ def ids(request: Request) -> list[str]:
 def log(request: Request, query: Query, warn: Warn = lambda _: None) -> Iterator[Listed]:
     """Workspace by workspace, newest first."""
     here, wanted = finding.catalog(request), finding.absolute(query.paths, request.cwd)
+    if query.everywhere:
+        plain.follow_all()
     for catalog in every_catalog(warn) if query.everywhere else [here]:
         with catalog:
             root, gone = catalog.workspace.root, False
             if query.everywhere:
+                swept.notice(catalog.workspace)
                 settle.unreported(catalog.privates)
                 gone = not catalog.workspace.repo and (
                     not os.path.isdir(root) or any(_checkpoints.newest_first(catalog))

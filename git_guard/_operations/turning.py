@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 
-from .. import _workspace
 from .._base import deadline
 from .._base.errors import GuardError, OverBudget
 from .._base.request import Request
-from .._following import calls, prompts, settle
+from .._following import calls, prompts, settle, swept
 from .._following.pending import Over
+from .._reach import moving
 from .._store import places
 from .._store.chain import Chain
 from .._timeline import folders
@@ -29,7 +29,7 @@ def begin(request: Request, text: str) -> Settings:
     """Note a prompt for the steps that follow it, and take a snapshot. Returns the settings that apply there."""
     with ExitStack() as stack:
         search_in = cache(partial(guarding.early_search, stack))
-        workspace = folders.widened(_workspace.find(request.cwd, lambda likely: search_in(likely.root, likely)))
+        workspace = moving.find(request.cwd, lambda likely: search_in(likely.root, likely))
         if workspace.settings.takes_snapshots:
             _begin_in(workspace, request, text, search_in(workspace.root, workspace.repo))
     return workspace.settings
@@ -64,7 +64,7 @@ def end(request: Request, *, has_tasks: bool | None = None, all_ended: bool = Fa
     `has_tasks` is whether any command still runs in the background, if the host says. With `all_ended`, the
     stop stands in for the reports of the main agent's open calls, so that those own their changes.
     """
-    over, workspace = Over(request.session, is_stop=True), folders.widened(_workspace.find(request.cwd))
+    over, workspace = Over(request.session, is_stop=True), moving.find(request.cwd)
     guarding.end_the_persons_skill(request)
     if all_ended:
         for call in calls.waiting(None):
@@ -84,6 +84,7 @@ def end(request: Request, *, has_tasks: bool | None = None, all_ended: bool = Fa
 @contextmanager
 def _looked_at(workspace: Workspace, over: Over, search: Search | None = None) -> Iterator[Timeline | None]:
     """The session's calls that were never reported are settled too, wherever they were made."""
+    swept.notice_briefly(workspace)
     stores, chain = calls.stores_of(over.session), _chain_to_look_at(workspace)
     declined.note(stores, over)
     settle.unreported(stores, over=over, but=workspace.root if chain else None)

@@ -13,7 +13,7 @@ from .._git import Repo
 from .._store import places
 from .._timeline import folders
 from .._workspace import Workspace
-from . import moving
+from . import moving, plain
 
 _MOST, _MAX_VISITS = 20, 200
 
@@ -60,6 +60,7 @@ def included(here: Workspace, gone_too: bool = False) -> Iterator[Workspace]:
     for folder in (each for each in here.included if os.path.isdir(each) or (gone_too and not os.path.lexists(each))):
         if fspaths.within(folder, here.root) and not folders.why_no_timeline(here):
             continue
+        plain.follow(folder)
         top = _git.nearest(folder)
         there = moving.find(top) if top and not fspaths.too_wide(top) else _workspace.plain(folder)
         if not (there.fault or folders.why_no_timeline(there)):
@@ -74,6 +75,7 @@ def parts_of(here: Workspace, gone_too: bool = False) -> list[Workspace]:
 
 def at(root: str) -> Workspace:
     """The workspace that has its top here, or had."""
+    plain.follow(root)
     return _workspace.find(root) if _git.nearest(root) == root else _workspace.plain(root)
 
 

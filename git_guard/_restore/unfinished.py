@@ -5,21 +5,36 @@ from contextlib import suppress
 
 from .._base import fs
 
-_NAME = os.path.join(".git", "git-guard-unfinished")
+_NAME = "git-guard-unfinished"
+
+
+def _git_dir(root: str) -> str:
+    link = os.path.join(root, ".git")
+    with suppress(OSError), open(link, "rb") as file:
+        return os.path.join(root, os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip())
+    return link
 
 
 def at(root: str) -> str:
     """The id of what was being restored, if anything was."""
-    with suppress(OSError), open(os.path.join(root, _NAME), "rb") as file:
+    return in_git_dir(_git_dir(root))
+
+
+def in_git_dir(git_dir: str) -> str:
+    with suppress(OSError), open(os.path.join(git_dir, _NAME), "rb") as file:
         return file.read(100).decode(errors="replace")
     return ""
 
 
 def note(root: str, txid: str) -> None:
+    note_in_git_dir(_git_dir(root), txid)
+
+
+def note_in_git_dir(git_dir: str, txid: str) -> None:
     with suppress(OSError):
-        fs.write_whole(os.path.join(root, _NAME), txid.encode(), mode=0o666)
+        fs.write_whole(os.path.join(git_dir, _NAME), txid.encode(), mode=0o666)
 
 
 def clear(root: str, txid: str) -> None:
     if at(root) == txid:
-        fs.remove(os.path.join(root, _NAME))
+        fs.remove(os.path.join(_git_dir(root), _NAME))

@@ -36,6 +36,11 @@ class Part(NamedTuple):
     def is_private(self) -> bool:
         return places.is_private(self.store)
 
+    @property
+    def makes_worktree(self) -> bool:
+        """It is all of a worktree that has gone. A manifest from anywhere else is not trusted with a place."""
+        return bool(self.manifest.git and self.manifest.git.worktree) and self.is_private and not self.foreign
+
 
 class Transaction(NamedTuple):
     txid: str
@@ -178,11 +183,13 @@ class Catalog:
             raise Damaged("its manifest has an absolute path, which only a private store may")
         if foreign:
             root: str | None = self.workspace.root
+        elif private and manifest.git and manifest.git.worktree:
+            root = fspaths.absolute(fspaths.untilde(manifest.git.worktree), places.folder_of(store))
         elif not private or self.workspace.repo:
             repo = store if not private else self.workspace.repo
             root = self._root(repo, manifest.worktree)
         else:
-            root = fspaths.untilde(manifest.root)
+            root = fspaths.untilde(manifest.root) if manifest.worktree else places.folder_of(store)
         if private and root and not foreign and root != (was := fspaths.untilde(manifest.root)):
             manifest = manifest._replace(
                 files=tuple(entry._replace(path=fspaths.moved(entry.path, was, root)) for entry in manifest.files),

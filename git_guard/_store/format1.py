@@ -184,7 +184,7 @@ def _check_entries(entries: tuple[Entry, ...]) -> None:
 
 def _check_state(git: GitState) -> None:
     pairs = (text for one, other in (*git.remotes, *git.config, *git.info) for text in (one, other))
-    _check_texts(*pairs, *(stash.message for stash in git.stashes))
+    _check_texts(git.worktree, git.token, *pairs, *(stash.message for stash in git.stashes))
     _check_entries(git.operation)
     for entry in git.operation:
         require(entry.path.partition("/")[0] in OPERATION_FILES, f"unsafe path {entry.path!r}")

@@ -75,6 +75,8 @@ def _holdings(manifest: Manifest) -> list[str]:
     things = [files[0] if len(files) == 1 else count(len(files), "file")] if files else []
     if staged and not files:
         things.append(count(len(staged), "index entry", "index entries"))
+    if git.worktree:
+        things = [f"the worktree {os.path.basename(git.worktree)}", *things]
     if manifest.kind != "checkpoint":
         names = [short(ref.name) for ref in git.refs]
         if names:

@@ -89,6 +89,8 @@ class GitState(NamedTuple):
     config: tuple[tuple[str, str], ...] = ()  # for making the repository again, without credentials
     info: tuple[tuple[str, str], ...] = ()  # likewise: the name and text of files in the git directory
     modules: "tuple[Module, ...]" = ()
+    worktree: str = ""  # the top of a linked worktree that went whole; relative if it lay in the main folder
+    token: str = ""  # which that worktree gets when it is made again
 
     @property
     def to_stage(self) -> dict[str, Indexed | None]:

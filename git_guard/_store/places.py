@@ -10,6 +10,7 @@ from .. import _git
 from .._base import fs, fspaths
 from .._git import Repo
 from .._workspace import Workspace
+from . import identity
 
 _FORMATS = ("sha1", "sha256")
 
@@ -69,13 +70,24 @@ def _digest(path: str) -> str:
     return f"{zlib.crc32(key):08x}{zlib.adler32(key):08x}"
 
 
-def _identity(workspace: Workspace) -> tuple[str, str]:
-    repo = workspace.repo
-    return (repo.common_dir, repo.object_format) if repo else (os.path.join(workspace.root, ".git"), "sha1")
+def _key(workspace: Workspace) -> tuple[str, str]:
+    if repo := workspace.repo:
+        return repo.common_dir, repo.object_format
+    formats = (store.object_format for store in stores_at(workspace.root))
+    return os.path.join(workspace.root, ".git"), next(formats, "sha1")
+
+
+def store_for(folder: str, object_format: str) -> Repo:
+    """That of a plain folder, or of the repository in its `.git`. It need not exist."""
+    return _bare(_path_for(os.path.join(folder, ".git"), object_format), object_format)
+
+
+def stores_at(folder: str) -> list[Repo]:
+    return [store for name in _FORMATS if os.path.isdir((store := store_for(folder, name)).git_dir)]
 
 
 def private_path(workspace: Workspace) -> str:
-    return _path_for(*_identity(workspace))
+    return _path_for(*_key(workspace))
 
 
 def _fallback_path(repo: Repo) -> str:
@@ -88,7 +100,7 @@ def _bare(path: str, object_format: str) -> Repo:
 
 def private_store(workspace: Workspace) -> Repo:
     """The private store to write to. It is made on first use."""
-    common_dir, object_format = _identity(workspace)
+    common_dir, object_format = _key(workspace)
     try:
         private = _ready(_path_for(common_dir, object_format), object_format, workspace)
     except OSError as error:
@@ -116,6 +128,7 @@ def tie(repo: Repo, private: Repo, token: str) -> None:
         fields = Tie(os.path.basename(private.git_dir), token, repo.common_dir, inode_above(repo.common_dir))._asdict()
         fs.write_json(tie_path(private.git_dir), fields)
         fs.write_json(tie_path(repo.common_dir), fields)
+        identity.forget(private.git_dir)
 
 
 def inode_above(common_dir: str) -> str:
@@ -137,6 +150,8 @@ def _ready(path: str, object_format: str, workspace: Workspace) -> Repo:
             os.makedirs(fspaths.state_dir(), exist_ok=True)
             os.chmod(fspaths.state_dir(), 0o700)
         create(_bare(path, object_format), main_folder(workspace))
+        if workspace.repo is None and (its := identity.of(workspace.root)):
+            identity.note(path, identity.Note(its))
     if not os.access(path, os.W_OK):
         raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
     return _bare(path, object_format)
@@ -184,8 +199,7 @@ def private_stores(workspace: Workspace) -> list[Repo]:
         paths = (private_path(workspace), _fallback_path(repo))
         return [_bare(path, repo.object_format) for path in paths if os.access(path, os.R_OK)]
     for folder in (workspace.root, *fspaths.parents(workspace.root)):
-        paths_by_format = {name: _path_for(os.path.join(folder, ".git"), name) for name in _FORMATS}
-        if found := [_bare(path, name) for name, path in paths_by_format.items() if os.path.isdir(path)]:
+        if found := stores_at(folder):
             return found
     return []
 

@@ -10,14 +10,14 @@ from ... import _git
 from ..._base import fs, fspaths
 from ..._base.text import shell_word, some
 from ..._git import Repo, short, terminated
-from ..._store import lfs
+from ..._store import lfs, places
 from ..._store.gitstate import indexed_as
 from ..._store.manifest import GitState, Module
 from ..._store.objects import Reader, missing_from, shallow
 from ..._store.versions import Indexed
 from ..._workspace import gitstatus
 from ..plan import AGAIN
-from . import gitwriting
+from . import gitwriting, linking
 
 _REASON = "git-guard: rebuild"
 _SET_BY_INIT = re.compile(r"core\.(repositoryformatversion|bare|worktree)|extensions\.(objectformat|refstorage)")
@@ -41,6 +41,8 @@ class Rebuilt(NamedTuple):
 
 def init(root: str, state: GitState, supply: Supply) -> Repo:
     """An empty repository that is set up as the old one was. One that is there already gets what it lacks."""
+    if state.worktree and (main := places.repo_of(supply.reader.store)):
+        linking.add(main, root, state)
     if repo := _git.worktree_at(root):
         keys = set(_git.records(repo, "config", "--local", "--list", "-z", "--name-only"))
         config = tuple((key, value) for key, value in state.config if key not in keys)
@@ -109,7 +111,7 @@ def fill(repo: Repo, state: GitState, supply: Supply, absent: Container[str] = (
     fetch = f"git -C {shell_word(repo.root)} fetch --unshallow"
     warnings = [f"what a remote has is not copied; `{fetch}` gets it"] if shallow(repo) else []
     left_out += gitwriting.not_here(names, repo, supply.after_fetch)
-    if not is_in_use:
+    if state.worktree or not is_in_use:
         left_out += _check_out(repo, absent)
     return Rebuilt(warnings, left_out)
 

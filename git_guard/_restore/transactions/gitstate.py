@@ -19,6 +19,7 @@ from ..._workspace.gitstatus import Blob, Status
 from .. import sparse, unfinished
 from ..plan import GitChange, Left, Plan, Rebuild, Source
 from ..repositories import is_to_be_made, repository_at
+from . import worktree
 
 
 class RefMove(NamedTuple):
@@ -47,6 +48,7 @@ class GitDraft(NamedTuple):
     displaces_staged: bool = False
     warnings: Sequence[str] = ()
     left_out: Sequence[str] = ()
+    whole: GitChange | None = None  # for a worktree that has gone, in place of all that
 
 
 def make(
@@ -57,6 +59,11 @@ def make(
     if state is None:
         return None
     root = part.root or catalog.workspace.root
+    if part.makes_worktree and catalog.workspace.repo:
+        if (place := worktree.place_for(part, root, to)) is None:
+            return None
+        whole, warnings = worktree.change(catalog.workspace.repo, part, place)
+        return GitDraft(part, whole.root, None, warnings=warnings, whole=whole)
     repo = part.store if part.store.root == root else repository_at(root)
     if to and unfinished.at(to) == part.manifest.txid:
         is_in_use = (there := repository_at(to)) and _git.resolve(there, "HEAD")
@@ -97,6 +104,9 @@ def add_to(plan: Plan, draft: GitDraft) -> None:
     part, manifest, state = draft.part, draft.part.manifest, draft.part.manifest.git
     assert state
     plan.warnings += draft.warnings
+    if draft.whole:
+        plan.git.append(draft.whole)
+        return
     plan.not_restored += (Left(text, can_retry=True) for text in draft.left_out)
     if plan.is_whole and not part.foreign:
         plan.worktree_links += state.info
@@ -141,7 +151,7 @@ def _rebuild(draft: GitDraft, state: GitState) -> Rebuild | None:
     if draft.repo and not is_replaced:
         return None
     return Rebuild(
-        state,
+        state._replace(worktree=""),
         fills=draft.repo is None or state.head in (move.new for move in draft.moves),
         replaces=_in_its_place(draft, state) is not None,
         absent=frozenset(entry.path for entry in manifest.files if entry.version is None),

@@ -18,14 +18,14 @@ _FAR_BACK = 200
 
 
 def undoable(catalog: Catalog) -> Iterator[Transaction]:
-    """This worktree's transactions that are not yet restored, newest first.
+    """This worktree's transactions that are not yet restored, and those of worktrees that have gone, newest first.
 
     What a restore displaced and what was imported come back only by id.
     """
     repo = catalog.workspace.repo
     for transaction in catalog.transactions():
         own = [part for part in transaction.parts if not part.foreign]
-        here = repo is None or any(part.root == repo.root for part in own)
+        here = repo is None or any(part.root == repo.root or part.makes_worktree for part in own)
         wanted = transaction.state == "RESTORABLE" and transaction.manifest.kind != "displaced"
         if wanted and ((own and here) or not transaction.parts):
             yield transaction

@@ -1,0 +1,231 @@
+"""Making a transaction of a worktree that has gone, from its newest snapshot, if it had work that is nowhere else."""
+
+import os
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import NamedTuple
+
+from .. import _git
+from .._base import fspaths
+from .._base.request import Caller
+from .._checkpoints.states import states
+from .._git import Repo
+from .._losses import comparison, saving
+from .._store import auditlog, capture, holdings, marks, places
+from .._store.catalog import Catalog
+from .._store.chain import Chain
+from .._store.manifest import Entry, GitState, Manifest, Ref
+from .._store.objects import Reader, borrowing, missing_from
+from .._store.save import Budget, fitting
+from .._store.snapshots import Snapshot
+from .._store.versions import NEW_FOLDER, Version, is_gap
+from .._store.writer import Writer
+from .._timeline import uncommitted
+from .._timeline.ledger import GitLook
+from .._timeline.timeline import Timeline
+from .._workspace import Workspace
+
+CODE = "WORKTREE_GONE"
+# How many commits are searched for the files that the snapshot has as uncommitted.
+_LOOK_BACK = 2_000
+
+
+class _Work(NamedTuple):
+    files: Sequence[Entry]
+    git: GitState
+    skipped: Sequence[str] = ()  # what the timeline did not hold
+    time: int = 0  # of the snapshot, in milliseconds
+
+
+class _Saved(NamedTuple):
+    """What other transactions have saved since the snapshot."""
+
+    paths: set[str]
+    commits: set[str]
+
+
+def save(here: Workspace, timeline: Timeline, name: str, culprit: Caller) -> str:
+    """`timeline` is that of the worktree which git knew by this name. Returns the transaction's id, if one is made."""
+    repo, root = here.repo, timeline.workspace.root
+    assert repo
+    with Chain(timeline.private, "") as outer:
+        work = _with_what_the_main_one_saw(_as_last_seen(timeline), Timeline(here, outer), root, name)
+        if not (work.git.head or work.git.branch):
+            return ""
+        saved = _saved_since(here, timeline, work.time)
+        if os.path.join(root, ".git") in saved.paths:  # an agent's own command has removed it
+            return ""
+        loses_commits = _has_own_commits(repo, work.git.head, saved.commits)
+        if not (loses_commits or _has_own_files(repo, timeline, work, saved)):
+            return ""
+        with borrowing([timeline.chain.store, outer.store, timeline.private, repo]) as view, Reader(view) as held:
+            return _write(here, timeline, held, work, name, culprit, loses_commits)
+
+
+def _as_last_seen(timeline: Timeline) -> _Work:
+    newest = next(timeline.chain.newest_first(), None)
+    if newest is None:
+        return _Work((), GitState())
+    return (_from_ledger(timeline) if timeline.ledger.tip else _from_tree(timeline, newest))._replace(time=newest.time)
+
+
+def _from_ledger(timeline: Timeline) -> _Work:
+    state, _ = next(states(timeline))
+    manifest, ledger = state.transaction(marks.id_at(time.time()), Caller()).manifest, timeline.ledger
+    assert manifest.git
+    paths = state.all_paths()
+    holding = fspaths.all_parents(paths)
+    folders = []
+    for path in sorted(paths):
+        version = ledger.version(path)
+        is_folder = version and version.is_folder and not is_gap(version)
+        if version and is_folder and (path not in holding or version.mode != NEW_FOLDER.mode):
+            folders.append(Entry(path, version))
+    git = comparison.with_operation(manifest.git, ledger.git)
+    return _Work([*folders, *manifest.files], git, manifest.skipped)
+
+
+def _from_tree(timeline: Timeline, newest: Snapshot) -> _Work:
+    """Without the ledger, only the files' content and what was checked out are known."""
+    committed = uncommitted.committed_files(timeline.chain, timeline.ledger.git._replace(head=newest.head), {})
+    files = holdings.files_of(timeline.chain.store, newest.tree)
+    entries = [Entry(path, None) for path in committed.keys() - files.keys()]
+    for path, version in files.items():
+        if committed.get(path) != (version.git_mode, version.oid):
+            entries.append(uncommitted.entry_of(path, version._replace(mtime=newest.time * 10**6), path in committed))
+    return _Work(entries, GitState(newest.head, newest.branch))
+
+
+def _with_what_the_main_one_saw(work: _Work, outer: Timeline, root: str, name: str) -> _Work:
+    """The main worktree's timeline has the files of a worktree in its folder, and may have looked at them later."""
+    ledger, prefix = outer.ledger, fspaths.relative(root, places.folder_of(outer.private)) + "/"
+    link = ledger.version(prefix + ".git")
+    if ledger.time <= work.time or link is None or _is_still_there(link, os.path.join(root, ".git")):
+        return work
+    git, checked_out = work.git, dict(ledger.git.info).get(f"worktrees/{name}/HEAD", "").strip()
+    branch = checked_out.removeprefix("ref: ") if checked_out.startswith("ref: ") else ""
+    if (head := ledger.git.refs.get(branch, "") if branch else checked_out) and head != git.head:
+        git = GitState(head, branch)
+    committed = uncommitted.committed_files(outer.chain, GitLook(git.head), {})
+    entries = {entry.path: entry for entry in work.files}
+    seen = {path.removeprefix(prefix) for path, _ in ledger.everything(below=prefix)} - {".git"}
+    for path in sorted({*seen, *committed, *entries}):
+        version, blob = ledger.version(prefix + path), committed.get(path)
+        if any(is_gap(ledger.version(prefix + each)) for each in (path, *fspaths.parents(path))):
+            continue
+        if version and version.oid and blob != (version.git_mode, version.oid):
+            entries[path] = uncommitted.entry_of(path, version, tracked=blob is not None)
+        elif version is None and blob:
+            entries[path] = Entry(path, None)
+        elif not (version and version.is_folder):
+            entries.pop(path, None)
+    return _Work(list(entries.values()), git, work.skipped, ledger.time)
+
+
+def _is_still_there(link: Version, path: str) -> bool:
+    """Then it is that of a new worktree in the same place."""
+    return os.path.lexists(path) and os.lstat(path).st_mtime_ns == link.mtime
+
+
+def _saved_since(here: Workspace, timeline: Timeline, milliseconds: int) -> _Saved:
+    """Only a transaction counts that a bare `restore` would bring back."""
+    saved, private = _Saved(set(), set()), timeline.private
+    with Catalog(here, [private]) as catalog:
+        for each in catalog.since(marks.id_at(milliseconds / 1000)):
+            is_spent = each.state != "RESTORABLE" or marks.has(private, "not-run", each.txid)
+            if is_spent or each.partial or not all(part.root for part in each.parts):
+                continue
+            for part in each.parts:
+                git = part.manifest.git or GitState()
+                saved.paths.update(fspaths.absolute(entry.path, part.root or "") for entry in part.manifest.files)
+                saved.commits.update(ref.oid for ref in git.refs)
+    return saved
+
+
+def _tips(repo: Repo) -> list[str]:
+    refs = _git.refs(repo, "refs/heads", "refs/tags", "refs/remotes")
+    return [*refs.values(), *(oid for oid, _ in _git.stashes(repo))]
+
+
+def _has_own_commits(repo: Repo, head: str, saved: set[str]) -> bool:
+    """The HEAD that git still has for a deleted folder does not count, since it goes with the next `prune`."""
+    if not head or head in saved:
+        return False
+    if missing_from(repo, [head]):
+        return True
+    listed = "\0".join(_git.records(repo, "worktree", "list", "--porcelain", "-z")).split("\0\0")
+    fields = (field for each in listed if "\0prunable" not in each for field in each.split("\0"))
+    heads = [field.removeprefix("HEAD ") for field in fields if field.startswith("HEAD ")]
+    span = [head, *(f"^{oid}" for oid in (*_tips(repo), *heads, *saved) if oid.strip("0"))]
+    return bool(_git.lines(repo, "rev-list", "-1", "--ignore-missing", "--stdin", stdin=span))
+
+
+def _has_own_files(repo: Repo, timeline: Timeline, work: _Work, saved: _Saved) -> bool:
+    """They may have been committed since the snapshot, and a file such as `.env` may be a copy of another's."""
+    root = timeline.workspace.root
+    versions = {(entry.path, entry.oid) for entry in work.files if entry.is_stored}
+    versions.update(work.git.staged_blobs)
+    versions = {(path, oid) for path, oid in versions if fspaths.absolute(path, root) not in saved.paths}
+    if not versions:
+        return False
+    committed = _committed_since(repo, work.git.head)
+    folders = dict.fromkeys((root, places.folder_of(timeline.private), repo.root))
+
+    def is_on_disk(path: str, oid: str) -> bool:
+        found = (capture.current(fspaths.absolute(path, folder), repo.object_format) for folder in folders)
+        return any(entry and entry.oid == oid for entry in found)
+
+    return any(oid not in committed and not is_on_disk(path, oid) for path, oid in versions)
+
+
+def _committed_since(repo: Repo, head: str) -> set[str]:
+    span = [*_tips(repo), *([f"^{head}"] if head else [])]
+    query = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--ignore-missing", "--stdin")
+    return set(_git.lines(repo, *query, f"--max-count={_LOOK_BACK}", stdin=span))
+
+
+def _state_of(git: GitState, root: str, private: Repo, txid: str) -> GitState:
+    """Of all that the worktrees share, only its branch is its own."""
+    section = f"branch.{_git.short(git.branch)}."
+    return git._replace(
+        refs=(Ref(git.branch, git.head),) if git.branch and git.head else (),
+        stashes=(),
+        keeps=(*filter(None, [git.head]), *git.keeps),
+        config=tuple((key, value) for key, value in git.config if git.branch and key.startswith(section)),
+        info=(),
+        worktree=fspaths.tilde(fspaths.relative(root, places.folder_of(private))),
+        token=txid,
+    )
+
+
+def _write(
+    here: Workspace, timeline: Timeline, held: Reader, work: _Work, name: str, culprit: Caller, loses_commits: bool
+) -> str:
+    """It goes to the private store, since git can no longer say which of the files it ignored."""
+    root, private = timeline.workspace.root, timeline.private
+    absent = set(missing_from(held.store, {entry.oid for entry in work.files if entry.is_stored}))
+    skipped = [*work.skipped, *(f"{entry.path} went with it" for entry in work.files if entry.oid in absent)]
+    files = [entry for entry in work.files if entry.oid not in absent]
+    files, shortfall = fitting(
+        files, here, private, Budget(here.settings.max_size, reason="that is over guard.maxSize")
+    )
+    skipped += filter(None, [shortfall])
+
+    origin = culprit if culprit.directory else culprit._replace(directory=fspaths.tilde(root))
+    targets = tuple(entry.path for entry in files if entry.is_stored)[:200]
+    with marks.new_id(private, here.repo) as txid, ExitStack() as stack:
+        template = Manifest(txid, "recovered", int(time.time()), CODE, origin, fspaths.tilde(root), name, targets)
+        writer = Writer(here, private, template._replace(partial=bool(skipped), skipped=tuple(skipped)), stack)
+        draft = writer.draft(private)
+        writer.expect(draft, files)
+        saving.add_files(draft, files, held)
+        saving.add_state(draft, _state_of(work.git, root, private, txid), held)
+        # The private store has no copy of commits that were over its budget.
+        if loses_commits and here.repo and not draft.reader.has(work.git.head):
+            keeper = writer.draft(here.repo)
+            keeper.manifest = keeper.manifest._replace(git=GitState(keeps=(work.git.head,)))
+        writer.commit()
+    with suppress(OSError):
+        auditlog.record(private, "recover", origin, code=CODE, txid=txid, paths=[fspaths.tilde(root)])
+    return txid
