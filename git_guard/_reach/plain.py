@@ -1,6 +1,7 @@
 """A plain folder's history follows the folder, and is never applied to another one at the same path."""
 
 import os
+import re
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -9,6 +10,7 @@ from itertools import islice
 from .._base import fs, fspaths
 from .._base.errors import GuardError
 from .._following import calls
+from .._following.pending import Pending
 from .._git import Repo
 from .._store import identity, places
 from .._store.identity import Identity, Note
@@ -108,9 +110,14 @@ def _takes_its_place(folder: str, store: Repo, known: Note) -> bool:
     """Is a new folder the same project, because an agent has made it again or because it is a copy?"""
     if _renamed_to(folder, known.identity):
         return False
-    running = (call for call in calls.waiting(store) if not (call.in_background or call.intent.paths))
+    running = (call for call in calls.waiting(store) if _may_have_replaced_it(call))
     began = [known.expected, *(time.time() - fs.age(call.path) for call in running)]
     return time.time() - max(began) < calls.PATIENCE or _has_its_files(folder, store)
+
+
+def _may_have_replaced_it(call: Pending) -> bool:
+    """One whose words say so has been noted by `expect`."""
+    return call.intent.footprint.rest == "anything" and not (call.in_background or call.intent.paths)
 
 
 def _has_its_files(folder: str, store: Repo) -> bool:
@@ -170,7 +177,8 @@ def expect(deleted: Collection[str], only_deletes: bool, texts: Collection[str])
     with suppress(OSError):
         for store in vacated:
             folder = places.folder_of(store)
-            if not os.path.lexists(folder) and any(os.path.basename(folder) in text for text in texts):
+            name = rf"(?<![\w.-]){re.escape(os.path.basename(folder))}(?![\w.-])"
+            if not os.path.lexists(folder) and any(re.search(name, text) for text in texts):
                 _vacate(store, time.time())
         if deleted:
             for store in _noted_stores():

@@ -133,6 +133,15 @@ def test_the_new_project_is_known_without_a_visit(work, site, above, way):
     assert not (site / "pages").exists() and first not in site.guard("timeline").stdout
 
 
+def test_a_declined_command_does_not_vouch_for_the_new_project(site, above):
+    _, first = worked_on(site)
+    site.begin("rm LICENSE")
+    above.user(f"rm -r site; {OTHER}")
+    with pytest.raises(GuardError):
+        site.rewind(first)
+    assert (site / "index.html").read_text() == "other\n"
+
+
 def test_a_new_project_that_begins_empty(site, above):
     worked_on(site)
     above.user("rm -r site; mkdir site")
