@@ -266,8 +266,8 @@ def test_the_files_come_back_without_the_ledger(work, home):
     assert other.files()["notes.md"] == notes and other.git("log", "-1", "--format=%s") == "one"
 
 
-@pytest.mark.parametrize("point", range(1, 60, 2))
-@pytest.mark.sweep(every=5)
+@pytest.mark.parametrize("point", range(1, 60))
+@pytest.mark.sweep(every=11)
 def test_a_restore_that_is_killed_is_finished_by_the_next(work, point):
     other = busy(work)
     before = other.state()

@@ -44,7 +44,10 @@ def add(repo: Repo, root: str, state: GitState) -> None:
     if not left:
         for name, text in texts.items():
             fs.write_whole(os.path.join(git_dir, name), os.fsencode(text + "\n"), mode=0o666)
-    fs.write_whole(link, os.fsencode(f"gitdir: {git_dir}\n"), mode=0o666)
+    os.makedirs(root, exist_ok=True)
+    with open(draft := link + ".git-guard-draft", "wb") as file:  # the next run takes up one that a kill has left
+        file.write(os.fsencode(f"gitdir: {git_dir}\n"))
+    os.replace(draft, link)
 
 
 def _new_git_dir(repo: Repo, root: str) -> str:

@@ -85,6 +85,7 @@ def _on_a_branch(repo: Repo, part: Part, state: GitState, left: Repo | None) -> 
 def _checked_out(repo: Repo, but: Repo | None) -> Iterator[str | None]:
     linked = os.path.join(repo.common_dir, "worktrees")
     git_dirs = [os.path.join(linked, name) for name in fs.listing(linked)]
+    git_dirs = [each for each in git_dirs if os.path.exists(os.path.join(each, "gitdir"))]  # or git ignores it
     if "bare" not in _git.records(repo, "worktree", "list", "--porcelain", "-z"):
         git_dirs.append(repo.common_dir)
     for git_dir in git_dirs:
