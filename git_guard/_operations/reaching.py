@@ -14,7 +14,7 @@ from .._effects.model import Watch
 from .._effects.scratch import Scratch
 from .._following import copies
 from .._git import Repo
-from .._reach import moving
+from .._reach import moving, plain
 from .._store import capture, save
 from .._store.manifest import Entry
 from .._timeline import folders
@@ -33,7 +33,9 @@ def workspaces(here: Workspace, paths: Iterable[str]) -> Iterator[Workspace]:
             if _git.nearest(place):
                 there = None if fspaths.too_wide(place) or place == here.root else moving.find(place)
                 yield from [there] if there and there.repo and there.settings.takes_snapshots else []
-            elif root := folders.known_around(Workspace(folder, None, here.settings)):
+                continue
+            plain.follow_around(folder)
+            if root := folders.known_around(Workspace(folder, None, here.settings)):
                 yield from [_workspace.plain(root)] if locate(Workspace(root, None, here.settings)) else []
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ..._base.errors import GuardError, cause
 from ..._base.request import Caller, Request
 from ..._collect import upkeep
-from ..._following import settle
-from ..._reach import across
+from ..._following import settle, swept
+from ..._reach import across, plain
 from ..._restore import later_work, marking
 from ..._restore.apply import apply, check, finish_half_written
 from ..._restore.apply.checks import sandbox_hint
@@ -135,6 +135,9 @@ def _audit(share: Share, done: Done, caller: Caller) -> None:
 def tidy(shares: Sequence[Share], result: PutBack) -> None:
     """Collection takes the timelines' locks, so this comes after they are released."""
     for share, done in zip(shares, result.shares, strict=False):
+        if not result.dry_run:
+            plain.end_work(share.workspace.root)
+            swept.notice(share.workspace)  # a worktree that is back is watched again
         with suppress(OSError):
             if share.timeline and done.step:
                 upkeep.after_writing(share.timeline.workspace, share.timeline.private, share.timeline.chain)
