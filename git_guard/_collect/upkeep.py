@@ -94,10 +94,11 @@ def _collection_is_due(workspace: Workspace, private: Repo, urgent: bool) -> boo
 
 def _all_are_due(settings: Settings) -> bool:
     """Nobody else would collect the store of a project that has been deleted, or is no longer worked in."""
-    if not os.path.exists(marker := all_collected_marker()):
-        fs.touch(marker)
-        return _is_time(max(map(_age_of, places.every_store()), default=0))
-    if _is_time(abs(fs.age(marker))):
+    since = fs.age(all_collected_marker())
+    if not -_URGENT < since < float("inf"):  # there has been none yet, or the clock has been set back
+        fs.touch(all_collected_marker())
+        since = max(map(_age_of, places.every_store()), default=0)
+    if _is_time(since):
         return True
     note = os.path.join(fspaths.state_dir(), "added-up")
     if abs(fs.age(note)) < _URGENT and fs.read_json(note).get("most") == settings.max_total:

@@ -10,7 +10,7 @@ from .._base import fs
 from .._base.errors import GuardError
 from .._git import Repo
 from .._store.snapshots import Snapshot
-from .._timeline import nested, snapshot
+from .._timeline import folders, nested, snapshot
 from .._timeline.snapshot import Taken
 from .._timeline.splitting import Checkout
 from .._timeline.statindex import Search
@@ -196,7 +196,7 @@ def check_outside(call: Pending, workspace: Workspace | None, final: bool) -> Pe
 def workspace_of(call: Pending) -> Workspace:
     """The call's workspace as it is now, which may be without its repository."""
     if _git.nearest(call.root) == call.root:
-        found = _workspace.find(call.root)
+        found = folders.as_followed(_workspace.find(call.root))
         if found.fault:
             raise found.fault
         if found.repo and (found.root, found.repo.object_format) == (call.root, call.private.object_format):

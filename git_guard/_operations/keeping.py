@@ -1,6 +1,7 @@
 """Deciding what stays: `pin`, `unpin` and `gc`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import product
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ from .._base.text import size
 from .._collect import collect, machine, unpushed_copies, upkeep
 from .._collect.collect import Limits, Report
 from .._collect.repair import Repaired, repair
-from .._following import settle
+from .._following import settle, swept
+from .._reach import plain
 from .._store import auditlog, locks, marks, places, usage
 from .._store.catalog import Catalog, Warn
 from .._store.snapshots import is_id
@@ -59,12 +61,26 @@ def gc(
 
     The others are collected in any case while all together are over guard.maxTotal.
     """
-    here, freed = finding.workspace(request), 0
+    here = finding.workspace(request)
     total = here.settings.max_total
-    if everywhere and not dry_run and places.every_store():
-        fs.touch(upkeep.all_collected_marker())
-    everywhere = everywhere or usage.of_machine() > total
-    for catalog in machine.in_order(warn) if everywhere else machine.collectable([Catalog(here)], warn):
+    if not (everywhere or usage.of_machine() > total):
+        yield from _collect(machine.collectable([Catalog(here)], warn), limits, total, False, dry_run, mend)
+        return
+    with ExitStack() as stack:
+        if places.every_store() and not dry_run:
+            stack.enter_context(locks.held(places.everyones(), "collect"))
+            fs.touch(upkeep.all_collected_marker())
+            plain.follow_all()
+        yield from _collect(machine.in_order(warn), limits, total, True, dry_run, mend)
+    if usage.of_machine() > total and not dry_run:
+        warn(f"all stores together keep over guard.maxTotal ({size(total)}): the rest is pinned, saved or recent")
+
+
+def _collect(
+    catalogs: Iterable[Catalog], limits: Limits, total: int, everywhere: bool, dry_run: bool, mend: bool
+) -> Iterator[Collected]:
+    freed = 0
+    for catalog in catalogs:
         _, max_store, _ = limits.resolve(catalog.workspace.settings)
         used, share = machine.used(catalog), machine.share_of(catalog, total, freed)
         its = limits._replace(size=min(max_store, share)) if share < used else limits
@@ -72,6 +88,7 @@ def gc(
             with catalog:
                 repaired = _repair(catalog) if mend else []
                 if not dry_run:
+                    swept.notice(catalog.workspace)
                     for private in catalog.privates:
                         settle.unreported([private])
                         unpushed_copies.finish(catalog.workspace, private)
@@ -82,8 +99,6 @@ def gc(
             if not everywhere:
                 raise
             yield Collected(catalog.workspace.root, max_store, error, (), everywhere)
-    if usage.of_machine() - freed > total:
-        warn(f"all stores together keep over guard.maxTotal ({size(total)}): the rest is pinned, saved or recent")
 
 
 def _repair(catalog: Catalog) -> list[Repaired]:

@@ -14,7 +14,7 @@ from . import plain, relocating
 
 def find(folder: str, ahead: Ahead = lambda _: None) -> Workspace:
     """The workspace around a folder, with its private store where that is looked for."""
-    workspace = _workspace.find(folder, ahead)
+    workspace = folders.as_followed(_workspace.find(folder, ahead))
     if workspace.repo is None:
         if not workspace.fault:
             plain.follow_around(workspace.root)

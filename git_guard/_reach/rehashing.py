@@ -6,17 +6,18 @@ Steps, prompts and transactions keep their ids. Commits cannot be carried over, 
 import os
 import shutil
 from contextlib import ExitStack
+from functools import partial
 
 from .. import _workspace
 from .._base import fs
 from .._following import calls
 from .._following.pending import Outside
 from .._git import Repo
-from .._store import auditlog, holdings, identity, layout, locks, marks, places, usage
+from .._store import auditlog, holdings, identity, layout, locks, marks, measuring, places, singles, usage
 from .._store.catalog import Catalog
 from .._store.chain import Chain, every_chain
 from .._store.objects import TREE, Reader, tree_text, update_refs
-from .._store.pack import CHUNK, Pack, new_pack
+from .._store.pack import CHUNK, Pack, hasher, new_pack
 from .._store.snapshots import Changes, Delta, Snapshot
 from .._store.versions import Version
 from .._timeline.ledger import CTIME, OID, GitLook, Ledger, version_of
@@ -28,7 +29,19 @@ from . import relocating
 # Of a store's own notes, those that are about its objects or about work under way.
 _LEFT_BEHIND = shutil.ignore_patterns("packs", "tmp", "copies", "ledger", "ending", "tie-*", "*.mutex", "*.tmp")
 # Of a ledger's fields, those that name no object.
-_UNCHANGED = ("id", "last_id", "time", "rules", "gaps", "said", "dropped", "checkpoint", "checkpoint_for")
+_UNCHANGED = (
+    "id",
+    "last_id",
+    "time",
+    "rules",
+    "gaps",
+    "said",
+    "dropped",
+    "checkpoint",
+    "checkpoint_for",
+    "crowds",
+    "waiting",
+)
 
 
 class _Copier:
@@ -44,10 +57,18 @@ class _Copier:
             if not self.reader.has(oid):
                 self.new_ids[oid] = ""
             elif (size := self.reader.info(oid)[1]) > 4 * CHUNK:
-                self.new_ids[oid] = self.pack.add_stream(size, self.reader.chunks(oid))
+                self.new_ids[oid] = self.pack.add_stream(
+                    size, self.reader.chunks(oid), partial(self._identify, oid, size)
+                )
             else:
                 self.new_ids[oid] = self.pack.add("blob", self.reader.read(oid))
         return self.new_ids[oid]
+
+    def _identify(self, oid: str, size: int) -> str:
+        digest = hasher(self.pack.store.object_format, "blob", size)
+        for chunk in self.reader.chunks(oid):
+            digest.update(chunk)
+        return digest.hexdigest()
 
     def tree(self, oid: str) -> str:
         if oid not in self.new_ids:
@@ -88,7 +109,7 @@ def rehash(old: Repo, object_format: str) -> None:
         if (chain := Chain(old, "")).tip():
             is_whole &= _copy_timeline(stack.enter_context(opened(workspace, chain)), Chain(draft, ""), new_ids)
         is_whole &= _copy_transactions(workspace, old, draft, os.path.basename(new.git_dir), new_ids)
-        usage.record(draft, usage.measure_all([draft]))
+        usage.record(draft, measuring.measure_all([draft]))
         os.rename(draft.git_dir, new.git_dir)
         fs.sync_folder(os.path.dirname(new.git_dir))
     for call in calls.every(old):
@@ -116,7 +137,8 @@ def _copy_timeline(timeline: Timeline, chain: Chain, new_ids: dict[str, str]) ->
     line = holdings.line_of(timeline.chain, timeline.chain.tip())
     chain.create(timeline.workspace.root)
     _copy_notes(timeline.chain.store, chain.store)
-    with chain, new_pack(chain.store) as pack:
+    with chain, new_pack(chain.store) as pack, ExitStack() as stack:
+        singles.keep_apart(pack, chain.private, None, stack)
         copier, ledger = _Copier(timeline.chain.reader, pack), Ledger(chain.store)
         ledger.tip, ledger.tree = chain.write(pack, "", map(copier.snapshot, line))
         _copy_ledger(timeline.ledger, ledger, copier)
@@ -146,7 +168,8 @@ def _copy_ledger(old: Ledger, new: Ledger, copier: _Copier) -> None:
 
 def _copy_transactions(workspace: Workspace, old: Repo, new: Repo, name: str, new_ids: dict[str, str]) -> bool:
     """Returns whether that was all of them. `name` is the one that the new store is to have."""
-    with Catalog(workspace, [old]) as catalog, new_pack(new) as pack, Reader(new) as reader:
+    with Catalog(workspace, [old]) as catalog, new_pack(new) as pack, Reader(new) as reader, ExitStack() as stack:
+        singles.keep_apart(pack, new, None, stack)
         copier, refs, is_whole = _Copier(catalog.reader(old), pack), [], not catalog.ids(layout.CHECKPOINTS)
         for transaction in catalog.transactions():
             manifests = [part.manifest for part in transaction.parts if part.store == old]

@@ -17,7 +17,7 @@ Translate = Callable[[str], str]
 
 def alone() -> AbstractContextManager[bool]:
     """Held by whoever moves a store."""
-    return locks.held(Repo("", fspaths.state_dir(), fspaths.state_dir(), ""), "moving")
+    return locks.held(places.everyones(), "moving")
 
 
 def move(old: Repo, folder: str) -> Repo:

@@ -204,6 +204,11 @@ def private_stores(workspace: Workspace) -> list[Repo]:
     return []
 
 
+def everyones() -> Repo:
+    """Stands for all stores, for the locks that concern them all."""
+    return Repo("", fspaths.state_dir(), fspaths.state_dir(), "")
+
+
 def every_store() -> list[Repo]:
     return [store for name in fs.listing(_stores_dir()) if (store := named(name))]
 

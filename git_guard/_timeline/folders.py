@@ -27,6 +27,18 @@ def widened(workspace: Workspace) -> Workspace:
     return workspace._replace(root=known_around(started) or started.root)
 
 
+def as_followed(workspace: Workspace) -> Workspace:
+    """A checkout that has a timeline stays the workspace when `core.worktree` is set to another folder."""
+    repo = workspace.repo
+    if repo is None or repo.bare or repo.worktree or os.path.basename(repo.git_dir) != ".git":
+        return workspace
+    top = os.path.dirname(repo.git_dir)
+    chains = (Chain(private, "") for private in places.private_stores(workspace)) if top != repo.root else ()
+    if any(chain.tip() and places.folder_of(chain.store) == top for chain in chains):
+        return workspace._replace(root=top, repo=repo._replace(root=top))
+    return workspace
+
+
 def _started_in() -> list[str]:
     return [environment.real(folder) for folder in map(environment.get, _STARTED_IN) if os.path.isabs(folder)]
 

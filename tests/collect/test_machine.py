@@ -65,6 +65,8 @@ def test_what_cannot_fit_is_refused_with_the_setting(home, collections):
 def test_a_lowered_limit_starts_a_collection_of_all_and_deleted_projects_give_way_first(home, collections):
     gone, work = project_with_history(home, "gone", 8), project_with_history(home, "work", 9)
     shutil.rmtree(gone.path)
+    time.sleep(0.03)  # so that the newest file is not read again, and asks for no room
+    work.step("true")
     most = usage.of_machine() - 2 * SIZE
     work.git("config", "--global", "guard.maxTotal", str(most))
     work.step("touch one")

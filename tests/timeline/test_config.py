@@ -445,3 +445,12 @@ def test_an_imported_step_never_changes_the_config(work, home):
 def test_a_record_with_a_bad_key_is_damaged(changes):
     with pytest.raises(GuardError, match="bad config"):
         format2.loads(format2.dumps(Snapshot("ghjkl", 1, delta=Delta(config=changes))).encode())
+
+
+def test_a_worktree_that_the_config_names_does_not_take_the_workspaces_place(work, home):
+    (home / "elsewhere").mkdir()
+    before = work.state()
+    work.step("git config core.worktree ../../elsewhere; echo more >> src/a.py")
+    assert work.said == []
+    work.guard("undo", "--last", check=True)
+    assert work.state() == before and not list((home / "elsewhere").iterdir())

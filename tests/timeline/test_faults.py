@@ -179,5 +179,5 @@ def test_a_hook_does_not_wait_long_for_the_lock(work, monkeypatch):
     monkeypatch.setattr(settle, "SECONDS", 0.05)
     work.save("start")
     with locks.held(work.chain().private, work.chain().lock):
-        assert "has the timeline locked" in work.agent("touch new").notes[0]
+        assert "this call is not covered" in work.agent("touch new").notes[0]
     assert (work / "new").exists()
