@@ -93,7 +93,8 @@ def _git(change: GitChange, plan: Plan) -> Iterator[str]:
     is_here = context.is_in(change.root)
     where = "" if is_here or (plan.steps and change.root == plan.root) else f" in {context.shown(change.root)}"
     if change.repo is None:
-        yield f"rebuild  the repository at {context.shown(change.root)}"
+        what = "worktree" if change.rebuild and change.rebuild.state.worktree else "repository"
+        yield f"rebuild  the {what} at {context.shown(change.root)}"
     if change.indexed:
         yield f"index    {count(len(change.indexed), 'path')}{where}"
     for name, (now, new) in change.refs.items():

@@ -1,7 +1,8 @@
 """Naming clean files by their committed blobs, so that a checkout is not copied, and reading such files back."""
 
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import accumulate
 
@@ -17,22 +18,20 @@ from .._workspace import gitstatus
 from .coverage import MAX_FILE
 
 # With any of these, a clean file may hold what its blob does not: a filter can strip it on the way in.
-_CONVERTING = ("filter", "ident", "working-tree-encoding")
+_CONVERTING = (b"filter", b"ident", b"working-tree-encoding")
 _MAX_CHECKED = 2_000
 
 
 def clean(repo: Repo, chain: Chain, files: Mapping[str, os.stat_result]) -> Iterator[tuple[str, str, Hold]]:
     """Those of the files, by their paths in `repo`, whose bytes can be had from a committed blob."""
     running = gitstatus.start(repo, tracked_only=True)
-    overlooked, index = gitstatus.overlooked(repo), gitstatus.index_entries(repo, list(files))
-    changes = running().changes
-    names = [name for name in files if 0 in index.get(name, ()) and name not in changes and name not in overlooked]
-    oids = [index[name][0].oid for name in names]
-    sizes = _git.lines(chain.store, "cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=oids)
-    answers = _git.records(repo, "check-attr", "-z", "--stdin", *_CONVERTING, stdin=names)
-    converted = {n: value for n, value in zip(answers[::3], answers[2::3], strict=True) if not value.startswith("uns")}
+    overlooked, changes = gitstatus.overlooked(repo), running().changes
+    committed = {name: oid for name, oid in _in_index(repo, files) if name not in changes and name not in overlooked}
+    names = list(committed)
+    sizes = _git.lines(chain.store, "cat-file", "--batch-check=%(objectsize)", "--buffer", stdin=committed.values())
+    converted = _conversions(repo, names)
     doubtful = _doubtful(files, names)
-    for name, oid, size in zip(names, oids, sizes, strict=True):
+    for (name, oid), size in zip(committed.items(), sizes, strict=True):
         deadline.check()
         path, info, conversion = os.path.join(repo.root, name), files[name], converted.get(name)
         if not size.isdigit():
@@ -47,6 +46,24 @@ def clean(repo: Repo, chain: Chain, files: Mapping[str, os.stat_result]) -> Iter
             data = _read(path, info)
             if is_with_crlf(data, oid, repo.object_format):
                 yield name, oid, "crlf"
+
+
+def _in_index(repo: Repo, names: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Those that have no conflict, with their ids. There may be 100,000, so no record is made of each."""
+    listing = _git.git(repo, "--literal-pathspecs", "ls-files", "-sz", "--", *gitstatus.few(list(names)))
+    for entry in re.finditer(rb"\d+ (\w+) (\d)\t([^\0]*)\0", listing):
+        if entry[2] == b"0" and (name := os.fsdecode(entry[3])) in names:
+            yield name, entry[1].decode()
+
+
+def _conversions(repo: Repo, names: list[str]) -> dict[str, str]:
+    """What converts each of those that anything does. It is "lfs" only if that is all."""
+    answers = _git.git(repo, "check-attr", "-z", "--stdin", "--all", stdin=_git.terminated(names))
+    found: dict[str, str] = {}
+    for answer in re.finditer(rb"([^\0]*)\0([^\0]*)\0([^\0]*)\0", answers):
+        if answer[2] in _CONVERTING and answer[3] != b"unset" and found.get(os.fsdecode(answer[1]), "lfs") == "lfs":
+            found[os.fsdecode(answer[1])] = os.fsdecode(answer[3])
+    return found
 
 
 def is_with_crlf(data: bytes, oid: str, object_format: str) -> bool:

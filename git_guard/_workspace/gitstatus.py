@@ -94,11 +94,10 @@ def overlooked(repo: Repo) -> dict[str, Blob]:
     """
     listing = _git.git(repo, "ls-files", "--stage", "-v", "-z", "--debug")
     # Only --debug gives an entry's ctime, and git does not promise its format, so every entry must be accounted for.
-    entries = re.findall(rb"([A-Za-z]) (\d+) (\w+) (\d)\t([^\0]*)\0  ctime: (\d+):(\d+)\n(?:  .*\n)*", listing)
-    if len(entries) != listing.count(b"\0") or (listing and not entries):
-        raise GitError("this git prints `ls-files --debug` in a form that is not understood", "upgrade git-guard")
-    found, root = {}, os.fsencode(repo.root + os.sep)
-    for tag, mode, oid, stage, path, second, nanosecond in entries:
+    entries = re.finditer(rb"([A-Za-z]) (\d+) (\w+) (\d)\t([^\0]*)\0  ctime: (\d+):(\d+)\n(?:  .*\n)*", listing)
+    found, root, unseen = {}, os.fsencode(repo.root + os.sep), listing.count(b"\0") or len(listing)
+    for tag, mode, oid, stage, path, second, nanosecond in map(re.Match.groups, entries):
+        unseen -= 1
         if stage != b"0":
             continue
         try:
@@ -108,6 +107,8 @@ def overlooked(repo: Repo) -> dict[str, Blob]:
         hidden_rewrite = int(nanosecond) and 0 < info.st_ctime_ns - int(second) * 10**9 - int(nanosecond) < 10**9
         if (tag != b"H" or hidden_rewrite) and not stat.S_ISDIR(info.st_mode):
             found[os.fsdecode(path)] = Blob(int(mode, 8), oid.decode())
+    if unseen:
+        raise GitError("this git prints `ls-files --debug` in a form that is not understood", "upgrade git-guard")
     return found
 
 
