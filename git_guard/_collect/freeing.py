@@ -44,7 +44,7 @@ def in_background(workspace: Workspace, sizes: Sequence[int]) -> None:
 
 
 def _to_keep(most: int, sizes: Sequence[int]) -> int:
-    return most - kept_back(most, sizes) - sum(sizes)
+    return most - kept_back(most) - sum(sizes)
 
 
 def _share_out(sizes: list[int], room: int, among: Callable[[], list[Catalog]]) -> list[int]:

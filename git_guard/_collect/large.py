@@ -25,7 +25,8 @@ def thin(workspace: Workspace, chain: Chain) -> int:
         line, held = holdings.line_of(chain, chain.tip()), {each.oid: each for each in singles.in_store(chain.store)}
         kept, going, staying = in_use(timeline, line, kept_of(timeline, line)), set[str](), set[str]()
         for path, its in worth.by_file(line).items():
-            oids = [oid for oid in sorted(its, key=its.__getitem__) if oid not in kept or its[oid] == worth.PREVIOUS]
+            *older, previous = its
+            oids = [*(oid for oid in sorted(older, key=its.__getitem__) if oid not in kept), previous]
             if now := ledger.version(path):
                 oids.append(now.oid)
             versions = [held[oid] for oid in dict.fromkeys(oids) if oid in held]

@@ -5,13 +5,14 @@ A file's first version stays, since that is what a person may have made, and so 
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from .._base import fspaths
 from .._store import holdings
 from .._store.catalog import Catalog
 from .._store.room import SLIGHT
 from .._store.snapshots import Snapshot
-from .._store.versions import LARGE
+from .._store.versions import BULKY, LARGE
 from .._timeline.timeline import opened
 from . import forget, worth
 from .kept import in_use, kept_of
@@ -27,7 +28,8 @@ def versions(survey: Survey, wanted: int) -> dict[str, int]:
             by_path.setdefault(path, {})[side.oid] = None
             sizes[side.oid] = side.size
     staying = {oid for oids in map(list, by_path.values()) for oid in (oids[0], *oids[-2:])}
-    staying.update(*survey.only_copies.values(), in_use(survey.timeline, survey.line, survey.kept))
+    staying = staying.union(*survey.only_copies.values()) - rotated(survey.line)
+    staying.update(in_use(survey.timeline, survey.line, survey.kept))
     worths = worth.by_version(survey.line)
     own = [oid for oid in sizes if oid in worths and oid not in staying and survey.chain.holds(oid)]
     own.sort(key=lambda oid: (worths[oid], sizes[oid] <= LARGE))
@@ -48,24 +50,32 @@ def thin(survey: Survey, oids: set[str]) -> int:
     return len(going)
 
 
-def _made_by_agents(line: Sequence[Snapshot]) -> dict[str, tuple[str, int]]:
-    """The content that came as a new file in an agent's step, and from nowhere else, each with its path and size."""
-    made, seen = dict[str, tuple[str, int]](), set[str]()
+class _Made(NamedTuple):
+    path: str
+    size: int
+    session: str
+
+
+def _made_by_agents(line: Sequence[Snapshot]) -> dict[str, _Made]:
+    """The content that came as a new file in an agent's step, and from nowhere else."""
+    made, seen = dict[str, _Made](), set[str]()
     for step in line:
         seen.update(old.oid for old, _ in step.delta.files.values() if old)
         for path, (old, new) in step.delta.files.items():
             if step.by == "agent" and not (old or step.moves) and new and new.oid and new.oid not in seen:
-                made[new.oid] = path, new.size
+                made[new.oid] = _Made(path, new.size, step.caller.session)
     return made
 
 
 def rotated(line: Sequence[Snapshot]) -> set[str]:
-    """Large files that an agent has made in a numbered series, such as a training's checkpoints, but the last two."""
-    series: dict[str, list[str]] = {}
-    for oid, (path, size) in _made_by_agents(line).items():
-        if size > LARGE and (pattern := re.sub("[0-9]+", "/0/", path)) != path:
+    """The bulk that a session has made in a numbered series and deleted again, but the last two of the series."""
+    made, series = _made_by_agents(line), dict[str, list[str]]()
+    for oid, (path, size, _) in made.items():
+        if size > BULKY and (pattern := re.sub("[0-9]+", "/0/", path)) != path:
             series.setdefault(pattern, []).append(oid)
-    return {oid for oids in series.values() for oid in oids[:-2]}
+    gone = ((old.oid, step) for step in line for old, new in step.delta.files.values() if old and not new)
+    by_their_makers = {oid for oid, step in gone if oid in made and step.caller.session == made[oid].session}
+    return {oid for oids in series.values() for oid in oids[:-2]} & by_their_makers
 
 
 def transactions(catalog: Catalog, surveys: Sequence[Survey]) -> list[str]:
@@ -74,7 +84,7 @@ def transactions(catalog: Catalog, surveys: Sequence[Survey]) -> list[str]:
     Small files that an agent made may go with a rotated one, since the timeline still has them.
     """
     large = {oid for survey in surveys for oid in rotated(survey.line)}
-    small = {oid for each in surveys for oid, (_, size) in _made_by_agents(each.line).items() if size <= LARGE}
+    small = {oid for each in surveys for oid, made in _made_by_agents(each.line).items() if made.size <= BULKY}
     are_rotated = set()
     saved: dict[str, set[str]] = {}
     others = set()

@@ -6,8 +6,8 @@ from .._store.room import SLIGHT
 from .._store.snapshots import Snapshot
 from .._timeline import turns
 
-# From the middle of a turn; from before a turn, or displaced by an undo; from before the file's newest change.
-PASSING, LANDMARK, PREVIOUS = range(3)
+# From the middle of a turn; from before a turn, or displaced by an undo.
+PASSING, LANDMARK = range(2)
 
 
 def by_file(line: Sequence[Snapshot]) -> dict[str, dict[str, int]]:
@@ -26,8 +26,6 @@ def by_file(line: Sequence[Snapshot]) -> dict[str, dict[str, int]]:
             if old and old.oid and old.size >= SLIGHT:
                 its = found.setdefault(path, {})
                 its[old.oid] = max(its.pop(old.oid, PASSING), LANDMARK if is_landmark else PASSING)
-    for its in found.values():
-        its[next(reversed(its))] = PREVIOUS
     return found
 
 

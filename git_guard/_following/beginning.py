@@ -18,13 +18,10 @@ from .._timeline.coverage import not_covered
 from .._timeline.ledger import Ledger
 from .._timeline.statindex import Search
 from .._timeline.timeline import Timeline, opened, pause_of
-from . import ownwork, settle
+from . import ownwork, settle, uncovered
 from .calls import digest
 from .pending import Over, Pending, Recovered
 
-_NOT_COVERED = (
-    "this call is not covered, because {}. What it destroys without naming it is NOT saved; see `git guard status`"
-)
 _MAX_SAID = 2_000
 
 
@@ -44,13 +41,13 @@ def begin(call: Pending, search: Search | None, watches: Sequence[Watch], loss: 
     """An agent's own calls are taken to be over by its next one. Another agent's may still be running."""
     workspace, chain = call.workspace, call.chain
     if pause_of(chain).until > time.time():
-        return Begun([_NOT_COVERED.format("snapshots take too long here, and are paused")])
+        return _not_covered(call, "snapshots take too long here, and are paused")
     with ExitStack() as stack:
         try:  # a first snapshot that is under way in the background may take as long as the call's own would
             patience = 2 * settle.SECONDS if chain.tip() else workspace.settings.timeout
             timeline = stack.enter_context(opened(workspace, chain, patience, asks_for_room))
         except OverBudget:
-            return Begun([_NOT_COVERED.format("another snapshot or `git guard` command has not finished")])
+            return _not_covered(call, "another snapshot or `git guard` command has not finished")
         ledger, tip = timeline.ledger, chain.tip()
         seconds = min(settle.SECONDS, workspace.settings.timeout)
         over = Over(call.caller.session, call.caller.agent, is_in_skill=bool(call.intent.part_of))
@@ -58,7 +55,7 @@ def begin(call: Pending, search: Search | None, watches: Sequence[Watch], loss: 
             losses = settle.look(timeline, seconds, _wanted(call), over=over, txid=call.saves.txid, search=search)
         except OverBudget:
             why = "its snapshot took too long, and is being finished in the background"
-            return Begun([_NOT_COVERED.format(why)], has_stalled=True)
+            return _not_covered(call, why)._replace(has_stalled=True)
         fs.remove(timeline.note_path("pause"))
         labels.give(ledger, call.caller)
         gaps = _not_yet_told(ledger, call.caller)
@@ -73,6 +70,12 @@ def begin(call: Pending, search: Search | None, watches: Sequence[Watch], loss: 
             surplus=ledger.surplus,
             is_routine=bool(call.saves.txid) and _is_routine(loss, call, timeline),
         )
+
+
+def _not_covered(call: Pending, why: str) -> Begun:
+    uncovered.note(call.private, call.caller)
+    warning = "What it destroys without naming it is NOT saved; see `git guard status`"
+    return Begun([f"this call is not covered, because {why}. {warning}"])
 
 
 def _is_routine(loss: Loss, call: Pending, timeline: Timeline) -> bool:

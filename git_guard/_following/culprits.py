@@ -1,16 +1,19 @@
 """Laying what new steps destroyed to the calls that are open."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._base import fspaths
 from .._base.request import OUTSIDE, Caller
 from .._losses import noticing, unsaved
 from .._losses.suspect import Suspect
+from .._store.databases import is_on_disk, main_of
 from .._store.snapshots import Snapshot
+from .._store.versions import BULKY, LARGE
 from .._timeline.snapshot import Taken
 from .._timeline.splitting import parts_of
 from .._timeline.timeline import Timeline
 from . import ownwork
+from .calls import digest
 from .claims import claims_of
 from .footprint import POSSIBLE, out_of_its_time
 from .pending import Doubt, Pending, Recovered
@@ -35,7 +38,9 @@ def losses(
             continue
         call, doubt = blamed
         outputs = _outputs(timeline, step, call) if doubt == "background" else []
-        suspect = _somebody_else(call) if doubt == "unable" else _suspect(call, outputs)
+        suspect = (
+            _somebody_else(call) if doubt == "unable" else _suspect(call, outputs + _own_bulk(timeline, step, call))
+        )
         if noticed := noticing.in_step(timeline, step, taken, suspect):
             own = ownwork.lost_in(step, noticed.names, timeline, call.caller.session)
             names = [name for name in noticed.names if name not in own]
@@ -51,7 +56,7 @@ def losses(
     first = ending or next((each for each in others if each.snapshot), None)
     if taken.unsaved and first:
         told = [name for loss in first.losses for name in loss.names]
-        if names := unsaved.without_saved(taken.unsaved, timeline, _suspect(first), told):
+        if names := unsaved.without_saved(_news(taken.unsaved, first, timeline), timeline, _suspect(first), told):
             found.setdefault(first.path, []).append(Recovered("", names, doubt=_usual_doubt(first, ending)))
     if taken.spoiled and first:
         spoiled = unsaved.without_saved(taken.spoiled, timeline, _suspect(first), ())
@@ -59,6 +64,26 @@ def losses(
             if step.by and (names := [name for name in spoiled if name in step.delta.files]):
                 found.setdefault(first.path, []).append(Recovered("", names, "", _usual_doubt(first, ending), step.id))
     return found
+
+
+def _news(changed: Mapping[str, bool], call: Pending, timeline: Timeline) -> Iterator[str]:
+    """A file that may have lost nothing is named once to a session, unless it is a database that the call may write."""
+    ledger, footprint = timeline.ledger, call.intent.footprint
+    for name, is_minor in changed.items():
+        main, key = main_of(fspaths.absolute(name, call.root)), digest((call.caller.session, "changed", name))
+        may_write = footprint.rest == "anything" or main in (*footprint.given, *footprint.paths)
+        if not is_minor or (may_write and is_on_disk(main)):
+            yield name
+        elif key not in ledger.said:
+            ledger.said = [*ledger.said, key]
+            ledger.save()
+            yield name
+
+
+def _own_bulk(timeline: Timeline, step: Snapshot, call: Pending) -> list[str]:
+    """What the session made itself needs no second copy in a transaction. That of a large file would take no room."""
+    names = [name for name, (old, _) in step.delta.files.items() if old and BULKY < old.size <= LARGE]
+    return [fspaths.absolute(name, call.root) for name in ownwork.lost_in(step, names, timeline, call.caller.session)]
 
 
 def _likeliest(

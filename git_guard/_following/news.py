@@ -43,9 +43,10 @@ def notes(culprit: str, losses: Iterable[Recovered]) -> list[str]:
 
 def _of_spoiled(culprit: str, loss: Recovered) -> str:
     what, who = some([_located(name, loss.where) for name in loss.names], 5), _WHO[loss.doubt].format(culprit)
+    paths = " ".join(map(shell_word, loss.names)) if len(loss.names) <= 10 else "PATH..."
     return (
         f"{who} changed {what}. The new content is over a limit and is NOT saved, so an undo may leave it: tell the"
-        f" user. `git guard restore --force {loss.step} -- {shell_word(loss.names[0])}` brings back the old content."
+        f" user. `git guard restore --force {loss.step} -- {paths}` brings back the old content."
     )
 
 

@@ -28,7 +28,7 @@ def note(call: Pending, taken: Taken) -> None:
         before,
         dict(taken.clean),
         taken.unseen,
-        taken.unsaved,
+        dict(taken.unsaved),
         taken.spoiled,
     )
     fs.write_whole(_path(call.chain), marshal.dumps(facts))

@@ -49,12 +49,12 @@ def finish(request: Request, record: str = "") -> None:
     chain = Chain(places.private_store(workspace), workspace.worktree)
     with (
         suppress(GuardError, OSError),
-        locks.held(chain.private, f"{chain.lock}-lagging", wait=bool(record)) as is_free,
+        locks.held(chain.private, _lock(chain), wait=bool(record)) as is_free,
     ):
         if not is_free:
             return
-        if record and (call := calls.read(record) or calls.read(record + ".settled")):
-            _end(call, request)
+        if record:
+            _end(record.removesuffix(".settled"), request)
         with opened(workspace, chain, patience=UNHURRIED) as timeline:
             settle.look(timeline)
             _pause_if_slow(timeline)
@@ -63,8 +63,23 @@ def finish(request: Request, record: str = "") -> None:
         )
 
 
-def _end(call: Pending, request: Request) -> None:
+def wait_for_ends(request: Request, workspace: Workspace) -> None:
+    """Give their steps to the calls whose last snapshot has been left to the background, before steps are chosen."""
+    for private in places.private_stores(workspace):
+        for left in [call for call in calls.every(private) if call.snapshot and call.intent.footprint.not_after]:
+            with locks.held(private, _lock(left.chain)):
+                _end(left.name, request)
+
+
+def _lock(chain: Chain) -> str:
+    return f"{chain.lock}-lagging"
+
+
+def _end(name: str, request: Request) -> None:
     """What the call destroyed stays in its record, so that its agent hears of it at its next call."""
+    call = calls.read(name) or calls.read(name + ".settled")
+    if not (call and call.snapshot):
+        return
     losses = end(call, None, request, (), asks_for_room=False, seconds=UNHURRIED).losses
     close(call)
     if any(loss.names for loss in losses):

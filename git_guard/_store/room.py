@@ -1,6 +1,7 @@
 """How much more may be stored: by guard.maxStore, by guard.maxTotal, and by the free space on the disk.
 
-Large files share at most three quarters of either setting, and the last sixteenth is for slight ones.
+Large files share at most three quarters of either setting, and the last sixteenth is for small work. That is even
+saved in a store that is full.
 """
 
 from collections.abc import Iterable
@@ -14,6 +15,8 @@ from . import places, singles, usage
 from .versions import LARGE
 
 SLIGHT = 1 << 16
+# So much small work is saved at a time, however full the store is.
+_ALWAYS = 1 << 20
 # What is left free on a disk: this much, or a tenth of a small one.
 _MARGIN = 1 << 30
 # For so many seconds, no room is made again for what did not fit.
@@ -25,9 +28,14 @@ def for_large(most: int) -> int:
     return most * 3 // 4
 
 
-def kept_back(most: int, sizes: Iterable[int]) -> int:
-    """How much of a limit these files have to leave free."""
-    return most // 16 if max(sizes, default=0) > SLIGHT else 0
+def kept_back(most: int) -> int:
+    """How much of a limit is for small work alone."""
+    return most // 16
+
+
+def _key(refused: list[int]) -> list[int]:
+    """Slight files differ from call to call."""
+    return [size for size in refused if size > SLIGHT]
 
 
 class Room:
@@ -36,7 +44,7 @@ class Room:
     def __init__(self, workspace: Workspace, private: Repo) -> None:
         self.workspace, self.private, self.settings = workspace, private, workspace.settings
         self.used = usage.estimate(private)
-        self.taken = self.taken_by_large = 0
+        self.taken = self.taken_by_large = self._small_work = 0
         self.reason = ""  # why the first was refused
 
     @property
@@ -49,9 +57,12 @@ class Room:
         """Is so much `free`? A little is told without measuring."""
         return total <= (self.settings.max_store - self.used if total <= SLIGHT else self.free)
 
-    def take(self, wanted: int) -> bool:
+    def take(self, wanted: int, is_one_of_many: bool = False) -> bool:
         """Count a file, if it fits."""
-        if refusal := self.refusal(wanted):
+        is_small_work = wanted <= SLIGHT and not is_one_of_many and self._fits_the_disk(self.taken + wanted)
+        if is_small_work and self._small_work + wanted <= min(kept_back(self.settings.max_store), _ALWAYS):
+            self._small_work += wanted
+        elif refusal := self.refusal(wanted):
             self.reason = self.reason or f"{refusal}; see `git guard status`"
             return False
         self.taken += wanted
@@ -59,17 +70,17 @@ class Room:
         return True
 
     def refused(self, sizes: Iterable[int]) -> list[int]:
-        """Offer all of these, and return those that do not fit."""
-        return [each for each in sorted(sizes) if not self.take(each)]
+        """Offer all of these, and return those that do not fit without the room that is kept for small work."""
+        return [each for each in sorted(sizes) if not self.take(each, is_one_of_many=True)]
 
     def is_worth_making(self, sizes: Iterable[int]) -> bool:
         """Is room lacking for some of these, and has making it not just been tried in vain?"""
         refused, note = self.refused(sizes), places.own(self.private, _IN_VAIN)
-        return bool(refused) and not (abs(fs.age(note)) < PATIENCE and fs.read_json(note).get("sizes") == refused)
+        return bool(refused) and not (abs(fs.age(note)) < PATIENCE and fs.read_json(note).get("sizes") == _key(refused))
 
     def note_if_lacking(self, sizes: Iterable[int]) -> None:
         if refused := self.refused(sizes):
-            fs.write_json(places.own(self.private, _IN_VAIN), {"sizes": refused})
+            fs.write_json(places.own(self.private, _IN_VAIN), {"sizes": _key(refused)})
 
     def refusal(self, wanted: int) -> str:
         """Why a file would not fit. So little as most calls store is not held against other stores and the disk."""
@@ -78,13 +89,14 @@ class Room:
         if total > SLIGHT:
             limits.append(("guard.maxTotal", settings.max_total, self._used_by_all))
         for name, most, used in limits:
-            if total > (free := most - kept_back(most, [wanted]) - used):
+            if total > (free := most - kept_back(most) - used):
                 return f"there is room for {size(max(free, 0))} under {name} ({size(most)})"
             if wanted > LARGE and self._large(name, used + total) + self.taken_by_large + wanted > for_large(most):
                 return f"large files may take only three quarters of {name} ({size(most)})"
-        if total > SLIGHT and total > self._on_disk:
-            return "the disk is nearly full"
-        return ""
+        return "" if self._fits_the_disk(total) else "the disk is nearly full"
+
+    def _fits_the_disk(self, total: int) -> bool:
+        return total <= SLIGHT or total <= self._on_disk
 
     def _large(self, limit: str, in_all: int) -> int:
         """The other stores are not searched while even all that they have would fit."""

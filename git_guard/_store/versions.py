@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 # A file of more bytes is large: it has a pack of its own, and a budget.
 LARGE = 5 << 20
+# What an agent has made is bulk from this size on: it is stored once, and may give way to its successors.
+BULKY = 1 << 20
 # The object is in the user's repository: the file's own bytes, those with LF for CRLF, or its LFS pointer.
 BORROWED = ("borrowed", "crlf", "lfs")
 # Why something is not covered. People are told of these reasons, and not of the other two.

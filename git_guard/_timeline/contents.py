@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from itertools import accumulate
@@ -66,7 +67,7 @@ def read_files(
 
     if timeline.asks_for_room:
         _ask_for_room(scan, timeline)
-    entries, left, bulky = list[Entry](), budget.size, scan.coverage.large
+    entries, left, bulky, many = list[Entry](), budget.size, scan.coverage.large, _among_many(scan)
     for path, info in sorted(unread.items(), key=lambda item: item[1].st_size):
         if info.st_size > MAX_FILE and path not in bulky:
             scan.note(path, unread.pop(path), hold="large")
@@ -74,7 +75,7 @@ def read_files(
             was = scan.ledger.version(path)  # `chmod 000` leaves the content as it was
             kept = was if was and (was.size, was.mtime) == (info.st_size, info.st_mtime_ns) else None
             scan.note(path, unread.pop(path), *((kept.oid, kept.hold) if kept else ("", "unreadable")))
-        elif path in bulky or ((left := left - info.st_size) >= 0 and budget.room.take(info.st_size)):
+        elif path in bulky or ((left := left - info.st_size) >= 0 and budget.room.take(info.st_size, path in many)):
             entries += filter(None, [capture.describe(scan.root + path, info)])
     with suppress(OverBudget), deadline.within(budget.seconds):
         fresh = []
@@ -96,6 +97,15 @@ def read_files(
             scan.forget(path)
     large.read(scan, waiting, timeline, budget.room, budget.seconds * 3)
     stillness.check(scan)
+
+
+def _among_many(scan: Scan) -> set[str]:
+    """The unread files that are no small work, however small: they came with many others, or have had to wait."""
+    folders = Counter(path.rpartition("/")[0] for path in scan.unread)
+    many = {path for path in scan.unread if folders[path.rpartition("/")[0]] > MANY}
+    if "postponed" in scan.ledger.gaps.values():
+        many.update(path for path, info in scan.unread.items() if large.is_waiting(path, info, scan))
+    return many
 
 
 def _ask_for_room(scan: Scan, timeline: Timeline) -> None:

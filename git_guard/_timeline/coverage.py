@@ -17,13 +17,14 @@ from .ledger import CTIME, HOLD, Ledger
 
 # A file that is not ignored is covered up to this size, even if guard.maxFile is less.
 MAX_FILE = 32 << 20
+_MAX_NAMED_APART = 20
 
 Found = tuple[str, os.stat_result]
 
 
 def explain(path: str, hold: Hold) -> str:
     reasons = {
-        "large": "a large log" if path.endswith(".log") else "over guard.maxFile, or too many are large",
+        "large": "a large log" if path.endswith(".log") else "over guard.maxFile, or other files have used up the room",
         "crowded": "too many files",
         "unreadable": "not readable",
         "postponed": "no room in the store, too much for one snapshot, or a program was writing there",
@@ -46,7 +47,15 @@ def gaps_of(ledger: Ledger, but: Container[str] = ()) -> dict[str, Hold]:
 
 
 def not_covered(ledger: Ledger) -> list[str]:
-    return [*(explain(path, hold) for path, hold in ledger.gaps.items()), *filter(None, [ledger.history])][-200:]
+    """Many files of one folder that are left out for one reason are named together."""
+    groups: dict[tuple[str, Hold], list[str]] = {}
+    for path, hold in ledger.gaps.items():
+        groups.setdefault((path[: path.rstrip("/").rfind("/") + 1], hold), []).append(path)
+    lines: list[str] = []
+    for (prefix, hold), paths in groups.items():
+        names = paths if len(paths) <= _MAX_NAMED_APART else [f"much of {prefix or './'}"]
+        lines += (explain(name, hold) for name in names)
+    return [*lines, *filter(None, [ledger.history])][-200:]
 
 
 class Coverage:
@@ -72,10 +81,14 @@ class Coverage:
         return _with_folders(gitlook.tracked(self.ledger, self.ledger.git))
 
     @cached_property
-    def _bytes(self) -> int:
-        """The room for new files that git does not have. What is on disk can never be collected from a full store."""
+    def _bytes(self) -> dict[bool, int]:
+        """The room for new files that git does not have, by whether they are large.
+
+        What is on disk can never be collected from a full store.
+        """
         settings, held = self.workspace.settings, filter(None, map(self.ledger.version, self.ledger.large))
-        return min(settings.max_size, settings.max_store // 4) - sum(each.size for each in held if each.oid)
+        most = min(settings.max_size, settings.max_store // 4)
+        return {False: most, True: most - sum(each.size for each in held if each.oid)}
 
     def meet_repository(self, prefix: str, object_format: str) -> Repo | None:
         """A nested clone's objects go when its folder does, so it lends none."""
@@ -148,8 +161,8 @@ class Coverage:
         if fits and is_counted and path not in self._free and path not in self.tracked:
             was = self.ledger.version(path)
             more = size - (was.size if was and was.oid and path in self.ledger.large else 0)
-            if fits := more <= self._bytes or bool(was and was.oid and not is_large):
-                self._bytes -= more
+            if fits := more <= self._bytes[is_large] or bool(was and was.oid and not is_large):
+                self._bytes[is_large] -= more
         if fits and size > LARGE:
             self.large.add(path)
         return fits or path in self.tracked

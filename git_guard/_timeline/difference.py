@@ -19,7 +19,7 @@ Pairs = dict[str, tuple[Version | None, Version | None]]
 
 def record(
     timeline: Timeline, scan: Scan, delta: Delta, pack: Pack, known: Mapping[str, Version], seconds: float | None
-) -> tuple[list[Snapshot], tuple[dict[str, str], frozenset[str], tuple[str, ...], tuple[str, ...]]]:
+) -> tuple[list[Snapshot], tuple[dict[str, str], frozenset[str], dict[str, bool], tuple[str, ...]]]:
     """The new snapshots, all as yet `outside`, and the four fields of `Taken` after `before`."""
     workspace, chain, ledger = timeline.workspace, timeline.chain, timeline.ledger
     first, git = not ledger.tip, ledger.git
@@ -35,17 +35,18 @@ def record(
     unseen = frozenset(pack.known)
     contents.hold_git_state(timeline, delta, pack, budget, first)
 
-    grown = dict(logs.as_last_seen(scan, chain, pack))
-    pairs: Pairs = {path: (grown.get(path, old), ledger.version(path)) for path, old in scan.old.items()}
+    whole_logs = dict(logs.as_last_seen(scan, chain, pack))
+    pairs: Pairs = {path: (whole_logs.get(path, old), ledger.version(path)) for path, old in scan.old.items()}
+    grown: set[str] = set()
     if any(side and side.hold in TOLD for pair in pairs.values() for side in pair):
-        ledger.gaps = gaps_of(ledger)
+        ledger.gaps, grown = gaps_of(ledger), gaps.added_to(pairs, timeline)
     others = tuple(scan.worktrees | ledger.worktrees)
     inner = {path: pairs.pop(path) for path in list(pairs) if "/.git/" in path + "/" or (path + "/").startswith(others)}
     blank = Snapshot("", scan.now // 10**6, head=git.head, branch=git.branch, tree=last.tree if last else ledger.tree)
     was_at, ledger.checked_out = (last.head, last.branch) if last else ledger.checked_out, (git.head, git.branch)
     if first and not last:
         files = {path: new for path, (_, new) in pairs.items() if new and new.oid}
-        return [blank._replace(id=timeline.new_id(), amends=files)], ({}, unseen, (), ())
+        return [blank._replace(id=timeline.new_id(), amends=files)], ({}, unseen, {}, ())
     if last:
         pairs, inner = _since_commit(recorded, pairs), {}
         ledger.tip, ledger.tree, ledger.id = last.commit, last.tree, last.id
@@ -54,12 +55,12 @@ def record(
     copies = contents.hold(replaced.values(), chain, pack, budget)
     delta = delta._replace(files=_differing(pairs, copies), inner=_differing(inner, copies))
     # Plain git should show only the step's own doing, so a commit before it takes up all else.
-    aside = grown | {path: new for path, (old, new) in delta.files.items() if is_gap(old) or is_gap(new)}
+    aside = whole_logs | {path: new for path, (old, new) in delta.files.items() if is_gap(old) or is_gap(new)}
     aside |= {p: copies[old] for p, (old, _) in pairs.items() if old in copies and old and copies[old].oid != old.oid}
     aside |= {path: None for path, (_, new) in delta.files.items() if is_gap(new)}
     own = pairs | {path: pair for path, pair in inner.items() if not path.startswith(others)}
     missed, harmless = gaps.changed(own)
-    moves, spoiled = (gaps.renamed(pairs), gaps.spoiled(pairs)) if missed else ((), ())
+    moves, spoiled = (gaps.renamed(pairs), gaps.spoiled(pairs, grown)) if missed else ((), ())
 
     made = [blank._replace(id=timeline.new_id(), amends=aside, head=was_at[0], branch=was_at[1])] if aside else []
     if delta.is_step or delta.files or delta.inner or missed or last or was_at != ledger.checked_out:
@@ -73,9 +74,9 @@ def record(
     if made:
         made[0] = labels.hand_on(ledger, made[0])
     clean = {path: old.oid for path, old in replaced.items() if old.hold in BORROWED}
-    ruined = gaps.ruined(pairs, ledger, workspace.root) if missed else ()
-    thinned = (prefix for prefix in scan.thinned if "/.git/" not in prefix and not prefix.startswith(others))
-    return made, (clean, unseen, (*ruined, *thinned), spoiled)
+    ruined = gaps.ruined(pairs if missed else {}, grown, scan)
+    unsaved = {name: is_minor for name, is_minor in ruined.items() if not name.startswith(others)}
+    return made, (clean, unseen, unsaved, spoiled)
 
 
 def _differing(pairs: Pairs, copies: Mapping[Version, Version]) -> Pairs:

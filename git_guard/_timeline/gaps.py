@@ -2,14 +2,17 @@
 
 import os
 import zlib
+from collections.abc import Container
 from contextlib import suppress
 
+from .._base.errors import Damaged
 from .._store import capture, databases
 from .._store.manifest import Entry
 from .._store.snapshots import MAX_NAMED
-from .._store.versions import TOLD, Version
+from .._store.versions import LARGE, TOLD, Version
 from .coverage import name_of
-from .ledger import Ledger
+from .scan import Scan
+from .timeline import Timeline
 
 _Pair = tuple[Version | None, Version | None]
 OVER_BUDGET = ("large", "crowded", "unreadable", "postponed")
@@ -48,54 +51,61 @@ def renamed(pairs: dict[str, _Pair]) -> tuple[tuple[str, str], ...]:
     )
 
 
-def spoiled(pairs: dict[str, _Pair]) -> tuple[str, ...]:
-    """The files that were held, and now have other content that is not. A log may have just grown."""
+def added_to(pairs: dict[str, _Pair], timeline: Timeline) -> set[str]:
+    """The logs and large files that are not held, have grown, and start as they did."""
+    ledger, found = timeline.ledger, set()
+    for path, (old, new) in pairs.items():
+        before = ledger.starts.pop(path, None)
+        if not (new and new.hold in OVER_BUDGET and (new.size > LARGE or path.endswith(".log"))):
+            continue
+        with suppress(OSError, Damaged):
+            start = capture.start(Entry(os.path.join(timeline.workspace.root, path), new), _START)
+            ledger.starts[path] = len(start), zlib.crc32(start)
+            if old and old.oid:
+                held = timeline.chain.reader.start(old.oid, _START)
+                before = len(held), zlib.crc32(held)
+            if old and before and new.size > old.size and zlib.crc32(start[: before[0]]) == before[1]:
+                found.add(path)
+    return found
+
+
+def spoiled(pairs: dict[str, _Pair], grown: Container[str]) -> tuple[str, ...]:
+    """The files that were held, and now have other content that is not."""
     found = []
     for path, (old, new) in pairs.items():
-        if old and old.oid and new and new.hold in OVER_BUDGET:
-            is_growing_log = path.endswith(".log") and new.size >= old.size
-            if (old.size, old.mtime) != (new.size, new.mtime) and not is_growing_log:
-                found.append(path)
+        if not (old and old.oid and new and new.hold in OVER_BUDGET):
+            continue
+        if (old.size, old.mtime) != (new.size, new.mtime) and not _is_grown_log(path, grown):
+            found.append(path)
     return tuple(found[:MAX_NAMED])
 
 
-def ruined(pairs: dict[str, _Pair], ledger: Ledger, root: str) -> tuple[str, ...]:
-    """Those that were not held, and have gone or changed. A file that is only being added to is named once."""
+def _is_grown_log(path: str, grown: Container[str]) -> bool:
+    return path in grown and path.endswith(".log")
+
+
+def ruined(pairs: dict[str, _Pair], grown: Container[str], scan: Scan) -> dict[str, bool]:
+    """Those that were not held, and have gone or changed. Each comes with whether it may have lost nothing."""
     arrived = {(new.size, new.mtime) for old, new in pairs.values() if new and new != old and not new.is_folder}
-    moved_folders = {path.rpartition("/")[2] for path, (old, new) in pairs.items() if new and not old and new.is_folder}
-    lost: list[str] = []
+    lost = {prefix: False for prefix in scan.thinned if "/.git/" not in prefix}
     for path, (old, new) in pairs.items():
-        if not old or old.hold not in OVER_BUDGET or "/.git/" in path or len(lost) == MAX_NAMED:
+        if not old or old.hold not in OVER_BUDGET or "/.git/" in path or len(lost) >= MAX_NAMED:
             continue
         if old.is_folder:
-            if not new and path.rpartition("/")[2] not in moved_folders:
-                lost.append(path + "/")
+            if not (new or _has_moved(path, pairs, scan)):
+                lost[path + "/"] = False
         elif new is None or new.size < old.size // 2:
             if old.size and (old.size, old.mtime) not in arrived:
-                lost.append(path)
-        elif old.size and new.mtime != old.mtime and _is_news(path, new.size - old.size, ledger, root):
-            lost.append(path)
-    return tuple(lost)
+                lost[path] = False
+        elif old.size and new.mtime != old.mtime and not _is_grown_log(path, grown):
+            is_database = new.size >= old.size and databases.is_on_disk(databases.main_of(scan.root + path))
+            lost[path] = is_database or path in grown
+    return lost
 
 
-def _is_news(path: str, growth: int, ledger: Ledger, root: str) -> bool:
-    """A file that has grown and starts as it did has most likely been added to. So has a database no smaller."""
-    if growth > 0 and path.endswith(".log"):
-        return False
-    whole = os.path.join(root, path)
-    if growth >= 0 and databases.is_on_disk(databases.main_of(whole)):
-        key = f"changed: {path}"
-    elif growth > 0:
-        key = f"grew: {path} {_start_of(whole)}"
-    else:
-        return True
-    if key in ledger.said:
-        return False
-    ledger.said = [*ledger.said, key]
-    return True
-
-
-def _start_of(path: str) -> int:
-    with suppress(OSError):
-        return zlib.crc32(capture.start(Entry(path, None), _START))
-    return 0
+def _has_moved(folder: str, pairs: dict[str, _Pair], scan: Scan) -> bool:
+    """Is there a new one with its name and as many entries?"""
+    name, ledger = folder.rpartition("/")[2], scan.ledger
+    alike = (path for path, (old, new) in pairs.items() if new and not old and path.rpartition("/")[2] == name)
+    entries = scan.crowds.get(folder, 0)
+    return any(ledger.crowds.get(path, len(ledger.folder(path + "/"))) == entries for path in alike)

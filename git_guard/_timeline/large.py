@@ -40,10 +40,15 @@ def read(scan: Scan, files: dict[str, os.stat_result], timeline: Timeline, room:
             remember(timeline, path, entry.oid)
 
 
+def is_waiting(path: str, info: os.stat_result, scan: Scan) -> bool:
+    """Has an earlier snapshot left this very content for later?"""
+    was = scan.ledger.version(path)
+    return bool(was and was.hold == "postponed" and (was.size, was.mtime) == (info.st_size, info.st_mtime_ns))
+
+
 def takes_no_room(path: str, info: os.stat_result, scan: Scan, timeline: Timeline) -> bool:
     """Is its content stored already? That is not asked again of a file that is waiting for room."""
-    was = scan.ledger.version(path)
-    if was and was.hold == "postponed" and (was.size, was.mtime) == (info.st_size, info.st_mtime_ns):
+    if is_waiting(path, info, scan):
         return False
     return singles.is_at_hand(Entry(scan.root + path, on_disk(info)), singles.at_hand(timeline.private, None))
 

@@ -135,7 +135,7 @@ class Ledger:
     _SAVED = (
         *("tip", "id", "tree", "last_id", "checked_out", "watched", "stat_index", "rules", "worktrees", "gaps", "said"),
         *("history", "history_unfinished", "history_due", "checkpoint", "dropped", "_bulk", "_amended", "_restamped"),
-        *("large", "surplus", "time", "crowds", "waiting", "vacant", "tails"),
+        *("large", "surplus", "time", "crowds", "waiting", "vacant", "tails", "starts"),
     )
 
     def __init__(self, store: Repo) -> None:
@@ -157,6 +157,7 @@ class Ledger:
         self.waiting: set[str] = set()  # what was left out only because others had used up the allowance
         self.vacant: list[str] = []  # paths that file tools have named lately, and that did not exist
         self.tails: dict[str, tuple[Any, ...]] = {}  # of logs that have grown; see `logs.Tail`
+        self.starts: dict[str, tuple[int, int]] = {}  # of some files that are left out: a length, and its checksum
         self.said: list[str] = []
         self.history = ""  # why commits that no remote has are not copied
         self.history_unfinished = False

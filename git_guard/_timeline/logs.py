@@ -15,7 +15,7 @@ from .._store import capture
 from .._store.chain import Chain
 from .._store.manifest import Entry
 from .._store.pack import Pack, object_id
-from .._store.versions import Version, is_gap, on_disk
+from .._store.versions import LARGE, Version, on_disk
 from .._workspace import gitstatus
 from .ledger import Ledger, Stamp, stamp, unchanged
 from .scan import Scan
@@ -85,9 +85,12 @@ def as_last_seen(scan: Scan, chain: Chain, pack: Pack) -> Iterator[tuple[str, Ve
         was, now = scan.old[path], ledger.version(path)
         tail = _tail_of(ledger, path, was)
         del ledger.tails[path]
-        if not (tail and was) or (now and is_gap(now) and now.size >= tail.size):
+        if not (tail and was):
             continue
         with suppress(OSError, Damaged):  # a tail is not synced
+            start = Entry(scan.root + path, was._replace(size=tail.size))
+            if now and now.size > LARGE and capture.identify_start(start, chain.store.object_format) == tail.oid:
+                continue  # it has only grown too large
             text = (chain.reader.read(was.oid) + ledger.read(tail.file))[: tail.size]
             if object_id(chain.store.object_format, "blob", text) == tail.oid:
                 yield path, was._replace(oid=pack.add("blob", text), size=tail.size, mtime=tail.mtime)

@@ -29,6 +29,7 @@ class Scan:
         self.root = os.path.join(workspace.root, "")
         self.old: dict[str, Version | None] = {}  # what was at each path that has been touched
         self.worktrees = set(ledger.worktrees)  # as they were
+        self.crowds = dict(ledger.crowds)  # likewise
         self.unread: dict[str, os.stat_result] = {}
         self.thinned: list[str] = []  # crowded folders that have lost entries, as prefixes
         self._new: dict[str, os.stat_result] = {}  # not yet judged
@@ -68,6 +69,8 @@ class Scan:
         rules = (settings.regenerable, settings.include, settings.max_file, settings.max_size, excludes)
         if rules != self.ledger.rules or any(p.endswith(".gitignore") for p in (*self.old, *self.unread, *self._new)):
             again.update(path for path, _ in self.ledger.everything(("regenerable", "large")))
+        elif any(old and old.size > LARGE and old.oid for old in self.old.values()):  # its room is free again
+            again.update(path for path, _ in self.ledger.everything(("large",)))
         self.ledger.rules = rules
         for path in sorted(again | self.coverage.wanted):
             if (known := self.ledger.get(path)) and known[HOLD] in GAPS and known[HOLD] != "dropped":

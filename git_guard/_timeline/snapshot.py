@@ -29,7 +29,7 @@ class Taken(NamedTuple):
     before: GitLook
     clean: Mapping[str, str] = NONE  # the changed files that were as committed, with their blobs
     unseen: frozenset[str] = frozenset()  # content that the timeline had never held
-    unsaved: tuple[str, ...] = ()  # what was lost, and had not been covered
+    unsaved: Mapping[str, bool] = NONE  # what was not covered and has changed, with whether it may have lost nothing
     spoiled: tuple[str, ...] = ()  # what was covered, and has been replaced by something that is not
     is_resumed: bool = False  # by a hook that was killed, which may have saved the losses too
 

@@ -35,12 +35,14 @@ class Settings(NamedTuple):
     gitguard_ignored: tuple[str, ...] = ()  # its keys that do not only tighten
     server: bool = True
     max_total: int = 20 << 30
+    has_own_total: bool = False  # which is ignored, since it would take the room of other projects
 
     @property
     def notes(self) -> list[str]:
         keys = some(self.gitguard_ignored, 10)
         ignored = keys and f"ignored in {fspaths.GITGUARD}, which only adds to guard.protect and guard.private: {keys}"
-        return list(filter(None, (self.gitguard_problem, ignored)))
+        total = "guard.maxTotal is ignored in a repository's config; set it with --global" if self.has_own_total else ""
+        return list(filter(None, (self.gitguard_problem, ignored, total)))
 
 
 def _quantity(value: str, units: dict[str, int], expected: str) -> float:
@@ -162,13 +164,16 @@ def _is_worktree_file(scope: str, origin: str, top: str) -> bool:
 
 def _parse(records: list[str], top: str) -> Settings:
     given: dict[str, list[str]] = {}
+    fields: dict[str, Any] = {}
     for scope, origin, record in zip(records[::3], records[1::3], records[2::3], strict=True):
         key, has_value, value = record.partition("\n")
-        if not _is_worktree_file(scope, origin, top):
+        if key == "guard.maxtotal" and scope in ("local", "worktree"):
+            fields["has_own_total"] = True
+        elif not _is_worktree_file(scope, origin, top):
             given.setdefault(key, []).append(value if has_value else "true")
 
     filters = (record for record in records[2::3] if record.startswith("filter."))
-    fields: dict[str, Any] = {"filters": any(not record.startswith("filter.lfs.") for record in filters)}
+    fields["filters"] = any(not record.startswith("filter.lfs.") for record in filters)
     for key, (field, parse) in _KEYS.items():
         values = given.get(key.lower())
         if not values:

@@ -113,3 +113,28 @@ def test_a_files_first_version_of_the_day_never_makes_room(work):
                 work.write(f"out/{number}", noise(f"{seed} {number}", 50_000))
     work.undo(cut)
     assert (work / "thesis.txt").read_text() == lines("thesis")
+
+
+def test_rotated_bulk_that_is_not_large_is_stored_once_and_gives_way(work, home):
+    work.git("config", "guard.maxStore", "6m")
+    for seed in range(8):
+        with work.call():
+            work.write(f"data/{seed}.pt", noise(seed, 6 * SIZE))
+            (work / f"data/{seed - 1}.pt").unlink(missing_ok=True)
+        assert work.said == []
+    assert stored_bytes(work, home) < 6 << 20
+    work.undo()
+    assert (work / "data/6.pt").read_bytes() == noise(6, 6 * SIZE)
+
+
+def test_small_work_is_saved_although_many_small_files_have_filled_the_store(work):
+    for folder in range(3):
+        with work.call():
+            for number in range(60):
+                work.write(f"data/{folder}/{number}", noise(f"{folder} {number}", 12_000))
+    for _ in range(3):
+        work.step("true")
+    assert "much of data/2/" in work.guard("status").stdout
+    work.write("NOTES.md", noise("mine", 20_000))
+    work.undo(work.step("echo clobbered > NOTES.md"))
+    assert (work / "NOTES.md").read_bytes() == noise("mine", 20_000)

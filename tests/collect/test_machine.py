@@ -54,7 +54,7 @@ def test_new_work_takes_its_room_from_the_largest_store(home, collections):
 
 def test_what_cannot_fit_is_refused_with_the_setting(home, collections):
     work = Work.start(home / "work")
-    work.git("config", "guard.maxTotal", "200k")
+    work.git("config", "--global", "guard.maxTotal", "200k")
     work.write("thesis", noise(1))
     assert "guard.maxTotal" in work.agent("rm thesis").explanation
     work.write("note", "mine")
@@ -102,3 +102,12 @@ def test_status_gives_the_space_of_all_stores(home, collections):
     project_with_history(home, "other", 3)
     status = json.loads(project_with_history(home, "work", 1).guard("status", "--json").stdout)
     assert SIZE < status["bytes"] < 1.1 * SIZE and 4 * SIZE < status["total_bytes"] < 5.2 * SIZE
+
+
+def test_one_repository_cannot_set_the_limit_of_all(home, collections):
+    other, work = project_with_history(home, "other", 5), Work.start(home / "work")
+    work.git("config", "guard.maxTotal", "1k")
+    work.step("touch one")
+    work.guard("gc", check=True)
+    assert "set it with --global" in work.guard("status").stdout
+    assert not [step for step in other.snapshots() if step.not_covered]

@@ -118,3 +118,11 @@ def test_status_names_what_is_left_out_as_regenerable(work):
     work.write("node_modules/x/index.js")
     assert "regenerable, apart from what a file tool edits there:\n  node_modules/" in work.guard("status").stdout
     assert json.loads(work.guard("status", "--json").stdout)["regenerable"] == ["node_modules/"]
+
+
+@pytest.mark.parametrize(("script", "is_told"), [("mv data/0 src/0", False), ("rm -r data/0; mkdir src/0", True)])
+def test_a_new_folder_of_the_same_name_is_not_always_a_move(work, script, is_told):
+    fill(work, "data", 1, 50)
+    work.step("true")
+    work.step(script)
+    assert any("NOT saved" in note for note in work.said) == is_told

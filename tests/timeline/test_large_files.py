@@ -141,11 +141,17 @@ def test_each_overwrite_of_one_over_budget_is_told_but_appending_only_once(work)
     work.git("config", "guard.maxFile", "1m")
     work.write("data/best.pt", weights(0))
     told = []
-    for content in (weights(1) + b"1", weights(1) + b"12", weights(2) + b"123", weights(3) + b"123"):
+    for content in (
+        weights(1) + b"1",
+        weights(1) + b"12",
+        weights(1) + b"123",
+        weights(2) + b"1234",
+        weights(3) + b"1234",
+    ):
         with work.call():
             work.write("data/best.pt", content)
         told.append(any("NOT saved" in note for note in work.said))
-    assert told == [True, False, True, True]
+    assert told == [True, True, False, True, True]
 
 
 def test_a_named_state_keeps_its_version(work):
@@ -281,3 +287,42 @@ def test_status_says_what_is_not_covered_before_any_call(work, home):
     work.step("true")
     work.git("config", "guard.maxFile", "8m")
     assert json.loads(work.guard("status", "--json").stdout)["not_covered"] == []
+
+
+def test_a_servers_writes_do_not_use_up_the_warning_for_a_database_over_budget(work):
+    def execute(sql):
+        with closing(sqlite3.connect(work / "data/app.db")) as db, db:
+            db.execute(sql)
+
+    work.git("config", "guard.maxFile", "1m")
+    (work / "data").mkdir()
+    execute("create table t as select randomblob(2000000) x")
+    told = []
+    for command in ("pytest", "pytest", "./cleanup"):
+        execute("insert into t values ('by the server')")
+        with work.call(command):
+            execute("delete from t where rowid > 1")
+        told.append(any("NOT saved" in note for note in work.said))
+    assert told == [True, False, True]
+
+
+def test_a_displaced_version_outlasts_the_middle_of_a_turn_in_a_small_store(work):
+    work.git("config", "guard.maxStore", "30m")
+    work.write("data/best.pt", weights(0))
+    first = train(work, 1)
+    work.write("data/best.pt", weights("the person's"))
+    rewound = work.rewind(first).step
+    for seed in range(2, 6):
+        train(work, seed, turn="two")
+    work.rewind(rewound)
+    assert (work / "data/best.pt").read_bytes() == weights("the person's")
+
+
+def test_a_series_that_another_session_deletes_is_not_taken_for_rotated(work):
+    work.git("config", "guard.maxStore", "24m")
+    for year in range(5):
+        with work.call(session="one"):
+            work.write(f"data/export-{year}.csv", weights(year))
+        work.step(f"rm data/export-{year}.csv", session="two")
+    work.undo_transaction(work.log()[-1]["txid"])
+    assert (work / "data/export-0.csv").read_bytes() == weights(0)

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from git_guard._store import measuring
+from git_guard._store.versions import LARGE
 
 START = random.Random(0).randbytes(400_000)
 
@@ -59,3 +60,17 @@ def test_one_that_is_not_ignored_is_a_file_like_any_other(work):
 def test_dropping_it_removes_what_was_added_too(work, home):
     work.guard("drop", "--path", "dev.log", check=True)
     assert not list((home / ".local").rglob("tail-*"))
+
+
+@pytest.mark.parametrize("is_covered", [True, False])
+def test_one_that_is_replaced_by_a_large_one_is_told_of_and_one_that_grows_is_not(work, is_covered):
+    if not is_covered:
+        for _ in range(2):
+            work.step(f"head -c {LARGE} /dev/zero >> dev.log")
+            assert "NOT saved" not in str(work.said)
+    grown = (work / "dev.log").read_bytes()
+    step = work.step(f"head -c {3 * LARGE} /dev/zero > dev.log")
+    assert "dev.log" in work.said[-1] and "NOT saved" in work.said[-1]
+    if is_covered:
+        work.guard("restore", "--force", step, "dev.log", check=True)
+        assert (work / "dev.log").read_bytes() == grown

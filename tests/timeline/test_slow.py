@@ -74,3 +74,27 @@ def test_a_call_that_cannot_wait_for_another_snapshot_hears_it(work, monkeypatch
     with opened(*locate(_workspace.find(str(work.path)))):
         work.begin(session="two")
     assert "not covered" in work.said[0]
+
+
+def test_an_undo_finishes_the_end_that_was_left_to_the_background(work, stall, monkeypatch):
+    monkeypatch.setattr(lagging, "hand_over", lambda *_: None)
+    work.write("mine", "the only copy")
+    request = work.begin(turn="one")
+    work.write("mine", "clobbered")
+    stall(True)
+    guarding.after(request)
+    stall(False)
+    work.guard("undo", check=True)
+    assert (work / "mine").read_text() == "the only copy"
+
+
+def test_the_undo_of_a_turn_says_that_one_of_its_calls_was_not_covered(work, stall, monkeypatch):
+    monkeypatch.setattr(lagging, "hand_over", lambda *_: None)
+    work.step("touch one", turn="one")
+    stall(True)
+    work.begin(turn="one")
+    stall(False)
+    work.write("src/a.py", "clobbered")
+    work.step("touch two", turn="one")
+    undone = work.guard("undo", "--turn")
+    assert undone.returncode == 1 and "was not covered" in undone.stderr and "src/a.py" in undone.stderr

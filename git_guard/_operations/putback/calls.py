@@ -15,7 +15,7 @@ from ..._store.catalog import Catalog, Transaction
 from ..._store.versions import same
 from ..._timeline.timeline import Timeline, locate
 from ..._workspace import Workspace
-from .. import finding, operation
+from .. import finding, lagging, operation
 from ..targets import Call, is_newer, newest_call
 from . import leftovers
 from .result import Choices, InTheWay, PutBack
@@ -30,6 +30,7 @@ def undo_newest(request: Request, how: Choices) -> PutBack:
     """If later work is in the way of its steps, its transaction alone is put back. No older call is ever tried."""
     request = request._replace(call_id=os.urandom(4).hex())  # so that `redo` takes all that it does as one
     with finding.catalog(request) as here:
+        lagging.wait_for_ends(request, here.workspace)
         chosen, saved = _newest(request, here)
         if chosen and not saved:  # it may be older than another call's, if the two overlapped
             saved = with_work(here, lambda each: each.txid in (step.txid for step in chosen.steps))

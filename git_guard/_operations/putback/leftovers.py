@@ -1,11 +1,14 @@
 """What an undo leaves, and names, since it may be the agent's doing after all."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
+from ..._base import fspaths
 from ..._base.request import Caller
 from ..._base.text import one_line, some
-from ..._following import calls, prompts
+from ..._following import calls, prompts, uncovered
 from ..._reach import worktrees
+from ..._restore.plan import Left
+from ..._store import databases
 from ..._store.snapshots import Snapshot
 from ..._timeline import dating, steps, turns
 from ..._timeline.timeline import Timeline
@@ -13,13 +16,24 @@ from ..._timeline.timeline import Timeline
 _NEVER = 1 << 62
 
 
-def of_turn(timeline: Timeline, prompt: Caller, taken: Sequence[Snapshot]) -> Iterator[str]:
+def of_turn(timeline: Timeline, prompt: Caller, taken: Sequence[Snapshot], going: Iterable[str] = ()) -> Iterator[str]:
+    """`going` are the absolute paths whose later work goes too."""
     start = prompt.asked or taken[-1].time
     recent = list(steps.since(timeline.chain, start))
     following = [each.asked for each in prompts.of_session(prompt.session)]
     following += (step.caller.asked or step.time for step, _ in recent if _is_of_another_turn(step, prompt))
     end = min((time for time in following if time > start), default=_NEVER)
-    return _outside(recent, start, end, "after this prompt too, but not in the agent's calls")
+    is_doubtful = uncovered.during(timeline.private, prompt)
+    how = "perhaps in a call that was not covered" if is_doubtful else "but not in the agent's calls"
+    but = {fspaths.relative(path, timeline.workspace.root) for path in going}
+    return _outside(recent, start, end, f"after this prompt too, {how}", but)
+
+
+def of_uncovered_calls(timeline: Timeline, prompt: Caller, taken: Sequence[Snapshot]) -> list[Left]:
+    """No snapshot was taken before them, so their changes cannot be told from outside work."""
+    if uncovered.during(timeline.private, prompt) and any(of_turn(timeline, prompt, taken)):
+        return [Left("a call of this prompt was not covered, so what that changed stays")]
+    return []
 
 
 def newer_than(timeline: Timeline, newest: Snapshot) -> Iterator[str]:
@@ -35,11 +49,13 @@ def newer_than(timeline: Timeline, newest: Snapshot) -> Iterator[str]:
         yield from worktrees.reached_by(timeline.workspace, prompt.caller, "a newer prompt")
 
 
-def _outside(recent: Iterable[tuple[Snapshot, bool]], start: int, end: int, when: str) -> Iterator[str]:
+def _outside(
+    recent: Iterable[tuple[Snapshot, bool]], start: int, end: int, when: str, but: Container[str] = ()
+) -> Iterator[str]:
     ids, names = [], dict[str, None]()
     for step, undone in recent:
         if step.by == "outside" and not undone:
-            its = [name for name in _files(step) if start <= dating.date_of(step, name) < end]
+            its = [name for name in _files(step) if start <= dating.date_of(step, name) < end and name not in but]
             keys = (key for key in step.delta.config if start <= dating.date_of(step, dating.of_key(key)) < end)
             its += (f"the config key {key}" for key in keys)
             names |= dict.fromkeys(its)
@@ -55,7 +71,7 @@ def _is_of_another_turn(step: Snapshot, prompt: Caller) -> bool:
 
 
 def _files(step: Snapshot) -> Iterator[str]:
-    """A running server's log is not worth a word."""
+    """A running server's log is not worth a word, nor are the side files of its database."""
     for path, pair in step.delta.covered.items():
-        if any(side and side.oid for side in pair) and not path.endswith(".log"):
+        if any(side and side.oid for side in pair) and not path.endswith((".log", *databases.SIDES)):
             yield path

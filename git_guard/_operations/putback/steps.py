@@ -19,7 +19,7 @@ from ..._store.snapshots import Snapshot
 from ..._timeline import moments, steps
 from ..._timeline.timeline import Timeline, locate
 from ..._workspace import Workspace
-from .. import finding, operation
+from .. import finding, lagging, operation
 from ..targets import Moment, Part, moment_of, moments_in, parts_of_undo, with_its_parts
 from . import leftovers, running
 from .result import Choices, PutBack
@@ -38,6 +38,7 @@ def asked_in(request: Request, workspace: Workspace, paths: Sequence[str] = (), 
 def undo_steps(request: Request, selection: Selection, paths: Sequence[str], how: Choices) -> PutBack:
     """Take steps back, wherever they changed something, and keep later work. A conflict stops all of it."""
     here = finding.workspace(request)
+    lagging.wait_for_ends(request, here)
     try:
         chosen = finding.chosen(request, here, selection)
     except NothingNew as error:
@@ -64,7 +65,9 @@ def undo_chosen(
             raise GuardError(f"step {some(named)} has been undone already", "`git guard timeline` shows by what")
         if not paths:
             for prompt in chosen.prompts:
-                made.warnings += leftovers.of_turn(timeline, prompt, part.steps)
+                going = {each.name for each in made.conflicts if each.overridden}
+                made.warnings += leftovers.of_turn(timeline, prompt, part.steps, going)
+                made.not_restored += leftovers.of_uncovered_calls(timeline, prompt, part.steps)
         return made
 
     asked = PutBack("redo" if selection.redo else "undo", how.dry_run, prompts=chosen.prompts)
