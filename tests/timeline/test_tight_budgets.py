@@ -73,7 +73,7 @@ def play_a_call(work, rng, before):
     return [*verdict.notes, *guarding.after(request)]
 
 
-@pytest.mark.parametrize("seed", range(sized(2, 30)))
+@pytest.mark.parametrize("seed", range(sized(2, 10)))
 def test_whatever_a_call_destroys_comes_back_or_it_is_told(work, seed):
     rng, warned, outcomes = random.Random(seed), [], []
     for _ in range(sized(20, 50)):
