@@ -1,6 +1,8 @@
 """The undo of a move puts the file back where it came from. It is never gone from both places."""
 
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -110,6 +112,30 @@ def test_the_folder_of_a_running_server_is_not_copied_to_its_old_name(work):
     before = work.files()
     assert "data/pg is not put back, because it is now data/old" in not_restored(work.undo())
     assert work.files() == before
+
+
+@pytest.mark.parametrize("moved", ["data", "data/pg"])
+def test_a_servers_folder_comes_back_from_the_temp_folder_once_it_has_stopped(work, tmp_path, moved):
+    for name in ("PG_VERSION", "global/pg_control"):
+        work.write(f"data/pg/{name}")
+    before = work.files()
+    work.agent(f"mv {moved} ../../temp/old")
+    (pid_file := next((tmp_path / "temp/old").rglob("PG_VERSION")).with_name("postmaster.pid")).write_text("1\n")
+    assert "its Postgres server may be running" in not_restored(work.undo())
+    assert pid_file.exists() and not (work / moved).exists()
+    pid_file.unlink()
+    assert not work.undo().not_restored
+    assert work.files() == before and not (tmp_path / "temp/old").exists()
+
+
+def test_a_folder_with_an_open_database_is_not_moved_back(work, tmp_path):
+    (work / "data").mkdir()
+    with closing(sqlite3.connect(work / "data/app.db")) as database:
+        database.execute("create table rows (id)")
+    work.agent("mv data ../../temp/old")
+    with closing(sqlite3.connect(tmp_path / "temp/old/app.db")):
+        assert "has it open for writing" in work.guard("undo", "--last").stderr and not (work / "data").exists()
+    assert not work.undo().not_restored and (work / "data/app.db").exists()
 
 
 def test_the_undo_of_a_transaction_sends_back_what_was_moved_over_it(work, tmp_path):

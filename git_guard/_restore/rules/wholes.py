@@ -1,6 +1,7 @@
 """A server's data folder and an SQLite database each go back whole or not at all, and never while they are in use."""
 
 import os
+import stat
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -241,18 +242,26 @@ def _crosses_disks(move: Move) -> bool:
     return False
 
 
+def _wholes_in(top: str) -> Iterator[Whole]:
+    """The data folders and databases at and below a path."""
+    files = {path: info for path, info in capture.walk(top) if info}
+    for folder in (path for path, info in files.items() if stat.S_ISDIR(info.st_mode)):
+        if server := server_of(folder, names := fs.listing(folder)):
+            members = tuple(os.path.join(folder, name) for name in names if server.owns(name))
+            yield Whole((folder,) if server.has_whole_folder else members, server, folder)
+    for main in databases.possible((path, info.st_size) for path, info in files.items()):
+        if main in files and databases.is_on_disk(main):
+            yield Whole(tuple(databases.family(main)))
+
+
 def _leave_moves_in_use(plan: Plan) -> None:
     """A server would lose its folder, SQLite its side files, and any writer a file that has to be copied."""
     for move in list(plan.moves):
-        if (server := server_of(move.source, fs.listing(move.source))) and server.has_whole_folder:
-            whole = Whole((move.source,), server, move.source)
-        elif databases.is_on_disk(move.source):
-            whole = Whole(tuple(databases.family(move.source)))
-        elif _crosses_disks(move):
-            whole = Whole((move.source,))
-        else:
-            continue
-        if user := _user_of(whole):
-            plan.moves.remove(move)
-            way_on = f"stop {_how_to_stop(plan, whole)}, and then run this again"
-            plan.not_restored.append(Left(user, move.source, way_on, can_retry=True))
+        copied = [Whole((move.source,))] if _crosses_disks(move) else []
+        for whole in (*_wholes_in(move.source), *copied):
+            if user := _user_of(whole):
+                plan.moves.remove(move)
+                why = user if whole.path == move.source else f"it holds {plan.name(whole.path)}, and {user}"
+                way_on = f"stop {_how_to_stop(plan, whole)}, and then run this again"
+                plan.not_restored.append(Left(why, move.source, way_on, can_retry=True))
+                break

@@ -1,5 +1,6 @@
 """Planning to take steps back while later work stays, by a three-way merge. It changes nothing."""
 
+import os
 import stat
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
@@ -77,7 +78,9 @@ def plan(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Co
 
     # A database that was made again may have the very same main file, and other rows in its side files.
     lost = {name for step in steps for name, (old, new) in step.delta.covered.items() if old and old.oid and not new}
-    as_before = [path for path in map(draft.whole_path, lost) if path not in made.writes and asked.selects(path)]
+    moved_back = tuple(move.target + os.sep for move in made.moves)
+    unwritten = (path for path in map(draft.whole_path, lost) if path not in made.writes and asked.selects(path))
+    as_before = [path for path in unwritten if not (path + os.sep).startswith(moved_back)]
     rules.enforce(made, Intent(timeline.workspace, timeline, asked, earlier, command_for, as_before))
     later_work.name_steps(made, timeline, newer, steps)
     return made
