@@ -97,6 +97,7 @@ class Line(ABC):
         self.repos = Repos(workspace)
         self.real_folder = cache(os.path.realpath)
         self.named: set[str] = set()  # the paths that unknown programs were given. See `named`.
+        self.emptied: list[str] = []  # the folders that build tools may delete in. See `cleaners`.
         self.inside: list[str] = []  # the code that is being read further, outermost first. See `further`.
         self.functions: dict[str, str] = {}  # those in files that the line sources, with each file's text
         self.seconds_read, self.steps_read = 0.0, 0

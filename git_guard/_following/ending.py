@@ -1,11 +1,14 @@
 """The snapshot after a call whose end has been reported."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from .._base import fs
 from .._base.request import Request
-from .._store import marks
+from .._store import configkeys, marks
+from .._store.configkeys import WITHHELD
 from .._store.snapshots import Snapshot
+from .._timeline import contents
 from .._timeline.statindex import Search
 from .._timeline.timeline import Timeline, opened
 from .._workspace import Workspace
@@ -20,6 +23,7 @@ class Ended:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace  # as it is now
         self.losses: list[Recovered] = []
+        self.lost_keys: list[str] = []  # of the config, whose credentials no undo brings back
         self.wrote = False
         self.surplus = False  # old versions of large files are due to go
         self.has_step = False
@@ -55,6 +59,7 @@ def end(
             own = [each for each in steps if each.by == "agent" and each.caller.call == call.caller.call]
             ended.has_step = bool(own)
             ended.losses += _wiped_out_by_an_edit(timeline, call, own)
+            ended.lost_keys = _lost_credentials(timeline, call, own)
             ownwork.note(timeline, call.caller.session, own)
             if call.intent.uses_guard:
                 tidings.withdraw(call.caller.session, [each.id for each in steps if each.by == "guard"])
@@ -93,6 +98,23 @@ def _wiped_out_by_an_edit(timeline: Timeline, call: Pending, steps: Sequence[Sna
         own = ownwork.lost_in(step, names, timeline, call.caller.session)
         wiped += (name for name in names if name not in own)
     return [Recovered(call.saves.txid, wiped)] if wiped else []
+
+
+def _lost_credentials(timeline: Timeline, call: Pending, steps: Sequence[Snapshot]) -> list[str]:
+    """Those of a renamed section are not lost, and neither are those in a saved copy of the whole file."""
+    changes = [(key, *pair) for step in steps for key, pair in step.delta.config.items()]
+    arrived = Counter(_without_subsection(key) for key, old, new in changes if (old, new) == (None, WITHHELD))
+    removed = Counter(_without_subsection(key) for key, old, new in changes if (old, new) == (WITHHELD, None))
+    gone = removed - arrived
+    lost = [key for key, old, new in changes if old == WITHHELD and (new is not None or gone[_without_subsection(key)])]
+    repo, txid = timeline.workspace.repo, call.saves.txid
+    if lost and repo and txid and configkeys.path_of(repo) in contents.saved_files(timeline, txid):
+        return []
+    return list(dict.fromkeys(lost))
+
+
+def _without_subsection(key: str) -> tuple[str, str]:
+    return key.partition(".")[0], key.rpartition(".")[2]
 
 
 def _note_the_uncovered(timeline: Timeline, call: Pending, losses: Sequence[Recovered], others: Sequence[str]) -> None:

@@ -236,6 +236,14 @@ def as_cloned(top: str) -> Repo | None:
     return None
 
 
+def unopened(top: str) -> Repo:
+    """Where the repository at `top` lies by its files alone, for when git cannot say. Its format is a guess."""
+    git_dir = common_dir = _git_dir_of(top) if os.path.lexists(os.path.join(top, ".git")) else top
+    with suppress(OSError), open(os.path.join(git_dir, "commondir"), "rb") as file:
+        common_dir = os.path.realpath(os.path.join(git_dir, os.fsdecode(file.read(4096)).strip()))
+    return Repo(top, git_dir, common_dir, "sha1", bare=git_dir == top)
+
+
 def opening(folder: str, *options: str) -> Callable[[], Repo | None]:
     """Start `open_worktree`, and return the function that waits for it."""
     places = ("--git-dir", "--git-common-dir", "--show-toplevel")

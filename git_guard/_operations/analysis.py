@@ -2,12 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from .. import _policy
 from .._base import environment, fspaths
-from .._base.errors import GuardError
 from .._base.request import MAX_PAYLOAD, Request, Verdict
 from .._base.text import one_line, size
 from .._effects import protection
@@ -33,7 +31,6 @@ from .._store import restriction
 from .._store.loss import Discard, Leaves, Loss
 from .._timeline import folders
 from .._workspace import Workspace
-from .._workspace.settings import Settings
 
 # A tool that is not known counts as a program that has no rule, whatever its own name is.
 _UNKNOWN_PROGRAM = "unknown-tool"
@@ -48,6 +45,7 @@ class Analysis(NamedTuple):
     is_careful_only: bool = False  # it is stopped, and would not be under `unattended`
     may_move: tuple[tuple[str, str], ...] = ()  # from and to, in scripts too; from is empty if it is not known
     clones: Sequence[str] = ()  # the repositories in regenerable folders that are part of the loss
+    emptied: Sequence[str] = ()  # the folders in which a build tool may delete what is regenerable
 
     @property
     def effects(self) -> list[Effect]:
@@ -134,6 +132,7 @@ def judge(traces: list[Traced], request: Request, line: Line) -> Analysis:
         workspace,
         may_move=_may_move(effects, line),
         clones=clones,
+        emptied=line.emptied,
     )
     if verdict.code in _policy.CAREFUL_ONLY:
         lenient = workspace._replace(settings=workspace.settings._replace(profile="unattended"))
@@ -146,16 +145,6 @@ def _may_move(effects: list[Effect], line: Line) -> tuple[tuple[str, str], ...]:
     writes = (effect for effect in (*effects, *line.past.moved_by_scripts) if isinstance(effect, Write))
     known = ((write.moved_from, write.path) for write in writes if write.moved_from)
     return (*known, *(("", place) for place in line.past.moved_from_unknown))
-
-
-def unconfigured(request: Request, error: GuardError) -> Verdict:
-    """The verdict when the settings cannot be read. Only what is read-only goes on."""
-    problem = "; ".join((str(error), *error.hints))
-    with suppress(GuardError):
-        analysis = analyse(request, Workspace(os.path.realpath(request.cwd), None, Settings()))
-        if analysis.read_only or analysis.verdict.decision == "BLOCK":
-            return analysis.verdict._replace(notes=(problem,))
-    return _policy.verdict("COMPENSATION_FAILED", f"cannot be judged: {problem}")
 
 
 def _file_tool(request: Request, line: Line) -> list[Effect]:
@@ -177,5 +166,7 @@ def _file_tool(request: Request, line: Line) -> list[Effect]:
 
 
 def _has_snapshots(path: str, workspace: Workspace) -> bool:
-    is_plain = workspace.settings.takes_snapshots and not (workspace.fault or folders.why_no_timeline(workspace))
+    if workspace.fault:
+        return False
+    is_plain = workspace.settings.takes_snapshots and not folders.why_no_timeline(workspace)
     return bool(workspace.repo or is_plain) and fspaths.within(path, workspace.root)

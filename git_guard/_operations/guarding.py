@@ -17,6 +17,7 @@ from .. import _workspace
 from .._base import deadline, fspaths
 from .._base.errors import GuardError, OverBudget
 from .._base.request import BY_THE_PERSON, OUTSIDE, Caller, Request, Verdict
+from .._base.text import some
 from .._following import calls, news, swept
 from .._following.pending import Pending, Recovered
 from .._git import Repo
@@ -61,7 +62,7 @@ def before(
 ) -> Verdict:
     """Decide, and save whatever the call needs saved. Only an unexpected fault raises."""
     from . import enforcing
-    from .analysis import analyse, unconfigured
+    from .analysis import analyse
 
     started = time.monotonic()
     with _Watchdog(on_deadline) as watchdog, ExitStack() as stack:
@@ -80,7 +81,9 @@ def before(
         except OverBudget:
             return watchdog.verdict
         except GuardError as error:
-            return unconfigured(request, error)
+            from . import unconfigured
+
+            return unconfigured.verdict_for(request, error)
         return _protect(analysis, started, watchdog, search)
 
 
@@ -150,7 +153,7 @@ def ending(request: Request) -> tuple[tuple[str, ...], list[Recovered], Pending 
             own = call
             notes += call.announcement.splitlines()
             with warning(notes, _UNCHECKED):
-                losses[:0] = end_call(call, request, changed)
+                losses[:0] = end_call(call, request, changed, notes)
     return (*notes, *news.notes("this call", losses)), losses, own
 
 
@@ -178,8 +181,8 @@ def end_the_persons_skill(request: Request) -> None:
             end_call(call, request._replace(background="", ran_since=0), [])
 
 
-def end_call(call: Pending, report: Request, changed: list[str]) -> list[Recovered]:
-    """`changed` gathers the other workspaces in which the call has made a step."""
+def end_call(call: Pending, report: Request, changed: list[str], notes: list[str] | None = None) -> list[Recovered]:
+    """`changed` gathers the other workspaces in which the call has made a step, and `notes` what else it is told."""
     is_other, reported = call.path in call.family[1:], time.time()
     culprit = call.origin if call.intent.footprint.rest == "anything" else Caller(OUTSIDE)
     if (gone := swept.under(call, culprit)) is not None:
@@ -207,6 +210,9 @@ def end_call(call: Pending, report: Request, changed: list[str]) -> list[Recover
     if not report.background:
         close(call)
     where = fspaths.tilde(call.root) if is_other else ""
+    if notes is not None and ended.lost_keys:
+        keys = some(ended.lost_keys) + (f" in {where}" if where else "")
+        notes.append(f"this call changed or removed the config key {keys}. Its credential is NOT saved: tell the user.")
     if is_other and ended.has_step:
         changed.append(where + "/")
     return [loss._replace(where=where) for loss in ended.losses]

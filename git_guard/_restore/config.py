@@ -1,9 +1,10 @@
 """Planning to put keys of the repository's config back. It changes nothing."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from .._base.text import printable, shell_word, some
-from .._git import Repo, short
+from .._git import Repo, refs, short
 from .._store import configkeys
 from .._store.configkeys import WITHHELD, Values
 from .._store.snapshots import Changes, Snapshot, composed
@@ -62,7 +63,21 @@ def to_write(plan: Plan, timeline: Timeline, wanted: Wanted) -> Changes[Values]:
             )
         else:
             found[key] = now.get(key), values
+    if repo := timeline.workspace.repo:
+        _tell_of_renamed_remotes(plan, repo, found)
     return found
+
+
+def _tell_of_renamed_remotes(plan: Plan, repo: Repo, changes: Changes[Values]) -> None:
+    """Remote-tracking refs are not on the timeline."""
+    remotes = {match[1]: pair for key, pair in changes.items() if (match := re.fullmatch(r"remote\.(.+)\.fetch", key))}
+    if back := [name for name, (now, _) in remotes.items() if now is None]:
+        going = (name for name, (_, wanted) in remotes.items() if wanted is None)
+        if stale := [name for name in going if refs(repo, f"refs/remotes/{name}/")]:
+            fetch = " ".join(("git fetch", *["--multiple"][: len(back) - 1], *map(shell_word, back)))
+            plan.warnings.append(
+                f"the remote-tracking branches of {some(stale)} keep that name; `{fetch}` makes those of {some(back)}"
+            )
 
 
 def _replaces_file(plan: Plan, repo: Repo | None) -> bool:

@@ -91,6 +91,9 @@ _TOKENS = (
 
 # Secrets that are known by where they stand.
 _URL_PASSWORD = r"""://[^\s/:"'<>\[\]]{0,200}:(?!\d{1,5}[/?#,])([^\s/"<>]{1,2000}|[^\s:@"'<>]{1,200})@(?=[\w\[$%{<])"""
+_LOGIN_WITHOUT_SCHEME = (
+    r"""(?:(?i:proxy)["']?[ \t=]{1,9}["']?|\burl\.)[^\s/:"'<>]{0,200}:(?!//)([^\s"'<>]{1,500})@(?=[\w\[$])"""
+)
 _URL_SIGNATURE = r"[?&](?:sig|key|(?:X-Amz-|X-Goog-)?Signature)=([\w%+/=-]{20,})"
 _AUTHORIZATION = rf"(?i:authorization){_ASSIGN}\\?[\"']?"
 _SCHEME = r"(?i:basic|bearer|token|bot|apikey|key) {1,9}"
@@ -114,6 +117,7 @@ _option = partial(Rule, "password-option")
 _PLACED = (
     Rule("url-password", "@", _URL_PASSWORD, "value", also="://"),
     Rule("url-password", "@", rf"://({_A}{{32,200}}):?@", "value", also="://"),
+    Rule("url-password", "proxy|url.", _LOGIN_WITHOUT_SCHEME, "value", also="@"),
     Rule("url-signature", "sig=|signature=|?key=|&key=", _URL_SIGNATURE, "random"),
     Rule("authorization", "authorization", rf"{_AUTHORIZATION}{_SCHEME}([\w.~+/=:|-]*[\w+/=-])", "header"),
     Rule("authorization", "authorization", rf"{_AUTHORIZATION}([\w.~+/=-]{{12,}})", "random"),

@@ -13,6 +13,8 @@ from . import configlook
 from .ledger import GitLook, all_unchanged, stamp_of
 
 _HOOK = re.compile(r"[\w-]+")
+# With a further `@`, it is not clear where the password ends.
+_LOGIN = r"(https?://)[^/\s]*@(?!\S*@)"
 _MAX_SIZE = 1 << 16
 _MAX_GONE_WORKTREES = 20
 
@@ -33,6 +35,8 @@ def with_setup(new: GitLook, repo: Repo, old: GitLook, now: int) -> GitLook:
     gone = [(name, text) for name, text in old.info if name.startswith("worktrees/") and name not in paths]
     info = gone[-_MAX_GONE_WORKTREES * len(WORKTREE_FILES) :]
     for name, path in paths.items():
+        if name == "config.worktree" and not _is_free_of_secrets(repo, path):
+            continue
         if os.path.isfile(path) and (not name.startswith("hooks/") or os.access(path, os.X_OK)):
             with suppress(OSError), open(path, "rb") as file:
                 text = file.read(_MAX_SIZE)
@@ -51,10 +55,21 @@ def _for_rebuilding(entries: list[tuple[str, str | None]], keys: configlook.Keys
     """All entries but those with a credential. A URL is of use without its own, and only loses that."""
     found = []
     for key, value in entries:
-        was_searched = isinstance(keys.get(key), tuple)
-        key, value = (re.sub(r"(https?://)[^/\s]*@", r"\1", text) for text in (key, "true" if value is None else value))
-        if not key.startswith("credential.") and (
-            was_searched or not (has_credential(key, value) or masked(key) != key)
-        ):
+        value = "true" if value is None else value
+        if not isinstance(keys.get(key), tuple):  # which has been searched already
+            key, value = (re.sub(_LOGIN, r"\1", text) for text in (key, value))
+            if _is_secret(key, value):
+                continue
+        if not key.startswith("credential."):
             found.append((key, value))
     return tuple(found)
+
+
+def _is_secret(key: str, value: str | None) -> bool:
+    return has_credential(key, value) or masked(key) != key
+
+
+def _is_free_of_secrets(repo: Repo, config: str) -> bool:
+    with suppress(GitError):
+        return not any(_is_secret(*entry) for entry in configkeys.entries(repo, config))
+    return False

@@ -8,6 +8,9 @@ import sys
 
 import pytest
 
+from git_guard._base.request import FileWrite
+from git_guard._operations import guarding
+
 from support import BRIDGE, run
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="changing a file's owner needs root")
@@ -92,6 +95,29 @@ def test_a_repository_owned_by_another_user(project):
     assert project.check("rm -rf node_modules").code == "ALLOW_REGENERABLE"
     assert "dubious ownership" in project.agent("touch new").notes[0]
     assert project.guard("log").stderr.startswith("error: ")
+
+
+@pytest.mark.parametrize("name", [".git/config", "../.gitconfig"])
+def test_a_config_that_git_cannot_parse_stops_only_what_destroys_work(project, home, name):
+    project.write("tidy.sh", "rm NOTES.md\n")
+    sound = (project / name).read_text()
+    (project / name).write_text(sound + "[core\n")
+
+    def decided(command=None, *writes):
+        return guarding.before(project.request(command, writes=writes))
+
+    repair = FileWrite(str(project / name), "", "[core\n")
+    for verdict in (decided("npm test"), decided("touch new"), decided(None, repair)):
+        assert verdict.decision == "ALLOW" and "bad config line" in verdict.notes[0]
+    for command in ("rm NOTES.md", "sh tidy.sh", "git reset --hard", "git guard undo", f"rm {name} NOTES.md"):
+        assert decided(command).code == "COMPENSATION_FAILED", command
+    assert decided(None, FileWrite(str(project / "NOTES.md"), "other")).code == "COMPENSATION_FAILED"
+    assert decided(None, repair._replace(text="[guard]\ncheckpoint = false\n")).code == "BLOCK_GUARD_TAMPER"
+
+    for verdict in (decided(f"sed -i '$d' {name}"), decided(None, FileWrite(str(project / name), sound))):
+        copy = home / verdict.notes[1].partition("copied to ~/")[2]
+        assert verdict.decision == "ALLOW" and copy.read_text() == sound + "[core\n"
+        assert copy.stat().st_mode & 0o777 == 0o600
 
 
 @needs_root

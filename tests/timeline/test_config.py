@@ -252,6 +252,11 @@ CREDENTIALS = [
     ("remote.origin.url", "https://me:{}@example.com/r.git"),
     ("remote.origin.url", "https://{}@example.com/r.git"),
     ("http.https://example.com/.extraheader", "X-Auth: {}"),
+    ("http.proxy", "me:{}@proxy.example:8080"),
+    ("http.proxy", "{}@proxy.example:8080"),
+    ("remote.origin.proxy", "socks5://me@corp.example:a b/{}@proxy.example"),
+    ("http.https://example.com/.proxy", "http://me:a@b/{}@proxy.example"),
+    ("core.sshcommand", "env ALL_PROXY=me:{}@proxy.example ssh"),
     ("sendemail.smtppass", "{}"),
     ("credential.helper", "!f() {{ echo password={}; }}; f"),
     ("alias.up", "!curl -H x:ghp_{} example.com"),
@@ -278,10 +283,37 @@ def test_a_credential_is_never_stored_nor_overwritten(work, home, key, value):
     assert key in kept and one not in kept and two not in kept
 
 
-def test_a_credential_in_a_keys_name(work, home):
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://contoso-engineering-emea@dev.azure.com/contoso-engineering-emea/p/_git/p",
+        "https://ContosoEngineeringEmea2@dev.azure.com/p/_git/p",
+        "ssh://first.lastname%40corp.example@example.com:29418/p",
+        "git@example.com:me/p.git",
+        "codecommit::eu-west-1://profile@p",
+    ],
+)
+def test_a_users_name_is_no_credential(work, url):
+    work.git("config", "remote.origin.url", url)
+    work.step("git remote set-url origin https://example.com/x.git")
+    assert not work.undo().not_restored and config(work)["remote.origin.url"] == [url]
+
+
+@pytest.mark.parametrize("scope", ["--local", "--file .git/config.worktree"])
+def test_a_proxys_password_is_kept_neither_with_the_command_nor_for_rebuilding(work, home, scope):
     secret = secrets.token_hex(8)
-    key = f"url.https://me:{secret}@example.com/.insteadof"
-    work.step(f"git config {key} https://example.com/")
+    command = f"git config {scope} http.proxy me:{secret}@proxy.example:8080"
+    work.step(f"{command}; echo more >> src/a.py", command=command)
+    kept = stored(work, home)
+    assert "proxy.example" in kept and secret not in kept
+
+
+@pytest.mark.parametrize("scheme", ["https://", ""])
+def test_a_credential_in_a_keys_name(work, home, scheme):
+    secret = secrets.token_hex(8)
+    key = f"url.{scheme}me:{secret}@example.com/.insteadof"
+    command = f"git config {key} https://example.com/"
+    work.step(command, command=command)
     assert "example.com/.insteadof" in warnings(work.undo())
     assert key in config(work) and secret not in stored(work, home)
 
@@ -454,3 +486,27 @@ def test_a_worktree_that_the_config_names_does_not_take_the_workspaces_place(wor
     assert work.said == []
     work.guard("undo", "--last", check=True)
     assert work.state() == before and not list((home / "elsewhere").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("command", "is_lost"),
+    [
+        ("git remote remove origin", True),
+        ("git remote set-url origin https://example.com/r.git", True),
+        ("git remote rename origin upstream", False),
+        ("sed -i /url/d .git/config", False),
+    ],
+)
+def test_a_call_is_told_of_a_credential_that_it_has_lost(work, command, is_lost):
+    secret = secrets.token_hex(8)
+    work.git("remote", "add", "origin", f"https://me:{secret}@example.com/r.git")
+    work.step(command, command=command)
+    said = "".join(work.said)
+    assert ("remote.origin.url. Its credential is NOT saved" in said) == is_lost and secret not in said
+
+
+def test_the_undo_of_a_remotes_rename_names_the_fetch_that_completes_it(work):
+    work.push()
+    work.step("git remote rename origin upstream")
+    work.user(warnings(work.undo()).split("`")[1])
+    assert work.git("rev-parse", "origin/main") == work.git("rev-parse", "main")

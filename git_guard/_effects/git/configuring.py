@@ -38,4 +38,13 @@ def keys(git: GitCommand) -> tuple[str, ...]:
     names = words if is_section else words[:1]
     if not all(word.known for word in names):
         return _EVERY_KEY
-    return tuple(word.text.lower() + ("." if is_section else "") for word in names)
+    return tuple(_entry(word.text, is_section) for word in names)
+
+
+def _entry(name: str, is_section: bool) -> str:
+    """A name with a credential is stored neither in the call's record nor in its step, so its section stands for it."""
+    from ..._secrets.gitconfig import masked
+
+    if masked(name) != name:
+        name, is_section = name.partition(".")[0], True
+    return name.lower() + ("." if is_section else "")
