@@ -10,7 +10,7 @@ from .._git import GitError
 from .._shell.globs import TooWide
 from .._shell.invocations import MAX_NESTING, Invocation, TooComplex, Unreadable, Word
 from .._workspace import Workspace
-from . import named, targets
+from . import cleaners, named, targets
 from .builds import only_builds
 from .line import Line, Listing
 from .model import Destroy, Effect, Hazard, Opaque, Overwrite, undeterminable
@@ -105,6 +105,7 @@ class Tracer(Line):
 
             rule = external_data
         is_opaque = is_untrusted = not is_trusted(inv)
+        self.emptied += cleaners.emptied_by(inv)
         inner = unwrapped(inv)
         builds = only_builds(inv) or (inner is not inv and only_builds(inner))
         for effect in rule(inv, self):

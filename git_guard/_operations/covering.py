@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 
 from .. import _git
@@ -10,7 +10,6 @@ from .._base import fspaths
 from .._base.request import Verdict
 from .._base.text import some
 from .._collect.room import with_room
-from .._effects import cleaners
 from .._effects.model import Destroy, Watch, Write
 from .._following import calls, footprint, moves, news, prompts, settle
 from .._following.beginning import Begun, begin
@@ -90,7 +89,7 @@ def _watches(analysis: Analysis, verdict: Verdict, notes: list[str]) -> list[Wat
 def _clones(analysis: Analysis, watches: list[Watch], notes: list[str]) -> list[Watch]:
     """The repositories that would go with a regenerable folder that a script or a build tool deletes."""
     folders = [watch.path for watch in watches if watch.targeted and watch.recursive]
-    folders += filter(None, (cleaners.emptied_by(traced.inv) for traced in analysis.traces))
+    folders += (folder for folder in analysis.emptied if os.path.isdir(folder) and not fspaths.too_wide(folder))
     if not folders:
         return []
     from .._workspace import clones
@@ -253,6 +252,20 @@ def _beyond(analysis: Analysis) -> Iterator[str]:
             yield fspaths.tilde(path)
         elif path in analysis.clones or (path != root and _is_worktree(path)):
             yield fspaths.relative(path, root) + "/"
+    yield from _in_clones(analysis)
+
+
+def _in_clones(analysis: Analysis) -> Iterator[str]:
+    """What is saved from inside the repositories in regenerable folders, where no snapshot looks."""
+    root, loss = analysis.workspace.root, analysis.loss
+    top_of = cache(_git.enclosing)
+    tops = {fspaths.relative(path, root): top_of(os.path.dirname(path)) for path in loss.paths}
+    tops |= {fspaths.relative(each.repo.root, root) + "/": each.repo.root for each in loss.discards}
+    if nested := [top for top in set(tops.values()) if top and top != root and fspaths.within(top, root)]:
+        from .._workspace import clones
+
+        unseen = clones.in_regenerable(nested, analysis.workspace)
+        yield from (name for name, top in tops.items() if top in unseen)
 
 
 def _is_worktree(path: str) -> bool:

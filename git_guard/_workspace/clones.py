@@ -34,7 +34,7 @@ def below(folders: Iterable[str], workspace: Workspace) -> Clones:
     seconds = min(MAX_SECONDS, (deadline.remaining() or 2 * MAX_SECONDS) / 2)
     with deadline.within(seconds / 2):
         found, unlisted = _search(tops)
-    pending = deque(_in_regenerable(found, workspace))
+    pending = deque(in_regenerable(found, workspace))
     with_work, clean = list[str](), list[str]()
     with suppress(OverBudget), deadline.within(seconds / 2):
         while pending:
@@ -75,7 +75,7 @@ def _search(tops: list[str]) -> tuple[list[str], list[str]]:
     return list(dict.fromkeys(found)), list(pending)
 
 
-def _in_regenerable(folders: list[str], workspace: Workspace) -> list[str]:
+def in_regenerable(folders: list[str], workspace: Workspace) -> list[str]:
     """Git does not list what is inside a repository, so for one within another it is the outer one that tells."""
     places = {folder: (folder, *fspaths.parents(folder)) for folder in folders}
     candidates = set(folders).union(*places.values()).difference((workspace.root, *fspaths.parents(workspace.root)))

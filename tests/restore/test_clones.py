@@ -110,11 +110,41 @@ def test_work_in_a_submodule_saves_the_clone_that_has_its_history(work, clone, h
     assert not work.undo().not_restored and whole(clone) == before
 
 
-def test_a_build_tool_that_deletes_the_folder_is_known(work, clone):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cd web && npm ci",
+        "npm --prefix web install",
+        "npm run clean",
+        "cd src && timeout 60 make -C .. distclean",
+        "sh -c 'pnpm -r clean:all'",
+        "python3 -m venv --clear web/node_modules",
+        "uv venv web/node_modules",
+    ],
+)
+def test_a_build_tool_that_deletes_the_folder_is_known(work, clone, command):
     clone.user(WORK["commit"])
     before = whole(clone)
-    work.step("rm -rf web/node_modules", command="cd web && npm ci")
+    work.step("rm -rf web/node_modules", command=command)
+    assert PLACE in "".join(work.said)
     assert not work.undo().not_restored and whole(clone) == before
+
+
+@pytest.mark.parametrize("command", ["make", "make test", "cd web && npm test", "npm run build", "python3 -m venv web"])
+def test_an_ordinary_call_searches_nothing(work, clone, monkeypatch, command):
+    monkeypatch.setattr(clones, "MAX_ENTRIES", 0)
+    work.step("true", command=command)
+    assert work.said == []
+
+
+@pytest.mark.parametrize("command", [f"git -C {PLACE} reset --hard", f"rm {PLACE}/src/a.py"])
+def test_a_call_that_only_destroys_work_in_it_is_a_step_of_its_turn(work, clone, command):
+    clone.user(WORK["edit"])
+    before = clone.state()
+    work.edit("src/a.py", "good\n", turn="first")
+    work.agent(command, turn="second")
+    assert not work.undo(turn=True).not_restored
+    assert clone.state() == before and (work / "src/a.py").read_text() == "good\n"
 
 
 def test_its_config_runs_no_program(work, clone, home):
