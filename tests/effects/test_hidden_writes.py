@@ -121,6 +121,13 @@ def test_what_ssh_keygen_overwrites_is_named_and_comes_back(repo, keys, argument
 
 
 @needs_keygen
+@pytest.mark.parametrize(("name", "is_split"), [("lone", True), ("key", False)])
+def test_a_new_private_key_that_stays_beside_the_old_public_one_is_named(repo, keys, name, is_split):
+    repo.agent(f"cd ../keys; echo y | ssh-keygen -t ed25519 -N '' -f {name}")
+    assert (f"keys/{name} stays" in repo.guard("undo", check=True).stderr) == is_split
+
+
+@needs_keygen
 @pytest.mark.parametrize(
     "arguments", ["-lf key", "-y -f key", "-e -f key", "-H -F one.example -f hosts", "-Bf key.pub"]
 )

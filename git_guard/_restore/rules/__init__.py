@@ -1,7 +1,7 @@
 """The rules that keep an undo from doing damage. Every plan goes through them, whichever planner made it."""
 
 from ..plan import Plan
-from . import attributes, logs, open_files, wholes
+from . import attributes, keypairs, logs, open_files, wholes
 from .intent import Intent
 
 
@@ -10,4 +10,5 @@ def enforce(plan: Plan, intent: Intent) -> None:
     in_wholes = wholes.keep_whole(plan, intent)
     logs.leave_logs(plan, intent, but=in_wholes)
     open_files.leave_open_files(plan, intent, but=in_wholes)
+    keypairs.tell_of_split_pairs(plan)
     attributes.settle(plan)
