@@ -63,8 +63,8 @@ def abandoned_timelines(private: Repo) -> int:
 
 
 def old_prompts() -> None:
-    """With them goes the news for sessions that never came back."""
-    for folder in (prompts.folder(), tidings.folder()):
+    """With them go the news for sessions that never came back, and the copies of configs that git could not parse."""
+    for folder in (prompts.folder(), tidings.folder(), places.broken_configs()):
         for path in (os.path.join(folder, name) for name in fs.listing(folder)):
             if fs.age(path) > _PROMPTS:
                 fs.remove(path)

@@ -10,6 +10,7 @@ from .._base.errors import GuardError
 from .._base.request import Request, Verdict
 from .._effects.model import Watch
 from .._git import GitError
+from .._store import places
 from .._store.pack import checksum
 from .._workspace import Workspace
 from .._workspace.settings import Settings
@@ -58,6 +59,6 @@ def _copy(path: str) -> str:
     """Keep the file where only its owner can read it, and say where."""
     with open(path, "rb") as file:
         content = file.read()
-    copy = os.path.join(fspaths.state_dir(), "broken-configs", checksum("sha1", content).hex()[:12])
+    copy = os.path.join(places.broken_configs(), checksum("sha1", content).hex()[:12])
     fs.write_whole(copy, content, sync=True)
     return f"{fspaths.tilde(path)} is copied to {fspaths.tilde(copy)}"

@@ -204,6 +204,10 @@ def private_stores(workspace: Workspace) -> list[Repo]:
     return []
 
 
+def broken_configs() -> str:
+    return os.path.join(fspaths.state_dir(), "broken-configs")
+
+
 def everyones() -> Repo:
     """Stands for all stores, for the locks that concern them all."""
     return Repo("", fspaths.state_dir(), fspaths.state_dir(), "")
