@@ -97,7 +97,7 @@ def _remove_pre_push(repos: list[saved.InRepository], holding: list[Repo], failu
                 _say(prepush.uninstall(each.repo))
 
 
-def _purge(repos: list[saved.InRepository], failures: list[Exception]) -> None:
+def _purge(repos: list[saved.InRepository], found: traces.Traces, failures: list[Exception]) -> None:
     for each in repos:
         if not each.kept_because:
             with _going_on(failures):
@@ -106,7 +106,9 @@ def _purge(repos: list[saved.InRepository], failures: list[Exception]) -> None:
     _remove_pre_push(repos, [each.repo for each in repos if each.kept_because and each.transactions], failures)
     _stop_at(failures)
     saved.purge_state()
-    _say("Purged. In repositories, `git gc` frees the space once the objects are two weeks old.")
+    is_all = not (found.unfound or found.unopened or any(each.kept_because for each in repos))
+    done = "Purged." if is_all else "Purged, except for what is named above."
+    _say(f"{done} In repositories, `git gc` frees the space once the objects are two weeks old.")
 
 
 def _stop_at(failures: list[Exception]) -> None:
@@ -129,6 +131,12 @@ def leave(*, purge: bool) -> None:
     found = traces.find(installed.workspace())
     for sentence in found.unopened:
         output.warning(sentence)
+    if purge and found.unfound:
+        for folder in found.unfound:
+            output.warning(
+                f"the repository that was in {tilde(folder)} is not found; if it was moved, its saved work stays"
+            )
+        output.hint("`git guard uninstall --purge` in such a repository removes that too")
     repos = _measure(found.repos)
     if purge:
         _agree_to_purge(repos)
@@ -137,7 +145,7 @@ def leave(*, purge: bool) -> None:
     _remove_hooks(found.folders, failures)
     _stop_at(failures)  # a hook that is left goes on working
     if purge:
-        _purge(repos, failures)
+        _purge(repos, found, failures)
     else:
         _remove_pre_push(repos, [each.repo for each in repos if each.transactions], failures)
         _stop_at(failures)

@@ -108,7 +108,7 @@ def install(
         edits["skill", skill_path] = _edit(skill_path, _own_skill)
 
     if workspace:
-        memo.note_project(workspace)
+        memo.note_project(workspace, needs_bridge=not shared)
     else:
         memo.note_home(host.home(), host.name)
 

@@ -14,6 +14,7 @@ class Memo(NamedTuple):
     projects: list[str]
     homes: dict[str, str]  # the folder of a user's settings: its host
     is_complete: bool  # not if an earlier release has installed hooks, since it kept no such list
+    needs_bridge: bool = False  # a project has had a hook that refuses every call without it, and may have been copied
 
 
 def _path() -> str:
@@ -27,7 +28,7 @@ def read() -> Memo:
         return Memo([], {}, not os.path.exists(lines.bridge_path()))
     projects = [folder for folder in items(fields, "projects") if isinstance(folder, str)]
     homes = fields["homes"] if isinstance(fields.get("homes"), dict) else {}
-    return Memo(projects, homes, fields.get("is_complete") is True)
+    return Memo(projects, homes, fields.get("is_complete") is True, bool(fields.get("needs_bridge", projects)))
 
 
 def _write(memo: Memo) -> None:
@@ -37,9 +38,9 @@ def _write(memo: Memo) -> None:
         fs.write_json(_path(), memo._asdict())
 
 
-def note_project(folder: str) -> None:
+def note_project(folder: str, needs_bridge: bool = False) -> None:
     memo = read()
-    _write(memo._replace(projects=sorted({*memo.projects, folder})))
+    _write(memo._replace(projects=sorted({*memo.projects, folder}), needs_bridge=memo.needs_bridge or needs_bridge))
 
 
 def note_home(folder: str, host: str) -> None:

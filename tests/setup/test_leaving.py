@@ -60,11 +60,11 @@ def test_every_hook_skill_and_schedule_goes(repo, home, crontab):
     assert "git_guard" in crontab.read_text()
 
     done = guard("uninstall", "--all", check=True)
-    assert "No saved work" in done.stdout and "stub" not in done.stdout
+    assert "No saved work" in done.stdout and "stub" in done.stdout
     assert repo.files() == before and not list(plain.path.iterdir())
-    assert "git_guard" not in crontab.read_text() and not (home / DATA).exists()
+    assert "git_guard" not in crontab.read_text() and os.listdir(home / DATA) == ["bridge.sh"]
     left = [path for path in home.rglob("*") if path.is_file() and b"git-guard" in path.read_bytes()]
-    assert left == []
+    assert left == [home / DATA / "bridge.sh"]
 
 
 def test_what_is_other_peoples_stays(repo, home):
@@ -235,3 +235,19 @@ def test_an_agent_may_not_do_it(repo, command):
 def test_an_agent_may_run_another_projects_installer(repo):
     repo.write("install.sh", "#!/bin/sh\necho done\n").chmod(0o755)
     assert repo.check("./install.sh --uninstall --purge").decision == "ALLOW"
+
+
+def test_a_copy_that_is_out_of_reach_lets_calls_run(repo, home, tmp_path):
+    repo.guard("install", "claude", "--project", check=True)
+    copy = repo.copy(tmp_path / "far")
+    for flag in ("--all", "--purge", "--purge"):
+        guard("uninstall", flag, check=True)
+        assert run("sh", "-c", line_of(copy), stdin=copy.payload("make"), check=True).stdout == ""
+
+
+def test_a_repository_that_was_moved_out_of_reach_is_named(saved, tmp_path):
+    far = Project(saved.path.rename(tmp_path / "far"))
+    done = guard("uninstall", "--purge", check=True)
+    assert "the repository that was in ~/project is not found" in done.stderr and "Purged." not in done.stdout
+    assert our_refs(far)
+    assert "Purged." in far.guard("uninstall", "--purge", check=True).stdout and not our_refs(far)

@@ -23,6 +23,7 @@ class Traces(NamedTuple):
     folders: list[str]  # each may have a project's hook
     repos: list[Repo]
     unopened: list[str]  # for each repository that git refuses to open, a sentence that says why
+    unfound: list[str]  # the former places of repositories that have been deleted, or moved out of reach
     is_complete: bool  # if not, a project's hook may have been missed
 
 
@@ -71,6 +72,16 @@ def _worktrees(repo: Repo) -> list[str]:
     return [os.path.realpath(each.removeprefix("worktree ")) for each in listing if each.startswith("worktree ")]
 
 
+def _unfound(repos: Iterable[Repo]) -> list[str]:
+    found = {places.tie_of(repo.common_dir).token for repo in repos}
+    ties = ((store, places.tie_of(store.git_dir)) for store in places.every_store())
+    return sorted(
+        places.folder_of(store)
+        for store, tie in ties
+        if tie.token and tie.token not in found and places.tie_of(tie.common_dir).token != tie.token
+    )
+
+
 def find(workspace: str) -> Traces:
     """Those that `install` noted, those that the private stores name, and the current `workspace`.
 
@@ -80,7 +91,7 @@ def find(workspace: str) -> Traces:
     hooked = [*noted.projects, *_projects_of_created_files()]
     named = [*hooked, *map(places.folder_of, places.every_store())]
     gone = [folder for folder in named if not os.path.isdir(folder)]
-    is_complete = noted.is_complete and set(gone).isdisjoint(hooked)
+    is_complete = noted.is_complete and not noted.needs_bridge
     searched = _search([*gone, *hooked]) if gone or hooked or not is_complete else []
     named += filter(_has_moved_here, searched)
 
@@ -96,4 +107,4 @@ def find(workspace: str) -> Traces:
         except _git.GitError as error:
             unopened.append(f"cannot open the repository in {fspaths.tilde(folder)}, so it is left: {cause(error)}")
     present = sorted(set(filter(os.path.isdir, folders)))
-    return Traces(present, list(repos.values()), unopened, is_complete and not unopened)
+    return Traces(present, list(repos.values()), unopened, _unfound(repos.values()), is_complete and not unopened)
