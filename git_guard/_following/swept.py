@@ -31,6 +31,10 @@ class Swept(NamedTuple):
     root: str
     txid: str
 
+    @property
+    def news(self) -> str:
+        return f"the worktree {fspaths.tilde(self.root)} has gone; `git guard restore {self.txid}` brings it back"
+
 
 class _Seen(NamedTuple):
     """What was last known of a timeline's worktree."""

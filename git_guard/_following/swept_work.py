@@ -14,7 +14,7 @@ from .._git import Repo
 from .._losses import comparison, saving
 from .._store import auditlog, capture, holdings, marks, places
 from .._store.catalog import Catalog
-from .._store.chain import Chain
+from .._store.chain import Chain, every_chain
 from .._store.manifest import Entry, GitState, Manifest, Ref
 from .._store.objects import Reader, borrowing, missing_from
 from .._store.save import Budget, fitting
@@ -22,9 +22,10 @@ from .._store.snapshots import Snapshot
 from .._store.versions import NEW_FOLDER, Version, is_gap
 from .._store.writer import Writer
 from .._timeline import uncommitted
-from .._timeline.ledger import GitLook
+from .._timeline.ledger import GitLook, Ledger
 from .._timeline.timeline import Timeline
-from .._workspace import Workspace
+from .._workspace import Workspace, gitstatus
+from . import calls
 
 CODE = "WORKTREE_GONE"
 # How many commits are searched for the files that the snapshot has as uncommitted.
@@ -50,16 +51,28 @@ def save(here: Workspace, timeline: Timeline, name: str, culprit: Caller) -> str
     repo, root = here.repo, timeline.workspace.root
     assert repo
     with Chain(timeline.private, "") as outer:
-        work = _with_what_the_main_one_saw(_as_last_seen(timeline), Timeline(here, outer), root, name)
+        own = _as_last_seen(timeline)
+        work = _with_what_the_main_one_saw(own, Timeline(here, outer), root, name)
         if not (work.git.head or work.git.branch):
             return ""
-        saved = _saved_since(here, timeline, work.time)
+        lenders = [
+            timeline.chain.store,
+            *(each.store for each in every_chain(timeline.private)),
+            timeline.private,
+            repo,
+        ]
+        with borrowing(list(dict.fromkeys(lenders))) as view:
+            work = _at_the_newest_commit(work, view, timeline, name)
+        # An open call's save comes just before the snapshot for that call.
+        of_calls = filter(None, (call.saves.txid for call in calls.waiting(timeline.private)))
+        since = max(marks.id_at(own.time / 1000), min([marks.id_at(work.time / 1000), *of_calls]))
+        saved = _saved_since(here, timeline, since)
         if os.path.join(root, ".git") in saved.paths:  # an agent's own command has removed it
             return ""
         loses_commits = _has_own_commits(repo, work.git.head, saved.commits)
         if not (loses_commits or _has_own_files(repo, timeline, work, saved)):
             return ""
-        with borrowing([timeline.chain.store, outer.store, timeline.private, repo]) as view, Reader(view) as held:
+        with borrowing(list(dict.fromkeys(lenders))) as view, Reader(view) as held:
             return _write(here, timeline, held, work, name, culprit, loses_commits)
 
 
@@ -103,9 +116,8 @@ def _with_what_the_main_one_saw(work: _Work, outer: Timeline, root: str, name: s
     link = ledger.version(prefix + ".git")
     if ledger.time <= work.time or link is None or _is_still_there(link, os.path.join(root, ".git")):
         return work
-    git, checked_out = work.git, dict(ledger.git.info).get(f"worktrees/{name}/HEAD", "").strip()
-    branch = checked_out.removeprefix("ref: ") if checked_out.startswith("ref: ") else ""
-    if (head := ledger.git.refs.get(branch, "") if branch else checked_out) and head != git.head:
+    git, (head, branch) = work.git, _checked_out(ledger.git, name)
+    if head and head != git.head:
         git = GitState(head, branch)
     committed = uncommitted.committed_files(outer.chain, GitLook(git.head), {})
     entries = {entry.path: entry for entry in work.files}
@@ -123,16 +135,61 @@ def _with_what_the_main_one_saw(work: _Work, outer: Timeline, root: str, name: s
     return _Work(list(entries.values()), git, work.skipped, ledger.time)
 
 
+def _checked_out(look: GitLook, name: str, usual: str = "") -> tuple[str, str]:
+    """The commit and the branch of a worktree as another one saw them. `usual` is its branch if that is not known."""
+    text = dict(look.info).get(f"worktrees/{name}/HEAD", f"ref: {usual}").strip()
+    branch = text.removeprefix("ref: ") if text.startswith("ref:") else ""
+    return (look.refs.get(branch, ""), branch) if branch else (text, "")
+
+
+def _at_the_newest_commit(work: _Work, view: Repo, timeline: Timeline, name: str) -> _Work:
+    """The other worktrees' snapshots have its branch too, and may have seen commits that its own did not."""
+    git, known_at = work.git, work.time
+    head, branch = git.head, git.branch
+    for chain in every_chain(timeline.private):
+        (ledger := Ledger(chain.store)).load(chain.tip())
+        tip, its_branch = _checked_out(ledger.git, name, git.branch)
+        if chain.worktree == timeline.chain.worktree or tip in ("", head) or missing_from(view, [tip]):
+            continue
+        has_grown = its_branch == branch and not (head and _has_more(view, head, tip))
+        is_in_use = its_branch and its_branch == ledger.git.branch  # so the worktree had left it
+        if not is_in_use and (has_grown or (ledger.time > known_at and _has_more(view, tip, head))):
+            head, branch, known_at = tip, its_branch, max(known_at, ledger.time)
+    if head == git.head:
+        return work
+
+    old, new = (
+        gitstatus.tree_entries(view, each, ["."]) if each and not missing_from(view, [each]) else {}
+        for each in (git.head, head)
+    )
+    changed = {path for path in old.keys() | new.keys() if old.get(path) != new.get(path)}
+    files, outdated = [], []
+    for entry in work.files:
+        if entry.path not in changed:
+            files.append(entry)
+        elif entry.is_stored and entry.blob != new.get(entry.path):
+            files.append(entry._replace(tracked=entry.path in new))
+            outdated.append(entry.path)
+    indexed = {path: entry for path, entry in git.indexed.items() if path not in changed}
+    git = git._replace(head=head, branch=branch, indexed=indexed, operation=(), outdated=tuple(outdated))
+    return work._replace(files=files, git=git)
+
+
+def _has_more(store: Repo, commit: str, other: str) -> bool:
+    span = [commit, *([f"^{other}"] if other else [])]
+    return bool(_git.lines(store, "rev-list", "-1", "--ignore-missing", *span))
+
+
 def _is_still_there(link: Version, path: str) -> bool:
     """Then it is that of a new worktree in the same place."""
     return os.path.lexists(path) and os.lstat(path).st_mtime_ns == link.mtime
 
 
-def _saved_since(here: Workspace, timeline: Timeline, milliseconds: int) -> _Saved:
+def _saved_since(here: Workspace, timeline: Timeline, txid: str) -> _Saved:
     """Only a transaction counts that a bare `restore` would bring back."""
     saved, private = _Saved(set(), set()), timeline.private
     with Catalog(here, [private]) as catalog:
-        for each in catalog.since(marks.id_at(milliseconds / 1000)):
+        for each in catalog.since(txid):
             is_spent = each.state != "RESTORABLE" or marks.has(private, "not-run", each.txid)
             if is_spent or each.partial or not all(part.root for part in each.parts):
                 continue
@@ -220,7 +277,7 @@ def _write(
         draft = writer.draft(private)
         writer.expect(draft, files)
         saving.add_files(draft, files, held)
-        saving.add_state(draft, _state_of(work.git, root, private, txid), held)
+        saving.add_state(draft, _state_of(work.git._replace(seen=work.time // 1000), root, private, txid), held)
         # The private store has no copy of commits that were over its budget.
         if loses_commits and here.repo and not draft.reader.has(work.git.head):
             keeper = writer.draft(here.repo)

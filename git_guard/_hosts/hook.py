@@ -77,16 +77,20 @@ def _note_turn(event: Event, process: Process) -> None:
     try:
         from .._operations import turning
 
-        host, request = event.host, event.request._replace(deadline=time.monotonic() + _TURN_SECONDS)
+        warned: list[str] = []
+        host = event.host
+        request = event.request._replace(deadline=time.monotonic() + _TURN_SECONDS, warn=warned.append)
         if event.kind == "stop":
             sums_up = process.is_heard and host.shows_at_stop and event.name != INTERRUPT
-            said = [turning.end(request, has_tasks=event.has_tasks, all_ended=event.ends_calls, sums_up=sums_up)]
+            line = turning.end(request, has_tasks=event.has_tasks, all_ended=event.ends_calls, sums_up=sums_up)
+            said = [*warned, line] if sums_up else []
         else:
             if event.is_from_host:
                 turning.go_on(request)
             else:
                 process.on_server(turning.begin(request, event.prompt).server)
-            said = _news(event) if process.is_heard else []
+            warned = warned if event.kind in host.reaches_model else []
+            said = [*_news(event), *warned] if process.is_heard else []
     finally:
         watchdog.cancel()
     if any(said):

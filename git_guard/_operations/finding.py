@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from .. import _checkpoints
-from .._base import fspaths
 from .._base.errors import GuardError, cause
 from .._base.request import Request
 from .._base.text import one_line, shell_word
@@ -36,8 +35,8 @@ def workspace(request: Request) -> Workspace:
     found = moving.find(request.cwd)
     if found.fault:
         raise GuardError(str(found.fault), "`git status` shows git's advice")
-    for root, txid in swept.notice(found):
-        request.warn(f"the worktree {fspaths.tilde(root)} has gone; `git guard restore {txid}` brings it back")
+    for each in swept.notice(found):
+        request.warn(each.news)
     return found
 
 

@@ -1,7 +1,7 @@
 """The start and the end of a turn."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 
@@ -43,7 +43,7 @@ def _begin_in(workspace: Workspace, request: Request, text: str, search: Search 
         if not (workspace.repo or workspace.fault or folders.why_no_timeline(workspace)):
             places.private_store(workspace)  # so that it is known, should the first change be made in a subfolder
         over = Over(request.session, is_stop=True)
-        with suppress(GuardError, OSError), _looked_at(workspace, over, search) as timeline:
+        with suppress(GuardError, OSError), _looked_at(workspace, over, request.warn, search) as timeline:
             if timeline:
                 turn_id = timeline.new_id()
                 timeline.ledger.save()
@@ -70,7 +70,7 @@ def end(request: Request, *, has_tasks: bool | None = None, all_ended: bool = Fa
         for call in calls.waiting(None):
             if over.covers(call) and not (call.in_background or call.caller.agent):
                 guarding.end_call(call, request, [])
-    with suppress(GuardError, OSError), _looked_at(workspace, over):
+    with suppress(GuardError, OSError), _looked_at(workspace, over, request.warn):
         pass
     if has_tasks is not None:
         calls.note_tasks(request.session, has_tasks)
@@ -82,9 +82,12 @@ def end(request: Request, *, has_tasks: bool | None = None, all_ended: bool = Fa
 
 
 @contextmanager
-def _looked_at(workspace: Workspace, over: Over, search: Search | None = None) -> Iterator[Timeline | None]:
+def _looked_at(
+    workspace: Workspace, over: Over, warn: Callable[[str], None], search: Search | None = None
+) -> Iterator[Timeline | None]:
     """The session's calls that were never reported are settled too, wherever they were made."""
-    swept.notice_briefly(workspace)
+    for each in swept.notice_briefly(workspace):
+        warn(each.news)
     stores, chain = calls.stores_of(over.session), _chain_to_look_at(workspace)
     declined.note(stores, over)
     settle.unreported(stores, over=over, but=workspace.root if chain else None)

@@ -91,6 +91,8 @@ class GitState(NamedTuple):
     modules: "tuple[Module, ...]" = ()
     worktree: str = ""  # the top of a linked worktree that went whole; relative if it lay in the main folder
     token: str = ""  # which that worktree gets when it is made again
+    seen: int = 0  # when that worktree's files were last looked at, in seconds
+    outdated: tuple[str, ...] = ()  # those of them that a later commit has changed in another way
 
     @property
     def to_stage(self) -> dict[str, Indexed | None]:

@@ -45,7 +45,8 @@ def test_it_comes_back_as_it_was_after_git_has_pruned(work, place, sweep):
     work.user(SWEEPS[sweep].format(place))
     work.user("git -c gc.reflogExpire=now gc -q --prune=now")
     done = work.undo_transaction()
-    assert (other.state(), done.warnings, done.not_restored) == (before, [], [])
+    assert (other.state(), done.not_restored) == (before, [])
+    assert len(done.warnings) == 1 and "is as it was last seen" in warnings(done)
     assert [each["state"] for each in work.log()] == ["RESTORED"]
     assert "prunable" not in work.git("worktree", "list")
     work.git("fsck", "--strict")
@@ -276,3 +277,60 @@ def test_a_restore_that_is_killed_is_finished_by_the_next(work, point):
     killed_at(point, lambda: work.undo_transaction(txid), start=str(other.path))
     work.undo_transaction(txid)
     assert other.state() == before
+
+
+@pytest.mark.parametrize(
+    "commit", ["commit -qm two", "commit -q --amend -m two", "switch -qc topic; git commit -qm two"]
+)
+def test_commits_that_only_another_worktree_saw(work, commit):
+    other = linked(work)
+    other.step("echo one >> src/a.py; git commit -qam one; echo new > new; echo notes > notes.md")
+    other.user(f"echo mine > mine; git add new mine; git {commit}")
+    before, branch = own_state(other), other.git("branch", "--show-current")
+    work.step("touch first")
+    work.user(f"git worktree remove --force ../w; git branch -qD {branch}")
+    work.prune()
+    assert "a later commit" not in warnings(work.undo_transaction())
+    assert own_state(other) == before and work.git("log", "-1", "--format=%s", branch) == "two"
+
+
+def test_a_saved_file_that_a_later_commit_changed_is_named(work):
+    other = linked(work)
+    other.step("echo draft > notes.md")
+    other.user("echo final > notes.md; git add .; git commit -qm two")
+    turning.begin(work.request(), "a question")
+    work.user(SWEEPS["remove and delete"].format("../w"))
+    assert "a later commit changed notes.md" in warnings(work.undo_transaction())
+    assert (other.git("show", "task:notes.md"), (other / "notes.md").read_text()) == ("final", "draft\n")
+
+
+@pytest.mark.parametrize("place", ["../w", ".claude/worktrees/w"])
+def test_a_sweep_during_a_test_run_is_not_that_calls(work, place):
+    other = busy(work, place)
+    before, known = other.state(), len(work.log())
+    with work.call("pytest"):
+        work.user(SWEEPS["remove and delete"].format(place))
+    (said,) = work.said
+    assert "the user or another program destroyed the worktree" in said
+    assert len(work.log()) == known + 1 and work.log()[0]["host"] == "outside"
+    work.undo_transaction()
+    assert other.state() == before
+
+
+@pytest.mark.parametrize("event", ["UserPromptSubmit", "PreToolUse", "Stop"])
+def test_the_hook_that_notices_says_so(work, event):
+    busy(work)
+    work.user(SWEEPS["remove and delete"].format("../w"))
+    fields = {"prompt": "go on", "tool_name": "Bash", "tool_input": {"command": "make"}}
+    payload = json.dumps({"hook_event_name": event, "session_id": "s", "cwd": str(work.path), **fields})
+    assert "the worktree ~/w has gone" in work.guard("hook", "claude", stdin=payload, check=True).stdout
+
+
+def test_redo_names_a_restore_that_it_cannot_take_back(work):
+    work.undo(work.step("touch first"))
+    busy(work)
+    work.user(SWEEPS["remove and delete"].format("../w"))
+    txid = work.log()[0]["txid"]
+    work.undo_transaction()
+    done = work.guard("redo")
+    assert done.returncode == 1 and txid in done.stderr and not (work / "first").exists()

@@ -4,17 +4,21 @@ import os
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
+from itertools import islice
 
 from ..._base import fspaths
 from ..._base.errors import GuardError
 from ..._base.request import Request
 from ..._base.text import shell_word, some
+from ..._following import swept_work
 from ..._reach import neighbours, worktrees
 from ..._reach.choosing import Chosen, NothingNew, Selection
 from ..._restore.plan import Plan
 from ..._restore.rules.intent import Asked
 from ..._restore.steps import rewind as rewinds
 from ..._restore.steps import undo as undos
+from ..._store import auditlog
+from ..._store.catalog import Catalog
 from ..._store.snapshots import Snapshot
 from ..._timeline import moments, steps
 from ..._timeline.timeline import Timeline, locate
@@ -24,6 +28,9 @@ from ..targets import Moment, Part, moment_of, moments_in, parts_of_undo, with_i
 from . import leftovers, running
 from .result import Choices, PutBack
 from .running import Share
+
+# How many records of the audit log are searched for the newest restore.
+_LOOK_BACK = 1_000
 
 
 def asked_in(request: Request, workspace: Workspace, paths: Sequence[str] = (), to: str | None = None) -> Asked:
@@ -39,6 +46,8 @@ def undo_steps(request: Request, selection: Selection, paths: Sequence[str], how
     """Take steps back, wherever they changed something, and keep later work. A conflict stops all of it."""
     here = finding.workspace(request)
     lagging.wait_for_ends(request, here)
+    if selection.redo:
+        _refuse_to_remove_a_worktree(here)
     try:
         chosen = finding.chosen(request, here, selection)
     except NothingNew as error:
@@ -48,6 +57,21 @@ def undo_steps(request: Request, selection: Selection, paths: Sequence[str], how
                 error.hints = (*leftovers.of_turn(Timeline(*located), error.prompt, ()), *error.hints)
         raise
     return undo_chosen(request, here, chosen, selection, paths, how)
+
+
+def _refuse_to_remove_a_worktree(here: Workspace) -> None:
+    """No step holds the making of one, and an older undo must not be taken back in its place."""
+    with Catalog(here) as catalog:
+        records = (each for store in catalog.privates[:1] for each in islice(auditlog.newest_first(store), _LOOK_BACK))
+        newest = next((each for each in records if each.get("event") in ("undo", "redo", "rewind", "restore")), {})
+        restored = catalog.load(str(newest["txid"])) if newest.get("txid") else None
+        for part in restored.parts if restored else ():
+            if part.manifest.code == swept_work.CODE and part.root and os.path.lexists(part.root):
+                raise GuardError(
+                    f"the newest restore, of {part.manifest.txid}, made a worktree again, and `redo` removes none",
+                    f"`git worktree remove --force {shell_word(part.root)}` does, and what was saved stays",
+                    "`git guard timeline` lists earlier undos, and `git guard undo ID` takes one back",
+                )
 
 
 def undo_chosen(

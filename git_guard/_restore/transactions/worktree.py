@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ... import _git
 from ..._base import fs, fspaths
 from ..._base.errors import GuardError
+from ..._base.text import ago, some
 from ..._git import Repo, short
 from ..._store import tokens
 from ..._store.catalog import Part
@@ -44,6 +45,7 @@ def change(repo: Repo, part: Part, root: str) -> tuple[GitChange, list[str]]:
         state = GitState(modules=state.modules, worktree=state.worktree, token=state.token)
     elif state.branch:
         state, warnings = _on_a_branch(repo, part, state, left)
+    warnings += _of_its_age(manifest.git or state, root)
     absent = frozenset(entry.path for entry in manifest.files if entry.version is None)
     return GitChange(
         root,
@@ -55,6 +57,13 @@ def change(repo: Repo, part: Part, root: str) -> tuple[GitChange, list[str]]:
         keeps=state.keeps,
         txid=manifest.txid,
     ), warnings
+
+
+def _of_its_age(state: GitState, root: str) -> Iterator[str]:
+    if state.seen:
+        yield f"{fspaths.tilde(root)} is as it was last seen, {ago(state.seen)}; later work there may be missing"
+    if state.outdated:
+        yield f"a later commit changed {some(state.outdated)}, and the older, uncommitted content comes back over that"
 
 
 def _is_whole(left: Repo) -> bool:
