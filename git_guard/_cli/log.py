@@ -44,7 +44,9 @@ def log(
         return
     found = listing.log(request, query, output.warning)
     if everywhere:
-        _log_everywhere(list(found), as_json, paint, when_empty("no saved work on this machine"))
+        listed = list(found)
+        followed = [] if paths or checkpoints or max_count == 0 else listing.timelines(request)
+        _log_everywhere(listed, followed, as_json, paint, when_empty("no saved work on this machine"))
         return
     lines = (line for each in found for line in _entry_lines(each, paint))
     values = (reports.summary(each.transaction, each.has_run) for each in found)
@@ -61,11 +63,21 @@ def _emit(values: Iterable[Any], lines: Iterator[str], as_json: bool, when_empty
         output.hint(when_empty)
 
 
-def _log_everywhere(found: list[listing.Listed], as_json: bool, paint: Paint, when_empty: str) -> None:
+def _log_everywhere(
+    found: list[listing.Listed], followed: list[listing.Followed], as_json: bool, paint: Paint, when_empty: str
+) -> None:
+    def heading(folder: str, gone: bool) -> str:
+        return paint(printable(fspaths.tilde(folder)), "bold") + paint(" (gone or moved)" if gone else "", "red")
+
     lines = []
     for (folder, gone), group in groupby(found, key=lambda each: (each.workspace, each.gone)):
-        lines += [paint(printable(fspaths.tilde(folder)), "bold") + paint(" (gone or moved)" if gone else "", "red")]
+        lines += [heading(folder, gone)]
         lines += [f"  {line}" for each in group for line in _entry_lines(each, paint)] + [""]
+    listed = {each.workspace for each in found}
+    for folder, gone, names in (each for each in followed if each.workspace not in listed):
+        saves = f", with the saves {printable(some(names))}" if names else ""
+        where = "in a folder at that path" if gone else "there"
+        lines += [heading(folder, gone), f"  only a timeline{saves}; `git guard timeline` {where} lists it", ""]
     values = [
         {**reports.summary(each, has_run), "repository": folder, "repository_gone": gone}
         for each, folder, gone, has_run in found

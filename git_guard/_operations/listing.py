@@ -15,9 +15,11 @@ from .._following import settle, swept
 from .._reach import plain
 from .._restore.transactions.newest import with_neighbours
 from .._restore.transactions.selection import held, touching
-from .._store import auditlog, layout
+from .._store import auditlog, identity, layout, places
 from .._store.catalog import Catalog, Part, Transaction, Warn, every_catalog
+from .._store.chain import every_chain
 from .._store.manifest import Entry, GitState
+from .._timeline import steps
 from . import declined, finding, operation, streaming
 
 if TYPE_CHECKING:
@@ -42,6 +44,12 @@ class Listed(NamedTuple):
     workspace: str
     gone: bool  # the workspace is deleted or moved
     has_run: bool = True  # as far as is known
+
+
+class Followed(NamedTuple):
+    workspace: str
+    gone: bool
+    names: list[str]  # that `save` has given
 
 
 class Shown(NamedTuple):
@@ -70,9 +78,7 @@ def log(request: Request, query: Query, warn: Warn = lambda _: None) -> Iterator
             if query.everywhere:
                 swept.notice(catalog.workspace)
                 settle.unreported(catalog.privates)
-                gone = not catalog.workspace.repo and (
-                    not os.path.isdir(root) or any(_checkpoints.newest_first(catalog))
-                )
+                gone = not catalog.workspace.repo and (not os.path.isdir(root) or _has_lost_its_repository(catalog))
             saved = (
                 _checkpoints.newest_first(catalog) if query.checkpoints else catalog.transactions(purged=query.purged)
             )
@@ -82,6 +88,22 @@ def log(request: Request, query: Query, warn: Warn = lambda _: None) -> Iterator
             last = islice(_checkpoints.newest_first(catalog), 1) if gone and not query.checkpoints else ()
             for each in chain(query.limited(touching(saved, wanted)), last):
                 yield Listed(each, root, gone, not declined.never_ran(catalog, each))
+
+
+def _has_lost_its_repository(catalog: Catalog) -> bool:
+    is_plain = any(identity.noted(private.git_dir) for private in catalog.privates)
+    return not is_plain and any(_checkpoints.newest_first(catalog))
+
+
+@operation
+def timelines(request: Request) -> list[Followed]:
+    """Every workspace on the machine that has a timeline."""
+    found = []
+    for private in places.every_store():
+        if chains := [each for each in every_chain(private) if each.tip()]:
+            folder, names = places.folder_of(private), sorted(name for each in chains for name in steps.names(each))
+            found.append(Followed(folder, not os.path.isdir(folder), names))
+    return found
 
 
 @streaming

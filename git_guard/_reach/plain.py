@@ -3,21 +3,24 @@
 import os
 import re
 import time
+from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from .. import _git
 from .._base import fs, fspaths
 from .._base.errors import GuardError
-from .._following import calls
+from .._following import calls, moves
 from .._following.pending import Pending
 from .._git import Repo
 from .._store import identity, places
 from .._store.identity import Identity, Note
 from . import relocating
 
-# So many folders beside the old place are searched for one that was renamed.
-_MAX_SIBLINGS = 2_000
+# How far around its old place a folder that was moved is looked for.
+_MAX_ENTRIES, _MAX_DEPTH = 20_000, 3
+_NOT_SEARCHED = ("node_modules", "Library", "AppData")
 
 
 def follow_around(folder: str) -> None:
@@ -65,7 +68,7 @@ def _store_at(folder: str) -> tuple[Repo | None, Note | None]:
 
 def _noted_stores() -> Iterator[Repo]:
     names = (name for names in identity.stores_by_inode().values() for name in names)
-    return (store for store in map(places.named, names) if store and identity.noted(store.git_dir))
+    return (store for store in map(places.named, dict.fromkeys(names)) if store and identity.noted(store.git_dir))
 
 
 def _is_settled(folder: str) -> bool:
@@ -76,13 +79,22 @@ def _is_settled(folder: str) -> bool:
         now = identity.of(folder)
         return now is None or (known.identity.matches(now) and not known.is_vacated)
     lacks_a_note = store is not None and not os.path.lexists(os.path.join(folder, ".git"))
-    return not (lacks_a_note or _left_elsewhere(folder))
+    return not (lacks_a_note or _left_elsewhere(folder) or (store is None and _taken_over(folder)))
+
+
+def _stores_with_inode_of(folder: str) -> Iterator[Repo]:
+    return filter(None, map(places.named, identity.stores_by_inode().get(os.lstat(folder).st_ino, ())))
+
+
+def _taken_over(folder: str) -> Repo | None:
+    """The store that this folder had until another took its place."""
+    stores = _stores_with_inode_of(folder)
+    return next((store for store in stores if identity.of(folder) in identity.former(store.git_dir)), None)
 
 
 def _left_elsewhere(folder: str) -> Repo | None:
     """The store that this folder had under another name."""
-    names = identity.stores_by_inode().get(os.lstat(folder).st_ino, ())
-    for store in filter(None, map(places.named, names)):
+    for store in _stores_with_inode_of(folder):
         known, now, was = identity.noted(store.git_dir), identity.of(folder), places.folder_of(store)
         is_same = known and now and known.identity.matches(now) and identity.of(was) != now  # it may be mounted twice
         if known and is_same and (known.identity.birth or _has_its_files(folder, store)):
@@ -99,6 +111,13 @@ def _settle(folder: str) -> None:
     elif own := _left_elsewhere(folder):
         _clear(folder)
         relocating.move(own, folder)
+    elif (shared := _taken_over(folder)) and (theirs := identity.noted(shared.git_dir)):
+        if shared != store:
+            _clear(folder)
+            store = relocating.split(shared, folder, identity.former(shared.git_dir)[now])
+            identity.note(shared.git_dir, theirs, without=now)
+        assert store
+        identity.note(store.git_dir, Note(now))
     elif store and (known is None or _takes_its_place(folder, store, known)):
         identity.note(store.git_dir, Note(now))
     # An empty folder may have been made to restore the old one into. The first call there decides.
@@ -110,14 +129,7 @@ def _takes_its_place(folder: str, store: Repo, known: Note) -> bool:
     """Is a new folder the same project, because an agent has made it again or because it is a copy?"""
     if _renamed_to(folder, known.identity):
         return False
-    running = (call for call in calls.waiting(store) if _may_have_replaced_it(call))
-    began = [known.expected, *(time.time() - fs.age(call.path) for call in running)]
-    return time.time() - max(began) < calls.PATIENCE or _has_its_files(folder, store)
-
-
-def _may_have_replaced_it(call: Pending) -> bool:
-    """One whose words say so has been noted by `expect`."""
-    return call.intent.footprint.rest == "anything" and not (call.in_background or call.intent.paths)
+    return time.time() - known.expected < calls.PATIENCE or _has_its_files(folder, store)
 
 
 def _has_its_files(folder: str, store: Repo) -> bool:
@@ -127,13 +139,24 @@ def _has_its_files(folder: str, store: Repo) -> bool:
 
 
 def _renamed_to(folder: str, was: Identity) -> str | None:
-    """Where the folder that had this path is now, if that is beside it."""
+    """Where the folder that had this path is now, if that is near."""
+    entries = islice(_around(folder), _MAX_ENTRIES if was.birth else 0)
+    alike = (entry.path for entry in entries if entry.inode() == was.inode and entry.path != folder)
+    return next((path for path in alike if identity.of(path) == was), None)
+
+
+def _around(folder: str) -> Iterator[os.DirEntry[str]]:
+    """What is below its parent and below the folder above that, the nearest first."""
     above = os.path.dirname(folder)
-    with suppress(OSError), os.scandir(above) as entries:
-        for entry in islice(entries, _MAX_SIBLINGS):
-            if was.birth and entry.inode() == was.inode and entry.path != folder and identity.of(entry.path) == was:
-                return entry.path
-    return None
+    waiting = deque((top, 1) for top in ([above] if fspaths.too_wide(above) else [above, os.path.dirname(above)]))
+    while waiting:
+        top, depth = waiting.popleft()
+        with suppress(OSError), os.scandir(top) as entries:
+            for entry in entries:
+                yield entry
+                is_wanted = not (entry.name.startswith(".") or entry.name in _NOT_SEARCHED or entry.path == above)
+                if is_wanted and depth < _MAX_DEPTH and entry.is_dir(follow_symlinks=False):
+                    waiting.append((entry.path, depth + 1))
 
 
 def _clear(folder: str) -> None:
@@ -158,14 +181,41 @@ def begin_work(folder: str) -> None:
                 _clear(folder)
 
 
-def end_work(folder: str) -> None:
+def follow_call(call: Pending) -> Pending:
+    """For a call that is ending. Its record and the history follow a move of its folder, or a `git init` there.
+
+    One that has moved the folder away and made another in its place stays, so that both can be undone.
+    """
+    if call.workspace.repo:
+        return call
+    with suppress(GuardError, OSError):
+        made = _git.worktree_at(call.root) if _git.nearest(call.root) == call.root else None
+        if made and made.object_format != call.private.object_format and not places.tie_of(made.common_dir).token:
+            end_work(call.root, call.caller.began / 1000)
+            hand_over(made)
+            return calls.read(call.path) or call
+    known = identity.noted(call.private.git_dir)
+    if known is None or ((now := identity.of(call.root)) and known.identity.matches(now)):
+        return call
+    with suppress(OSError):
+        read = [
+            each for each in moves.new_places(call.root, call.intent.may_move) if identity.of(each) == known.identity
+        ]
+        if read and (now or known.is_vacated):
+            return call
+        if place := next(iter(read), None) or _renamed_to(call.root, known.identity):
+            follow(place)
+    return calls.read(call.path) or call
+
+
+def end_work(folder: str, began: float = 0) -> None:
     """A call or a restore has ended here. Whatever folder it has left at this path is the same project."""
     store, known = _store_at(folder)
     if store and known:
         with suppress(OSError):
             now = identity.of(folder)
             if (new := Note(now) if now else Note(known.identity, is_vacated=True)) != known:
-                identity.note(store.git_dir, new)
+                identity.note(store.git_dir, new, began)
 
 
 def expect(deleted: Collection[str], only_deletes: bool, texts: Collection[str]) -> None:

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from itertools import count
 
+from .. import _git
 from .._base import fs, fspaths
 from .._following import calls
 from .._git import Repo
-from .._store import identity, locks, places
-from .._store.chain import every_chain
-from .._store.objects import alternates, write_alternates
+from .._store import identity, layout, locks, marks, places
+from .._store.chain import Chain, every_chain
+from .._store.objects import alternates, update_refs, write_alternates
 
 Translate = Callable[[str], str]
 
@@ -22,13 +23,7 @@ def alone() -> AbstractContextManager[bool]:
 
 def move(old: Repo, folder: str) -> Repo:
     """The store becomes that of a folder which has none."""
-    was, new = places.folder_of(old), places.store_for(folder, old.object_format)
-
-    def translate(place: str) -> str:
-        if fspaths.within(place, old.git_dir):
-            return fspaths.moved(place, old.git_dir, new.git_dir)
-        return fspaths.moved(place, was, folder)
-
+    new, translate = _destination(old, folder)
     with locks.held(old, "collect"):
         os.rename(old.git_dir, new.git_dir)
         repoint(new, translate)
@@ -36,6 +31,34 @@ def move(old: Repo, folder: str) -> Repo:
         if known := identity.noted(new.git_dir):
             identity.note(new.git_dir, identity.Note(known.identity))
     return new
+
+
+def split(old: Repo, folder: str, until: float) -> Repo:
+    """A folder which has no store gets a copy of this one, without what was recorded after that time."""
+    new, translate = _destination(old, folder)
+    with locks.held(old, "collect"):
+        copy(old, new)
+    identity.forget(new.git_dir)
+    repoint(new, translate)
+    with Chain(new, "") as chain:
+        if last := next((each for each in chain.newest_first() if each.time <= until * 1000), None):
+            chain.move(last.commit)
+        else:
+            fs.remove_tree(chain.store.git_dir)
+    first_later = layout.TRANSACTIONS + marks.id_at(until)
+    update_refs(new, *(f"delete {ref}" for ref in _git.refs(new, layout.TRANSACTIONS) if ref > first_later))
+    return new
+
+
+def _destination(old: Repo, folder: str) -> tuple[Repo, Translate]:
+    was, new = places.folder_of(old), places.store_for(folder, old.object_format)
+
+    def translate(place: str) -> str:
+        if fspaths.within(place, old.git_dir):
+            return fspaths.moved(place, old.git_dir, new.git_dir)
+        return fspaths.moved(place, was, folder)
+
+    return new, translate
 
 
 def set_aside(store: Repo) -> None:

@@ -7,6 +7,7 @@ since ext4 gives that of a deleted folder to the very next one.
 import os
 import struct
 import sys
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from .._base import fs, fspaths
 _FS_IOC_GETVERSION = 0x80007601 | struct.calcsize("l") << 16
 _AT_FDCWD, _STATX_BTIME, _STATX_SIZE, _BTIME_AT = -100, 0x800, 256, 80
 _SLOTS = 61
+_MOST_FORMER = 16
 # For this long, calls are watched for making again a folder that a call has deleted.
 _VACANT_FOR = 86400
 
@@ -106,15 +108,28 @@ def noted(git_dir: str) -> Note | None:
     return None
 
 
-def note(git_dir: str, new: Note) -> None:
-    name = os.path.basename(git_dir)
+def former(git_dir: str) -> dict[Identity, float]:
+    """The folders that the store had before its present one, each with the time until which it had that."""
+    with suppress(TypeError, ValueError):
+        listed = fs.read_json(_note_path(git_dir)).get("former", ())
+        return {Identity(int(inode), str(birth)): float(until) for inode, birth, until in listed}
+    return {}
+
+
+def note(git_dir: str, new: Note, since: float = 0, without: Identity | None = None) -> None:
+    """The folder that was noted becomes a former one, from now or `since` then. `without` ceases to be one."""
+    name, earlier, known = os.path.basename(git_dir), former(git_dir), noted(git_dir)
+    if known and known.identity.birth:
+        earlier[known.identity] = since or time.time()
+    kept = [(*each, until) for each, until in earlier.items() if each not in (new.identity, without)][-_MOST_FORMER:]
     for entry in fs.listing(_index()):
         store = entry.partition("-")[2]
         if store == name or not os.path.exists(_note_path(os.path.join(os.path.dirname(git_dir), store))):
             fs.remove(_index(entry))
-    fields = {**new.identity._asdict(), "is_vacated": new.is_vacated, "expected": new.expected}
+    fields = {**new.identity._asdict(), "is_vacated": new.is_vacated, "expected": new.expected, "former": kept}
     fs.write_json(_note_path(git_dir), fields, sync=True)
-    fs.touch(_index(f"{new.identity.inode}-{name}"))
+    for inode in (new.identity.inode, *(each[0] for each in kept)):
+        fs.touch(_index(f"{inode}-{name}"))
     if new.is_vacated:
         fs.touch(_vacated(name))
     else:

@@ -166,16 +166,11 @@ def test_a_folder_that_is_replaced_by_its_copy_keeps_it(site, above):
     assert site.files() == before
 
 
-@pytest.mark.parametrize(
-    "way", ["inside", "inside, unreported", "emptied", "from above", "in two calls", "in an empty folder"]
-)
+@pytest.mark.parametrize("way", ["inside", "emptied", "from above", "in two calls", "in an empty folder"])
 def test_a_folder_that_an_agent_made_again_keeps_it(site, above, way):
     before, first = worked_on(site)
     if way == "inside":
         site.step(f"cd ..; rm -r site; {OTHER}")
-    elif way == "inside, unreported":
-        site.begin()
-        above.user(f"rm -r site; {OTHER}")
     elif way == "emptied":
         site.step("rm -r ./*; echo other > index.html")
     elif way == "from above":
@@ -234,6 +229,7 @@ def test_the_history_goes_on_after_any_git_init(site, home, option, by, way):
     with site.call(session="s2") if by == "an agent" else nullcontext():
         site.user(script)
     assert (site.steps()[-len(steps) :], site.log()) == (steps, saved)
+    assert (site.steps()[0]["by"] == "agent") == (by == "an agent")
     if way == "undo PROMPT":
         site.guard("undo", steps[0]["turn_id"], check=True)
     elif way == "rewind":
@@ -268,3 +264,83 @@ def test_a_kill_while_the_store_is_written_anew_loses_nothing(site, point):
     site.undo_transaction()
     site.undo(first)
     assert site.files() == before
+
+
+FAR = "../../archive/2026/q4/old/site"
+
+
+@pytest.mark.parametrize("place", ["archive/site", FAR])
+@pytest.mark.parametrize("why", ["an open call", "another page", "one more page"])
+def test_a_newcomer_is_not_taken_for_a_folder_that_was_moved(site, above, place, why):
+    for number in range(20):
+        site.write(f"theme/{number}.css")
+    before, first = worked_on(site)
+    if why == "an open call":
+        site.begin()
+    newcomer = {
+        "an open call": OTHER,
+        "another page": f"cp -a {place} site; sed -i s/more/else/ site/index.html",
+        "one more page": f"cp -a {place} site; echo theirs > site/pages/about.html",
+    }
+    above.user(f"mkdir -p $(dirname {place}); mv site {place}; {newcomer[why]}")
+    theirs, old = site.files(), Work((above / place).resolve())
+    with pytest.raises(GuardError):
+        site.rewind(first)
+    old.rewind(first)
+    assert (site.files(), old.files()) == (theirs, before)
+
+
+def test_a_call_that_ends_does_not_vouch_for_a_newcomer_while_the_original_is_near(site, above):
+    before, first = worked_on(site)
+    with site.call():
+        above.user(f"mkdir archive; mv site archive; {OTHER}")
+    with pytest.raises(GuardError):
+        site.rewind(first)
+    Work(above / "archive/site").rewind(first)
+    assert Work(above / "archive/site").files() == before
+
+
+@pytest.mark.parametrize("during_a_call", [True, False])
+def test_an_original_that_turns_up_gets_its_own_history_and_no_more(site, above, during_a_call):
+    before, first = worked_on(site)
+    steps, saved = site.changes(), site.log()
+    with site.call() if during_a_call else nullcontext():
+        above.user(f"mkdir -p $(dirname {FAR}); mv site {FAR}; " + (OTHER if during_a_call else f"cp -a {FAR} site"))
+    site.agent("rm LICENSE")
+    theirs, old = site.changes(), Work((above / FAR).resolve())
+    assert (old.changes(), [each["txid"] for each in old.log()]) == (steps, [each["txid"] for each in saved])
+    old.rewind(first)
+    assert old.files() == before and site.changes() == theirs
+    old.guard("verify", check=True)
+
+
+def test_an_agents_rename_of_its_own_folder_is_undone_and_redone(site, above):
+    before = site.files()
+    turning.begin(site.request(), "rename it")
+    site.step("echo more >> index.html")
+    after = site.files()
+    approved(site, "mv ../site ../shop")
+    shop = Work(above / "shop")
+    above.user("mkdir site")
+    assert "cannot be moved there" in shop.guard("undo", "--last").stderr
+    above.user("rmdir site")
+    shop.guard("undo", "--turn", check=True)
+    assert site.files() == before and not shop.path.exists()
+    assert "outside" not in [by for by, _ in site.changes()]
+    site.guard("redo", check=True)
+    assert shop.files() == after and not site.path.exists()
+
+
+def test_a_folder_is_not_called_gone_when_its_parent_becomes_a_repository(site, above, home):
+    worked_on(site)
+    above.user("git init -q")
+    assert "gone" not in site.guard("log", "--all", check=True).stdout
+    assert [each["repository_gone"] for each in Work(home).log("--all")] == [False]
+
+
+def test_a_deleted_folder_that_has_only_a_timeline_is_named(site, above, home):
+    site.save("golden")
+    above.user("rm -r site")
+    done = Work(home).guard("log", "--all", check=True)
+    assert "~/clients/old/site (gone or moved)" in done.stdout and "golden" in done.stdout
+    assert "no saved work" not in done.stderr and Work(home).log("--all") == []

@@ -77,6 +77,7 @@ def _with_changes(doing: Doing, plan: Plan, root: str) -> Doing:
             refs = {name: new for name, (_, new) in git.refs.items()} | (refs or {})
     moved = (*plan.moves, *plan.copied_back)
     moves = tuple((fspaths.relative(source, root), fspaths.relative(target, root)) for source, target in moved)
+    moves = tuple((root, ".") if source == "." else (source, target) for source, target in moves)
     keys = tuple(key for git in plan.git for key in git.config)
     return doing._replace(files=files, refs=refs, moves=moves, keys=keys)
 
@@ -88,6 +89,9 @@ def _write_on_timeline(plan: Plan, workspace: Workspace, timeline: Timeline, rec
     finally:
         if timeline.workspace.repo is None:  # it may have been made again
             timeline.workspace = timeline.workspace._replace(repo=_git.worktree_at(root))
+    for move in (move for move in plan.moves if move.source == root):
+        os.rename(*move)
+        timeline.workspace = timeline.workspace._replace(root=move.target)
     by_name = {fspaths.relative(path, root): version for path, version in written.items()}
     recording.doing = _with_changes(recording.doing, plan, root)
     recording.written = by_name | _still_dropped(timeline, recording.doing)
@@ -110,7 +114,9 @@ def _write(plan: Plan, workspace: Workspace, timeline: Timeline | None, caller: 
     with ExitStack() as stack:
         contents = Contents(plan.merged, workspace, timeline, stack)
         writer = Writer(plan, contents, workspace, stack)
-        written = dict(writer.write(list(plan.writes.values()), list(plan.moves)))
+        written = dict(
+            writer.write(list(plan.writes.values()), [move for move in plan.moves if move.source != workspace.root])
+        )
         for change in plan.git:
             private = next(iter(places.private_stores(workspace)), change.source.store)
             repository.put_back(change, plan, writer, private, f"git-guard: {caller.tool}")

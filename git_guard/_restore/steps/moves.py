@@ -47,6 +47,20 @@ def take_back(draft: Draft, snapshots: Sequence[Snapshot], asked: Asked) -> None
             is_chosen and os.path.lexists(target := draft.whole_path(moved.target)) and target not in draft.plan.writes
         ):
             draft.warnings.append(f"what was moved to {draft.plan.name(target)} stays there too")
+    if asked.selects(draft.root):
+        _rename_the_workspace(draft, snapshots)
+
+
+def _rename_the_workspace(draft: Draft, snapshots: Sequence[Snapshot]) -> None:
+    """This is the plan's last move, since all else in it goes by the present name."""
+    names = (source for each in reversed(snapshots) for source, target in each.moves if source and target == ".")
+    if (place := draft.whole_path(next(names, "."))) == draft.root:
+        return
+    if _has_room(draft, place) and os.path.isdir(os.path.dirname(place)):
+        draft.plan.moves.append(Move(draft.root, place))
+    else:
+        why = f"the folder was {fspaths.tilde(place)} before, and cannot be moved there"
+        draft.plan.not_restored.append(Left(why, "", "make room there, and then run this again", can_retry=True))
 
 
 def _pair_renames(draft: Draft, snapshot: Snapshot) -> None:
@@ -101,7 +115,7 @@ def _composed(snapshots: Sequence[Snapshot]) -> list[_Moved]:
     overwritten: list[_Moved] = []
     for snapshot in snapshots:
         sides = _sides(snapshot)
-        for source, target in (move for move in snapshot.moves if move[0]):
+        for source, target in (move for move in snapshot.moves if move[0] and move[1] != "."):
             if source in by_target:
                 moved = by_target.pop(source)._replace(target=target)
             else:
