@@ -21,7 +21,12 @@ def lines(done: PutBack, plan: Plan) -> Iterator[str]:
     yield _heading(done, plan)
     if not (done.transaction or context.is_in(plan.root)):
         yield f"  in       {printable(fspaths.tilde(plan.root))}"
-    body = [f"move     {context.shown(source)} back to {context.shown(target)}" for source, target in plan.moves]
+    body = []
+    for move in plan.moves:
+        source, target = (
+            printable(fspaths.tilde(end)) if move.source == plan.root else context.shown(end) for end in move
+        )
+        body.append(f"move     {source} back to {target}")
     body += _files(plan, everything=done.dry_run)
     for change in plan.git:
         body += _git(change, plan)

@@ -5,6 +5,8 @@ from contextlib import suppress
 
 from .. import _workspace
 from .._base import fs, fspaths
+from .._following import calls, moves
+from .._following.pending import Pending
 from .._git import Repo
 from .._store import locks, places
 from .._timeline import folders
@@ -27,6 +29,19 @@ def find(folder: str, ahead: Ahead = lambda _: None) -> Workspace:
             with suppress(OSError), relocating.alone():  # a sandbox may not let us write
                 _follow(moved, moved.repo)
     return workspace
+
+
+def follow_call(call: Pending) -> Pending:
+    """For a call that is ending. If it has moved its own workspace, its record and the history go along."""
+    repo = call.workspace.repo
+    if repo is None:
+        return plain.follow_call(call)
+    if os.path.lexists(call.root) or not fspaths.within(repo.common_dir, call.root):
+        return call
+    for place in moves.new_places(call.root, call.intent.may_move):
+        if places.tie_of(fspaths.moved(repo.common_dir, call.root, place)).common_dir == repo.common_dir:
+            find(place)
+    return calls.read(call.path) or call
 
 
 def _predecessor(workspace: Workspace) -> Workspace | None:

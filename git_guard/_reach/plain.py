@@ -186,8 +186,6 @@ def follow_call(call: Pending) -> Pending:
 
     One that has moved the folder away and made another in its place stays, so that both can be undone.
     """
-    if call.workspace.repo:
-        return call
     with suppress(GuardError, OSError):
         made = _git.worktree_at(call.root) if _git.nearest(call.root) == call.root else None
         if made and made.object_format != call.private.object_format and not places.tie_of(made.common_dir).token:

@@ -324,7 +324,7 @@ def test_an_agents_rename_of_its_own_folder_is_undone_and_redone(site, above):
     above.user("mkdir site")
     assert "cannot be moved there" in shop.guard("undo", "--last").stderr
     above.user("rmdir site")
-    shop.guard("undo", "--turn", check=True)
+    assert "~/clients/old/shop back to ~/clients/old/site" in shop.guard("undo", "--turn", check=True).stdout
     assert site.files() == before and not shop.path.exists()
     assert "outside" not in [by for by, _ in site.changes()]
     site.guard("redo", check=True)
@@ -344,3 +344,15 @@ def test_a_deleted_folder_that_has_only_a_timeline_is_named(site, above, home):
     done = Work(home).guard("log", "--all", check=True)
     assert "~/clients/old/site (gone or moved)" in done.stdout and "golden" in done.stdout
     assert "no saved work" not in done.stderr and Work(home).log("--all") == []
+
+
+def test_an_agents_rename_of_its_repository_is_no_loss_and_its_undo_says_how(work, home):
+    before = work.state()
+    approved(work, f"mv ../{work.path.name} ../shop")
+    shop = Work(home / "shop")
+    assert shop.log() == [] and shop.changes() == [("agent", {})]
+    done = shop.guard("undo", "--last")
+    assert done.returncode == 1 and "moves it back" in done.stderr
+    shop.path.rename(work.path)
+    work.guard("undo", "--last", check=True)
+    assert work.state() == before

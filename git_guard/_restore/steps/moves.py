@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..._base import fs, fspaths
+from ..._base.text import shell_word
 from ..._store.snapshots import Snapshot
 from ..._store.versions import Version, is_gap, same
 from ..disk import Disk, Wanted, base_of, has_content
@@ -56,7 +57,11 @@ def _rename_the_workspace(draft: Draft, snapshots: Sequence[Snapshot]) -> None:
     names = (source for each in reversed(snapshots) for source, target in each.moves if source and target == ".")
     if (place := draft.whole_path(next(names, "."))) == draft.root:
         return
-    if _has_room(draft, place) and os.path.isdir(os.path.dirname(place)):
+    if draft.timeline.workspace.repo:  # git's state is read and recorded by the present path
+        why = f"the repository was in {fspaths.tilde(place)} before, and an undo moves none"
+        way_on = f"`mv {shell_word(draft.root)} {shell_word(place)}` moves it back; then run this again there"
+        draft.plan.not_restored.append(Left(why, "", way_on, can_retry=True))
+    elif _has_room(draft, place) and os.path.isdir(os.path.dirname(place)):
         draft.plan.moves.append(Move(draft.root, place))
     else:
         why = f"the folder was {fspaths.tilde(place)} before, and cannot be moved there"
