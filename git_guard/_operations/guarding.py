@@ -119,7 +119,7 @@ def _protect(analysis: "Analysis", started: float, watchdog: "_Watchdog", search
     with warning(notes, "no snapshot was taken"), deadline.within(left):
         from .covering import cover
 
-        swept.notice_briefly(analysis.workspace)
+        notes += (each.news for each in swept.notice_briefly(analysis.workspace))
         if not request.part_of:
             end_the_persons_skill(request)
         verdict = verdict._replace(is_routine=cover(analysis, began, verdict, notes, search))
@@ -184,9 +184,12 @@ def end_the_persons_skill(request: Request) -> None:
 def end_call(call: Pending, report: Request, changed: list[str], notes: list[str] | None = None) -> list[Recovered]:
     """`changed` gathers the other workspaces in which the call has made a step, and `notes` what else it is told."""
     is_other, reported = call.path in call.family[1:], time.time()
+    call = moving.follow_call(call)
     culprit = call.origin if call.intent.footprint.rest == "anything" else Caller(OUTSIDE)
     if (gone := swept.under(call, culprit)) is not None:
         call = call._replace(snapshot="")
+    elif call.workspace.repo and os.path.isdir(call.workspace.repo.common_dir):
+        gone = swept.notice_briefly(call.workspace, culprit)  # while the snapshots still have it
     with closing(Search(call.chain.store, call.root, None if call.snapshot else "")) as search:
         from .._collect.room import with_room
         from .._following.ending import close, end
@@ -198,11 +201,11 @@ def end_call(call: Pending, report: Request, changed: list[str], notes: list[str
 
             lagging.hand_over_end(call, report, reported)
             raise OverBudget("its snapshot took too long, and is being finished in the background") from None
-    for root, txid in gone or swept.notice_briefly(ended.workspace, culprit):
-        if culprit.host != OUTSIDE:
-            ended.losses.append(Recovered(txid, [f"the worktree {fspaths.tilde(root)}"]))
+    for root, txid in gone or ():
+        names = [f"the worktree {fspaths.tilde(root)}"]
+        ended.losses.append(Recovered(txid, names, doubt="unable" if culprit.host == OUTSIDE else ""))
     if call.workspace.repo is None:
-        plain.end_work(call.root)
+        plain.end_work(call.root, call.caller.began / 1000)
     if ended.wrote:
         from .._collect import upkeep
 
