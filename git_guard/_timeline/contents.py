@@ -64,6 +64,7 @@ def read_files(
     too_much = len(unread) > _MAX_COPIED or not budget.has_space_for(sum(i.st_size for i in unread.values()))
     with suppress(OverBudget), deadline.within(budget.seconds * 4):
         _borrow(scan, chain, recorded is not None or too_much, recorded or {})
+    deadline.check()  # it may be the whole snapshot's time that has run out
 
     if timeline.asks_for_room:
         _ask_for_room(scan, timeline)
