@@ -56,8 +56,10 @@ def finish(request: Request, record: str = "") -> None:
         if record:
             _end(record.removesuffix(".settled"), request)
         with opened(workspace, chain, patience=UNHURRIED) as timeline:
+            is_first, timeline.defers_history = not chain.tip(), True  # hooks may be waiting
             settle.look(timeline)
-            _pause_if_slow(timeline)
+            if not is_first:
+                _pause_if_slow(timeline)
         upkeep.after_writing(
             workspace, chain.private, chain, timeline.ledger.history_unfinished, timeline.ledger.surplus
         )

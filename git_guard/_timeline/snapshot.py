@@ -22,6 +22,7 @@ from .timeline import Timeline
 
 UNHURRIED = 86400
 _FORESIGHT = 4
+_BRIEFLY = 1
 
 
 class Taken(NamedTuple):
@@ -95,7 +96,7 @@ def take(
             timeline.replace(old, line)
             taken = Taken([] if old else line, before)
     if workspace.repo and ledger.history_due:
-        keep_history(timeline, seconds / 2)
+        keep_history(timeline, _BRIEFLY if timeline.defers_history else seconds / 2)
     return taken
 
 

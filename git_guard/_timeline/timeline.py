@@ -38,6 +38,7 @@ class Timeline:
         self.workspace, self.chain, self.private = workspace, chain, chain.private
         self.ledger, self.asks_for_room = Ledger(chain.store), asks_for_room
         self.ledger.load(chain.tip())
+        self.defers_history = False  # to a collection, which copies it without this timeline's lock
 
     def note_path(self, name: str) -> str:
         return places.own(self.chain.store, name)

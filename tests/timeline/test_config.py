@@ -361,7 +361,7 @@ def test_a_config_that_git_cannot_parse_has_lost_no_keys(work):
     assert authors(work) == [("agent", {"my.key"})]
 
 
-@pytest.mark.parametrize("point", sized(range(2, 26, 3), range(1, 40)))
+@pytest.mark.parametrize("point", sized(range(3, 34, 3), range(1, 40)))
 def test_an_undo_that_is_killed_can_be_finished(work, point):
     add(work, ODD)
     before = config(work)

@@ -3,8 +3,8 @@
 import os
 import re
 import stat
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 
 from ... import _git
 from ..._base import fs
@@ -15,22 +15,30 @@ from ..._store import configkeys, locks
 from ..._store.configkeys import Values
 from ..plan import Left
 
-# What our lock on the config says. By this the next run knows one that a kill has left.
-_OURS = b"git-guard\n"
+_DRAFT = ".git-guard"
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n"})
 
 
 def is_locked(repo: Repo) -> str:
     """The lock that another program holds on the config, if there is one."""
-    lock = os.path.realpath(configkeys.path_of(repo)) + ".lock"
-    return lock if os.path.lexists(lock) and _content(lock) != _OURS else ""
+    path = os.path.realpath(configkeys.path_of(repo))
+    return path + ".lock" if os.path.lexists(path + ".lock") and not _is_left_by_us(path) else ""
+
+
+def _is_left_by_us(path: str) -> bool:
+    """Our lock is another name for our draft. By this the next run knows one that a kill has left."""
+    with suppress(OSError):
+        return os.path.samefile(path + ".lock", path + _DRAFT)
+    return False
 
 
 def write(repo: Repo, wanted: Mapping[str, Values | None], private: Repo) -> list[Left]:
     """All keys are written, or none is. Returns what to say in that case."""
     path = os.path.realpath(configkeys.path_of(repo))
     try:
-        with locks.held(private, "config"), _locked(path):
+        with locks.held(private, "config"):
+            if _is_left_by_us(path):
+                fs.remove(path + ".lock")
             _replace(repo, path, wanted)
     except (GuardError, OSError) as error:
         why = f"{some(list(wanted), 10)} is not put back, because the config could not be written: {cause(error)}"
@@ -44,29 +52,36 @@ def _content(path: str) -> bytes:
     return b""
 
 
-@contextmanager
-def _locked(path: str) -> Iterator[None]:
-    """Keep git from writing the file meanwhile. The caller keeps other runs of the guard away."""
+def _install(draft: str, path: str, original: bytes) -> None:
+    """As in git, the lock has the new content and becomes the file, so that no kill leaves it behind afterwards."""
     lock = path + ".lock"
-    is_left_over = _content(lock) == _OURS
-    descriptor = os.open(lock, os.O_WRONLY | fs.BINARY | (0 if is_left_over else os.O_CREAT | os.O_EXCL), 0o666)
     try:
-        with open(descriptor, "wb") as file:
-            file.write(_OURS)
-        yield
-    finally:
+        os.link(draft, lock)
+    except FileExistsError:
+        raise
+    except OSError:  # the file system has no hard links
+        os.close(os.open(lock, os.O_WRONLY | os.O_CREAT | os.O_EXCL))
+        os.replace(draft, lock)
+    try:
+        if _content(path) != original:
+            raise GuardError("another program has just changed it")
+        os.replace(lock, path)
+    except BaseException:
         fs.remove(lock)
+        raise
+    fs.sync_folder(os.path.dirname(path))
 
 
 def _replace(repo: Repo, path: str, wanted: Mapping[str, Values | None]) -> None:
-    draft, was = path + ".git-guard", os.stat(path) if os.path.exists(path) else None
+    draft, was = path + _DRAFT, os.stat(path) if os.path.exists(path) else None
+    original = _content(path)
     now = configkeys.by_key(configkeys.entries(repo, path))
     changing = {key: values for key, values in wanted.items() if values != now.get(key)}
     if not changing:
         return
     try:
         fs.remove(draft + ".lock")
-        fs.write_whole(draft, _content(path))
+        fs.write_whole(draft, original)
         editor = _Editor(repo, draft)
         for key, values in changing.items():
             editor.set(key, now.get(key, ()), values or ())
@@ -76,8 +91,7 @@ def _replace(repo: Repo, path: str, wanted: Mapping[str, Values | None]) -> None
             raise GuardError("git did not write the keys as they were")
         if was:
             _copy_access(was, draft)
-        os.replace(draft, path)
-        fs.sync_folder(os.path.dirname(path))
+        _install(draft, path, original)
     finally:
         fs.remove(draft)
 
