@@ -128,7 +128,7 @@ def _name_what_stays(is_complete: bool) -> None:
 
 
 def leave(*, purge: bool) -> None:
-    found = traces.find(installed.workspace())
+    found = traces.find(installed.workspace(), purge)
     for sentence in found.unopened:
         output.warning(sentence)
     if purge and found.unfound:

@@ -240,9 +240,10 @@ def test_an_agent_may_run_another_projects_installer(repo):
 def test_a_copy_that_is_out_of_reach_lets_calls_run(repo, home, tmp_path):
     repo.guard("install", "claude", "--project", check=True)
     copy = repo.copy(tmp_path / "far")
-    for flag in ("--all", "--purge", "--purge"):
-        guard("uninstall", flag, check=True)
-        assert run("sh", "-c", line_of(copy), stdin=copy.payload("make"), check=True).stdout == ""
+    guard("uninstall", "--all", check=True)
+    assert run("sh", "-c", line_of(copy), stdin=copy.payload("make"), check=True).stdout == ""
+    guard("uninstall", "--purge", check=True)
+    assert not (home / DATA).exists()
 
 
 def test_a_repository_that_was_moved_out_of_reach_is_named(saved, tmp_path):

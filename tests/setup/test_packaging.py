@@ -84,7 +84,7 @@ def test_install_sh(clone, home, repo, tools, installer):
     repo.guard("rm", "NOTES.md", env=env, check=True)
     assert "~/project: 1 transaction" in run(clone / "install.sh", "--uninstall", env=env, check=True).stdout
     assert run("git", "guard", "status", env=env).returncode == 1
-    assert not list(home.glob("**/.claude/*.json")) and not (home / ".local/share/git-guard").exists()
+    assert not list(home.glob("**/.claude/*.json")) and os.listdir(home / ".local/share/git-guard") == ["bridge.sh"]
     assert repo.git("for-each-ref", "refs/agent-guard/")
 
     assert "in all" in run(clone / "install.sh", "--purge", env=env, check=True).stdout

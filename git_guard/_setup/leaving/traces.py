@@ -82,7 +82,7 @@ def _unfound(repos: Iterable[Repo]) -> list[str]:
     )
 
 
-def find(workspace: str) -> Traces:
+def find(workspace: str, purge: bool) -> Traces:
     """Those that `install` noted, those that the private stores name, and the current `workspace`.
 
     A project may have been moved or copied with its hook, so the likely places are searched too.
@@ -91,7 +91,8 @@ def find(workspace: str) -> Traces:
     hooked = [*noted.projects, *_projects_of_created_files()]
     named = [*hooked, *map(places.folder_of, places.every_store())]
     gone = [folder for folder in named if not os.path.isdir(folder)]
-    is_complete = noted.is_complete and not noted.needs_bridge
+    may_be_copied = noted.needs_bridge and not purge  # whoever purges wants nothing left for a mere possibility
+    is_complete = noted.is_complete and set(gone).isdisjoint(hooked) and not may_be_copied
     searched = _search([*gone, *hooked]) if gone or hooked or not is_complete else []
     named += filter(_has_moved_here, searched)
 
