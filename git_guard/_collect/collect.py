@@ -98,12 +98,11 @@ def _pinned(catalog: Catalog) -> set[str]:
     return {txid for store in catalog.stores for txid in marks.marked(store, "pinned")}
 
 
-def _purgeable(catalog: Catalog, surveys: Sequence[Survey], limits: Limits) -> dict[str, None]:
-    """The transactions that may go for room: the superseded ones, and then the old."""
+def _purgeable(catalog: Catalog, surveys: Sequence[Survey], limits: Limits) -> set[str]:
+    """The transactions that may go for room: the superseded ones and the old."""
     middle = superseded.transactions(catalog, surveys) if limits.for_a_save else []
     old = (each.txid for purges in _by_age_and_count(catalog, limits) for each in purges if not each.checkpoint)
-    pinned = _pinned(catalog)
-    return dict.fromkeys(txid for txid in (*middle, *old) if txid not in pinned)
+    return {*middle, *old} - _pinned(catalog)
 
 
 def choose(catalog: Catalog, surveys: Sequence[Survey], limits: Limits) -> list[Going]:

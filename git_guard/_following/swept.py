@@ -12,7 +12,7 @@ from .. import _workspace
 from .._base import deadline, fs, fspaths
 from .._base.errors import GuardError
 from .._base.request import OUTSIDE, Caller
-from .._git import Repo
+from .._git import Repo, git_dir_of
 from .._store import locks, marks, places, tokens
 from .._store.chain import Chain, every_chain
 from .._timeline.timeline import opened
@@ -132,18 +132,11 @@ def _root_now(workspace: Workspace, chain: Chain, seen: _Seen) -> str | None:
         yield places.folder_of(chain.store)
         if not seen.is_gone:
             siblings = (os.path.join(os.path.dirname(last), name) for name in fs.listing(os.path.dirname(last)))
-            yield from (each for each in siblings if os.access(each, os.X_OK) and _is_linked(each, git_dir))
+            # Another repository may have a worktree of the same name.
+            yield from (each for each in siblings if os.access(each, os.X_OK) and git_dir_of(each) == git_dir)
 
     git_dir = _git_dir(workspace, chain)
     return next((root for root in candidates() if _is_at(root, chain.worktree)), None)
-
-
-def _is_linked(root: str, git_dir: str) -> bool:
-    """Another repository may have a worktree of the same name."""
-    with suppress(OSError), open(os.path.join(root, ".git"), "rb") as file:
-        named = os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip()
-        return os.path.realpath(os.path.join(root, named)) == git_dir
-    return False
 
 
 def _catch_up(workspace: Workspace, chain: Chain, culprit: Caller) -> list[Swept]:

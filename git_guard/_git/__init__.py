@@ -198,10 +198,10 @@ def nearest(path: str) -> str | None:
 def folder_of_bare(git_dir: str) -> str:
     """The folder above a bare repository, if its `.git` is or names that repository, and else the repository."""
     above = os.path.dirname(git_dir)
-    return above if _git_dir_of(above) == git_dir else git_dir
+    return above if git_dir_of(above) == git_dir else git_dir
 
 
-def _git_dir_of(folder: str) -> str:
+def git_dir_of(folder: str) -> str:
     """Where the `.git` in this folder leads, if there is one."""
     with suppress(OSError), open(os.path.join(folder, ".git"), "rb") as file:
         named = os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip()
@@ -238,7 +238,7 @@ def as_cloned(top: str) -> Repo | None:
 
 def unopened(top: str) -> Repo:
     """Where the repository at `top` lies by its files alone, for when git cannot say. Its format is a guess."""
-    git_dir = common_dir = _git_dir_of(top) if os.path.lexists(os.path.join(top, ".git")) else top
+    git_dir = common_dir = git_dir_of(top) if os.path.lexists(os.path.join(top, ".git")) else top
     with suppress(OSError), open(os.path.join(git_dir, "commondir"), "rb") as file:
         common_dir = os.path.realpath(os.path.join(git_dir, os.fsdecode(file.read(4096)).strip()))
     return Repo(top, git_dir, common_dir, "sha1", bare=git_dir == top)
@@ -280,7 +280,7 @@ def _without_worktree(folder: str, options: tuple[str, ...]) -> Repo | None:
     common_dir = os.path.realpath(common_dir)
     if top := enclosing(folder):
         git_dir = os.path.realpath(os.fsdecode(git(folder, *ask, "--git-dir")[:-1]))
-        if _git_dir_of(top) == git_dir and _has_had_checkout(git_dir):
+        if git_dir_of(top) == git_dir and _has_had_checkout(git_dir):
             return Repo(top, git_dir, common_dir, object_format)
     return Repo(folder_of_bare(common_dir), common_dir, common_dir, object_format, True)
 

@@ -4,20 +4,14 @@ import os
 from contextlib import suppress
 
 from .._base import fs
+from .._git import git_dir_of
 
 _NAME = "git-guard-unfinished"
 
 
-def _git_dir(root: str) -> str:
-    link = os.path.join(root, ".git")
-    with suppress(OSError), open(link, "rb") as file:
-        return os.path.join(root, os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip())
-    return link
-
-
 def at(root: str) -> str:
     """The id of what was being restored, if anything was."""
-    return in_git_dir(_git_dir(root))
+    return in_git_dir(git_dir_of(root))
 
 
 def in_git_dir(git_dir: str) -> str:
@@ -27,7 +21,7 @@ def in_git_dir(git_dir: str) -> str:
 
 
 def note(root: str, txid: str) -> None:
-    note_in_git_dir(_git_dir(root), txid)
+    note_in_git_dir(git_dir_of(root), txid)
 
 
 def note_in_git_dir(git_dir: str, txid: str) -> None:
@@ -37,4 +31,4 @@ def note_in_git_dir(git_dir: str, txid: str) -> None:
 
 def clear(root: str, txid: str) -> None:
     if at(root) == txid:
-        fs.remove(os.path.join(_git_dir(root), _NAME))
+        fs.remove(os.path.join(git_dir_of(root), _NAME))

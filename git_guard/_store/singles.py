@@ -13,7 +13,7 @@ from .. import _git
 from .._base import fs
 from .._base.errors import Damaged
 from .._git import Repo
-from . import capture, locks, places, usage
+from . import capture, locks, places, reuse, usage
 from .chain import every_chain
 from .layout import OUR_REFS
 from .manifest import Entry
@@ -124,7 +124,7 @@ class _Adder:
 def remove_unused(private: Repo) -> None:
     """Those that no ref of the private store reaches any more."""
     if next(in_store(private), None):
-        with locks.held(private, "reuse"):
+        with reuse.releasing(private):
             used = _reached(private, "--all")
             for single in [each for each in in_store(private) if each.oid not in used]:
                 for ending in (".idx", ".pack", ".rev"):

@@ -174,10 +174,11 @@ class Scan:
         changed = [name for name, was in gaps if _kind(names[name]) != stat.S_IFMT(was[MODE])]
         for name in (*(names.keys() - known.keys()), *changed):
             self._examine(prefix + name)
-        crowd = [name for name, was in known.items() if was[HOLD] == "crowded" and stat.S_ISREG(was[MODE])]
-        if gone and len(crowd) <= MAX_FILES:  # they may be few enough now
-            for name in crowd:
-                self._examine(prefix + name, again=True)
+        if gone:
+            crowd = [name for name, was in known.items() if was[HOLD] == "crowded" and stat.S_ISREG(was[MODE])]
+            if len(crowd) <= MAX_FILES:  # they may be few enough now
+                for name in crowd:
+                    self._examine(prefix + name, again=True)
         return entries
 
     def _admit(self) -> None:

@@ -11,6 +11,7 @@ from ..._base.errors import GuardError
 from ..._git import Repo
 from ..._store import measuring, places
 from ..._store.layout import TRANSACTIONS
+from ..._store.objects import update_refs
 from ..._store.pack import is_kept_by_us, pack_path
 
 
@@ -77,9 +78,7 @@ def _remove(path: str) -> None:
 
 
 def purge_repository(repo: Repo) -> None:
-    deletions = "".join(f"delete {ref}\n" for ref in _git.refs(repo, TRANSACTIONS))
-    if deletions:
-        _git.git(repo, "update-ref", "--no-deref", "--stdin", stdin=os.fsencode(deletions), locks=True)
+    update_refs(repo, *(f"delete {ref}" for ref in _git.refs(repo, TRANSACTIONS)))
     for folder in (TRANSACTIONS, f"logs/{TRANSACTIONS}"):
         with suppress(OSError):
             os.rmdir(os.path.join(repo.common_dir, folder))
