@@ -4,10 +4,10 @@ The hook redacts every command that it logs. So a rule's pattern is compiled, an
 its matches is imported, only once a plain substring test says that the rule may apply.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from . import homes
-from .rules import RULES, Rule
+from .rules import RULES, TOKENS, Rule
 
 HOME_RULE = "home-path"
 KEY_RULE = "private-key"
@@ -17,28 +17,46 @@ Finding = tuple[int, int, str]  # start, end, rule
 _PASSES = 8
 
 
-def _rules_for(text: str) -> list[Rule]:
+def _rules_for(text: str, rules: Iterable[Rule]) -> list[Rule]:
     has = text.lower().__contains__
-    cued = (rule for rule in RULES if any(map(has, rule.cues.split("|"))))
+    cued = (rule for rule in rules if any(map(has, rule.cues.split("|"))))
     return [rule for rule in cued if any(map(has, rule.also.split("|")))]
 
 
-def _candidates(text: str) -> Iterator[Finding]:
+def _secrets_in(text: str, rules: Iterable[Rule] = RULES) -> Iterator[Finding]:
     """Every match of every rule, the most telling rules first."""
     if "PRIVATE KEY" in text:
         from . import keys
 
         yield from ((start, end, KEY_RULE) for start, end in keys.spans(text))
-    for rule in _rules_for(text):
+    for rule in _rules_for(text, rules):
         from . import matching
 
         yield from ((start, end, rule.name) for start, end in matching.spans(rule, text))
-    yield from ((start, end, HOME_RULE) for start, end in homes.spans(text))
 
 
 def find(text: str) -> list[Finding]:
-    """The findings in order. Those that overlap become one, named by the most telling rule."""
-    ranked = sorted((start, rank, end, rule) for rank, (start, end, rule) in enumerate(_candidates(text)))
+    """The secrets and the home folders, in order."""
+    return _merged([*_secrets_in(text), *((start, end, HOME_RULE) for start, end in homes.spans(text))])
+
+
+def credentials(text: str) -> list[Finding]:
+    """The secrets alone, in order."""
+    return _merged(_secrets_in(text))
+
+
+def has_credential(text: str) -> bool:
+    return any(_secrets_in(text))
+
+
+def tokens(text: str) -> list[Finding]:
+    """The private keys, and the tokens of a vendor's own shape. Unlike a password, neither is often made up."""
+    return _merged(_secrets_in(text, TOKENS))
+
+
+def _merged(candidates: Iterable[Finding]) -> list[Finding]:
+    """Those that overlap become one, named by the rule that came first."""
+    ranked = sorted((start, rank, end, rule) for rank, (start, end, rule) in enumerate(candidates))
     findings: list[Finding] = []
     best = 0
     for start, rank, end, rule in ranked:
@@ -62,8 +80,17 @@ def replace(text: str, findings: Iterable[Finding]) -> str:
 
 def redact(text: str) -> str:
     """`text` with each secret replaced by a marker that names its rule, and each home folder by `~`."""
+    return _without(find, text)
+
+
+def mask(text: str) -> str:
+    """`text` with each secret replaced by a marker that names its rule."""
+    return _without(credentials, text)
+
+
+def _without(search: Callable[[str], list[Finding]], text: str) -> str:
     for _ in range(_PASSES):  # taking one finding out can uncover another that was glued to it
-        findings = find(text)
+        findings = search(text)
         if not findings:
             break
         text = replace(text, findings)

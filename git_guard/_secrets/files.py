@@ -10,6 +10,7 @@ from typing import BinaryIO, NamedTuple
 
 from .._base.errors import GuardError
 from . import Finding, find, redact, replace
+from .decoding import encoding_of
 
 BLOCK = 1 << 21
 MARGIN = 1 << 16  # how far a rule may need to look before or after a secret
@@ -47,29 +48,13 @@ def open_file(path: str) -> BinaryIO:
     return pipe
 
 
-def _encoding(head: bytes) -> tuple[bytes, str]:
-    """The byte order mark and the encoding. All but UTF-16 and UTF-32 keep ASCII as it is.
-
-    Libraries that detect an encoding take some binary files for UTF-16, or give up on a text that is cut short.
-    Either would hide its secrets.
-    """
-    for name in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8"):
-        if head.startswith(mark := "\ufeff".encode(name)):
-            return mark, name
-    for name in ("utf-16-le", "utf-16-be"):
-        sample = head[:2048].decode(name, "replace")
-        if sum(" " <= char <= "~" or char in "\t\r\n" for char in sample) > len(sample) / 2:
-            return b"", name
-    return b"", "utf-8"
-
-
 class Source:
     """An open file, read once: for its `places` or as `cleaned` bytes."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         head = self._read(BLOCK)
-        self._mark, self.encoding = _encoding(head)
+        self._mark, self.encoding = encoding_of(head)
         self._errors = "surrogateescape" if self.encoding == "utf-8" else "surrogatepass"
         self._decoder = codecs.getincrementaldecoder(self.encoding)(self._errors)
         self._first = self._decode(head[len(self._mark) :])

@@ -41,7 +41,7 @@ _ASSIGN = r"""(?:\\?["']\]?)?[ \t]{0,40}(?:: ?(?:str|string) = |:=|=>|=(?![=~])|
 # Secrets that are known by their own shape.
 _PUTTY_KEY = rf"Private-Lines: \d{{1,3}}\s{{1,9}}({_B}{{20,}}(?:\r?\n{_B}+(?![\w-])){{0,200}})"
 _GITLAB_TOKEN = rf"gl(?:pat|dt|rt|ptt|cbt|oas)-{_U}{{20,}}(?:\.{_U}{{2,}}){{0,2}}"
-_TOKENS = (
+TOKENS = (
     Rule("private-key", "age-secret-key-", r"AGE-SECRET-KEY-1[A-Z0-9]{50,}"),
     Rule("private-key", "private-lines:", _PUTTY_KEY),
     Rule("github-token", "ghp_|gho_|ghu_|ghs_|ghr_", rf"gh[pousr]_{_A}{{20,}}"),
@@ -86,8 +86,8 @@ _TOKENS = (
     Rule("xai-key", "xai-", rf"xai-{_A}{{40,}}"),
     Rule("perplexity-key", "pplx-", rf"pplx-{_A}{{40,}}"),
     Rule("replicate-token", "r8_", rf"r8_{_A}{{35,}}"),
-    Rule("jwt", "eyj", rf"eyJ{_U}{{7,}}(?:\.{_U}*\.{_U}+){{0,2}}", "jwt"),
 )
+_JWT = Rule("jwt", "eyj", rf"eyJ{_U}{{7,}}(?:\.{_U}*\.{_U}+){{0,2}}", "jwt")
 
 # Secrets that are known by where they stand.
 _URL_PASSWORD = r"""://[^\s/:"'<>\[\]]{0,200}:(?!\d{1,5}[/?#,])([^\s/"<>]{1,2000}|[^\s:@"'<>]{1,200})@(?=[\w\[$%{<])"""
@@ -142,4 +142,4 @@ _PLACED = (
     Rule("secret-assignment", _NAME_CUES, _ASSIGNMENT, "assignment", also="=|:"),
 )
 
-RULES = _TOKENS + _PLACED
+RULES = (*TOKENS, _JWT, *_PLACED)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from .. import _secrets
 from .._base import fspaths
 from .._git import Repo
+from .._secrets.names import is_credential_name
 from .._workspace import artifacts, gitstatus
 from .._workspace.settings import Settings
 from . import databases
@@ -16,33 +17,10 @@ _LITTLE, _FEW = 1 << 16, 16
 # How much of one save's ignored files is searched. The others are taken to have a secret.
 _SEARCHED = 1 << 20
 
-_NAMES = frozenset(
-    """
-    .envrc .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .htpasswd .git-credentials .dockercfg .vault-token
-    .dev.vars auth.json token.json kubeconfig terraform.tfstate.backup
-    """.split()  # noqa: SIM905
-)
-_BEGINNINGS = (
-    *(".env.", ".env-", ".env_", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"),
-    *("credentials", ".credentials", "secret", ".secret", "client_secret", "service-account", "serviceaccount"),
-)
-_ENDINGS = (
-    *(".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".gpg", ".ovpn"),
-    *(".tfvars", ".tfstate", ".secret", ".secrets", ".token", "credentials.json", "key.json"),
-)
-_FOLDERS = frozenset((".ssh", ".aws", ".gnupg", ".kube", ".docker", "secrets", ".secrets"))
-
 
 def is_credential(name: str, extra: Sequence[str]) -> bool:
     """`name` is relative to the worktree; `extra` is guard.private."""
-    path = "/" + name.lower()
-    last = path.rpartition("/")[2]
-    if last in _NAMES or last.startswith(_BEGINNINGS) or last.endswith(_ENDINGS):
-        return True
-    # A nested repository's config may have a token in a remote's URL.
-    if "/.git/" in path and last in ("config", "config.worktree", "fetch_head"):
-        return True
-    if not _FOLDERS.isdisjoint(path.split("/")[:-1]) or "/.git/git-crypt/" in path:
+    if is_credential_name(name):
         return True
     while extra and name:
         if artifacts.matches(name, extra):
