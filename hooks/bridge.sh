@@ -3,8 +3,8 @@
 #
 #     sh bridge.sh HOST PYTHON [LAUNCHER [prompt|stop]]
 #
-# It passes provably read-only commands by itself, and hands everything else to Python: to the warm
-# process if there is one that answers, and else to a new one.
+# It passes provably read-only calls by itself, unless they may show a credential, and hands everything
+# else to Python: to the warm process if there is one that answers, and else to a new one.
 # If Python fails or stalls, it refuses the call. It runs under any POSIX shell.
 # For a prompt or the end of a turn it prints only what Python has answered, and exits 0 whatever happens.
 
@@ -13,6 +13,7 @@ deadline=${GIT_GUARD_BRIDGE_SECONDS:-70} # above guard.timeout's ceiling, below 
 state=${XDG_STATE_HOME:-${HOME-}/.local/state}/git-guard
 tab='	' newline='
 '
+alphabet=AaBbCcDdEeFfGgHhIiJjKkLlMmNnOoPpQqRrSsTtUuVvWwXxYyZz
 set -f
 # Patterns match bytes: that is quicker, and [a-z] means the same everywhere. Python gets the locale back.
 had_locale=${LC_ALL+1} locale=${LC_ALL-}
@@ -114,6 +115,209 @@ tool_reads() {
 	esac
 	[ "$head" = "$payload" ] && return
 	case ${head%"$value"} in *'"tool_input":'* | *'"toolArgs":'*) return 1 ;; esac
+}
+
+# --- Credentials ---------------------------------------------------------------------------
+# Only Python looks into a file. Whatever it would look into sets $is_suspect here.
+
+# Sets $lowered to $1 in lower case.
+lower() {
+	lowered=$1
+	while :; do
+		case $lowered in *[A-Z]*) ;; *) return ;; esac
+		before=${lowered%%[A-Z]*}
+		after=${lowered#"$before"?}
+		letter=${lowered#"$before"}
+		letter=${alphabet#*"${letter%"$after"}"}
+		lowered=$before${letter%"${letter#?}"}$after
+	done
+}
+
+# These are the tables of git_guard/_secrets/names.py.
+has_credential_name() {
+	lower "/$1"
+	case $lowered in
+	*/.m2/settings.xml | */.m2/settings-security.xml | */.gradle/gradle.properties | */.bundle/config) return 0 ;;
+	*/.config/hub | */.kaggle/kaggle.json | */huggingface/token | */.gemini/oauth_creds.json) return 0 ;;
+	*/etc/shadow | */environ) return 0 ;;
+	esac
+	case ${lowered##*[/\\]} in
+	.envrc | .flaskenv | .dev.vars | .netrc | _netrc | .authinfo | .git-credentials | .htpasswd | .vault-token) ;;
+	.vault_pass | .pgpass | pgpass.conf | .pg_service.conf | .my.cnf | .mylogin.cnf | .mongorc.js | .mongoshrc.js) ;;
+	.npmrc | .yarnrc | .yarnrc.yml | .pypirc | pip.conf | pip.ini | nuget.config | auth.json | auth.toml) ;;
+	.dockercfg | .dockerconfigjson | kubeconfig | .s3cfg | .boto | .passwd-s3fs | rclone.conf | .databrickscfg) ;;
+	.terraformrc | terraform.tfstate.backup | token.json | tokens.json | token.txt | .sentryclirc | .msmtprc) ;;
+	*.py | *.pyi | *.js | *.[mc]js | *.[jt]sx | *.ts | *.go | *.r[sb] | *.java | *.kt | *.cs | *.[ch]) return 1 ;;
+	*.cc | *.cpp | *.swift | *.scala | *.md | *.rst | *.html | *.pub) return 1 ;;
+	.env[._-]* | .dev.vars.* | id_[rd]sa* | id_ecdsa* | id_ed25519* | kubeconfig.* | credentials* | .credentials*) ;;
+	secret* | .secret* | client_secret* | service[_-]account* | serviceaccount*) ;;
+	*.env | *.pem | *[._]key | *.p8 | *.p12 | *.pfx | *.ppk | *.jks | *.keystore | *.kdbx | *.gpg | *.ovpn) ;;
+	*_[rd]sa | *_ecdsa | *_ed25519 | *.keytab | *.kubeconfig | *.tfvars | *.tfvars.json | *.tfstate) ;;
+	*.secret | *.secrets | *.token | *credentials.json | *key.json) ;;
+	*) is_in_credential_folder ;;
+	esac
+}
+
+is_in_credential_folder() {
+	case $lowered in
+	*/.ssh/* | */.gnupg/* | */.aws/* | */.azure/* | */.oci/* | */.kube/* | */.docker/* | */secrets/* | */.secrets/*) ;;
+	*/.config/gcloud/* | */.config/gh/* | */.config/glab-cli/* | */.config/doctl/* | */.config/hcloud/*) ;;
+	*/.config/containers/* | */.config/sops/* | */.config/op/* | */.config/stripe/* | */.config/netlify/*) ;;
+	*/.config/github-copilot/* | */.aliyun/* | */.fly/* | */.password-store/* | */.git/git-crypt/*) ;;
+	*/.git/config | */.git/*/config | */.git/*config.worktree | */.git/*fetch_head) ;;
+	*) return 1 ;;
+	esac
+}
+
+# Sets $replaced to $1 with $3 for each $2.
+replace() {
+	replaced=$1
+	while :; do
+		case $replaced in *"$2"*) replaced=${replaced%%"$2"*}$3${replaced#*"$2"} ;; *) return ;; esac
+	done
+}
+
+# For a pattern or a revision, which need not be on disk.
+suspect_name() {
+	replace "$1" '*' ''
+	if has_credential_name "$replaced" || has_credential_name "${replaced%/}/config"; then is_suspect=1; fi
+}
+
+# Succeeds if the absolute path $1 is there, and is a credential file or folder by its own name or its real one.
+is_credential() {
+	if [ -d "$1" ]; then
+		has_credential_name "$1/config" || { cd -P "$1" && has_credential_name "$PWD/config"; }
+	elif [ -L "$1" ]; then
+		has_credential_name "$1" || has_credential_name "$(readlink -f "$1" || echo .env)"
+	elif [ -e "$1" ]; then
+		has_credential_name "$1" || { cd -P "${1%[/\\]*}/" && has_credential_name "$PWD/${1##*[/\\]}"; }
+	else
+		return 1
+	fi
+}
+
+# Succeeds if `decode` may have put a bracket in $1 for a character beyond ASCII.
+is_garbled() {
+	case $1 in *\(*) case $head in *'\u'*) return 0 ;; esac ;; esac
+	return 1
+}
+
+# Sets $starts to the folders that the path $1 may start from, each on a line, and $relative to the rest of it.
+locate() {
+	case $1 in
+	/*) starts=/ relative=${1#/} ;;
+	?:[/\\]*) starts=${1%%:*}: relative=${1#???} ;;
+	\~ | \~/*) starts=${HOME:-/} relative=.${1#?} ;;
+	\~*/*) starts='' is_suspect=1 ;;
+	*)
+		[ -n "$folders" ] || find_folders
+		starts=$folders relative=$1
+		[ -z "$is_lost" ] || is_suspect=1
+		;;
+	esac
+}
+
+# Looks at the file $1, and at its matches if it $is_pattern.
+suspect_path() {
+	case $is_pattern:$1 in
+	1:*'[^'* | 1:*'[:'*) is_suspect=1 ;; # shells differ on these
+	1:*'**'*) suspect_name "$1" ;;
+	esac
+	is_garbled "$1" && is_pattern=1 && replace "$1" '(' '*' && set -- "$replaced"
+	locate "$1"
+	IFS=$newline
+	set --
+	for start in $starts; do
+		set -- "$@" "${start%/}/$relative"
+		[ -n "$is_pattern" ] || continue
+		set +f
+		# shellcheck disable=SC2086 # it is meant as a pattern
+		set -- "$@" "${start%/}/"$relative
+		set -f
+	done
+	unset IFS
+	for file; do
+		is_credential "$file" && is_suspect=1 && return
+	done
+}
+
+# A `cd` may fail or be skipped, so $folders has every folder that the command may be in.
+enter() {
+	[ -n "$folders" ] || find_folders
+	if [ -n "$is_lost$is_pattern$is_unknown" ] || [ "$1" = - ] || [ ${#folders} -gt 2000 ] || is_garbled "$1"; then
+		is_lost=1
+		return
+	fi
+	locate "$1"
+	IFS=$newline
+	for start in $starts; do
+		cd "${start%/}/$relative" && folders=$folders$newline$PWD
+	done
+	unset IFS
+}
+
+# Starts $folders with the one that the payload gives, where the tool's own arguments have the last word.
+find_folders() {
+	set -- "$text" "$head"
+	start=''
+	case $2 in *'"workspace_roots":'*) value=${2#*'"workspace_roots":'*\"} && go_to_value ;; esac
+	for head in "${2%%'"tool_input":'*}" "${2#*'"tool_input":'}"; do
+		case $head in *'"cwd":'*'"cwd":'*) is_lost=1 ;; esac
+		string_at cwd && go_to_value
+	done
+	head=$2
+	for key in workdir dir_path working_directory; do string_at "$key" && go_to_value; done
+	[ -n "$start" ] && ! is_garbled "$start" || is_lost=1
+	text=$1 folders=${start:-/}
+}
+
+go_to_value() {
+	decode || is_lost=1
+	case $text in '') ;; /* | ?:[/\\]*) start=$text ;; \~*) is_lost=1 ;; *) start=$start/$text ;; esac
+}
+
+# Looks at the word that has just been taken, which is to follow the words "$@" of its command.
+suspect_word() {
+	case $lists:$1 in 1:xargs) ;; 1:*) lacks -exec "$@" && suspect_name "$spelled" ;; esac
+	case $1:$lists in
+	cd:*)
+		enter "$spelled"
+		return
+		;;
+	echo:* | printf:*) [ -z "$is_unknown" ] || is_suspect=1 && return ;;
+	find: | ls:* | wc:* | stat:* | du:* | df:* | file:* | tree:* | test:* | \[:* | *sum:* | cmp:* | which:*) return ;;
+	basename:* | dirname:* | realpath:* | readlink:* | command:* | sleep:* | ps:* | pgrep:*) return ;;
+	git:*)
+		case "$* " in *' -C ') enter "$spelled" ;; esac
+		case $spelled in *:*) suspect_name "${spelled##*:}" ;; esac
+		;;
+	esac
+	suspect_file
+}
+
+suspect_file() {
+	if [ -n "$is_unknown" ]; then is_suspect=1; elif [ -n "$spelled" ]; then suspect_path "$spelled"; fi
+}
+
+# The arguments are those of git_guard/_hosts/reading.py.
+suspect_tool() {
+	string_at tool_name || string_at toolName
+	case ${value%%\"*} in
+	Read | NotebookRead | read | view | read_file | read_many_files | Grep | grep | grep_search | search_file_content) ;;
+	*) return ;;
+	esac
+	[ "$head" = "$payload" ] || is_suspect=1
+	find_folders
+	if string_at toolArgs || string_at tool_input; then
+		decode && head=$text || is_suspect=1
+	fi
+	case $head in *'"paths":'* | *'"include":['* | *'"include": ['*) is_suspect=1 ;; esac
+	for key in file_path filePath absolute_path target_file notebook_path path dir_path glob include include_pattern; do
+		string_at "$key" || continue
+		decode || is_suspect=1
+		is_pattern=''
+		case $key in glob | include*) suspect_name "$text" ;; *) suspect_path "$text" ;; esac
+	done
 }
 
 # --- Judging a command ---------------------------------------------------------------------
@@ -275,15 +479,26 @@ reads() {
 	esac
 }
 
+# Adds a part that the shell expands. $word gets a newline for it, and $spelled, which is for finding files, gets $1.
+add_expanding() {
+	spelled=$spelled${word##*"$newline"}$1 word=$word$newline
+}
+
 # Moves a variable such as $name or $? from $text to $word. It may expand to any words.
 take_variable() {
 	case $text in
-	\$\?*) text=${text#??} ;;
-	\$[A-Za-z_]*) text=${text#?} && text=${text#"${text%%[!A-Za-z0-9_]*}"} ;;
+	\$\?*) variable='?' ;;
+	\$[A-Za-z_]*) variable=${text#?} && variable=${variable%%[!A-Za-z0-9_]*} ;;
 	*) return 1 ;;
 	esac
+	text=${text#?"$variable"} any_option=1
 	case $text in \[*) return 1 ;; esac # zsh evaluates a subscript
-	word=$word$newline any_option=1
+	case $variable in
+	HOME) add_expanding "${HOME-}" ;;
+	PWD) add_expanding . ;;
+	\?) add_expanding 0 ;;
+	*) add_expanding '' && is_unknown=1 ;;
+	esac
 }
 
 # Moves $text to $word up to the quote $1, which is dropped. Unlike ${text#...}, splitting takes linear time.
@@ -325,18 +540,19 @@ take_quoted() {
 
 # Moves one word from $text to $word, without its quotes. Sets $any_option if it may expand to one.
 take_word() {
-	word=''
+	word='' spelled='' is_pattern='' is_unknown=''
 	while :; do
 		piece=${text%%[!]A-Za-z0-9_./:=,+%@~^!-]*}
 		word=$word$piece text=${text#"$piece"}
 		case $text in
-		[\ \|\;\&]* | "$newline"* | "$tab"*) return 0 ;;
+		[\ \|\;\&]* | "$newline"* | "$tab"*) spelled=$spelled${word##*"$newline"} && return 0 ;;
 		\'*) text=${text#?} && take_until \' || return 1 ;;
 		\"*) text=${text#?} && take_quoted || return 1 ;;
 		'[ '*) word=${word}[ text=${text#?} ;;
 		[*?[]*)
 			case $word in '' | -*) any_option=1 ;; esac
-			word=$word$newline text=${text#?}
+			add_expanding "${text%"${text#?}"}"
+			text=${text#?} is_pattern=1
 			;;
 		'\('*) word=$word\( text=${text#??} ;;
 		'\)'*) word=$word\) text=${text#??} ;;
@@ -354,7 +570,9 @@ command_reads() {
 	# There the shell may be PowerShell, in which a backslash hides nothing.
 	case ${OS-}:$text in Windows_NT:*\\[\"\$\;\(\)\`]* | Windows_NT:*\\"$newline"*) return 1 ;; esac
 	set --
-	text=$text$newline any_option='' unfinished=1
+	text=$text$newline any_option='' unfinished=1 lists=''
+	case $text in *xargs* | *-exec*) lists=1 ;; esac # one program prints the files that another names
+	case $text in *printenv*) is_suspect=1 ;; esac
 	while [ -n "$text" ]; do
 		case $text in
 		' '* | "$tab"*) text=${text#?} ;;
@@ -363,6 +581,7 @@ command_reads() {
 		"$newline"* | [\|\;]* | '&&'*)
 			if [ $# -gt 0 ]; then
 				reads "$@" || return 1
+				[ "$is_suspect$*" != cd ] || enter \~
 				case $text in [\|\&]*) unfinished=1 ;; *) unfinished='' ;; esac
 			else
 				case $text in [\|\;\&]*) return 1 ;; esac
@@ -378,14 +597,21 @@ command_reads() {
 			case $text in
 			'>&'[12]*) text=${text#???} ;;
 			'>/dev/null'* | '> /dev/null'*) text=${text#*null} ;;
-			'<'[A-Za-z./\'\"]* | '< '[A-Za-z./\'\"]*) text=${text#?} && text=${text# } && take_word || return 1 ;;
+			'<'[A-Za-z./\'\"]* | '< '[A-Za-z./\'\"]*)
+				text=${text#?} && text=${text# } && take_word || return 1
+				[ -n "$is_suspect" ] || suspect_file
+				;;
 			*) return 1 ;;
 			esac
 			case $text in [\ \|\;\&]* | "$newline"*) ;; *) return 1 ;; esac
 			;;
 		*)
 			take_word || return 1
-			[ $# -gt 0 ] || reads "$word" || [ $? -eq 1 ] || return 1
+			if [ $# -eq 0 ]; then
+				reads "$word" || [ $? -eq 1 ] || return 1
+			elif [ -z "$is_suspect" ]; then
+				suspect_word "$@"
+			fi
 			set -- "$@" "$word"
 			;;
 		esac
@@ -431,12 +657,22 @@ has_news() {
 }
 
 only_reads() {
+	folders='' is_lost='' is_pattern='' is_unknown=''
 	if is_after_the_tool; then
+		is_suspect=1 # so that nothing is looked at
 		nothing_is_awaited || tool_reads || { find_command && command_reads; }
-	else
-		tool_reads || { [ "$head" = "$payload" ] && find_command && command_reads; }
+		return
 	fi
-}
+	is_suspect='' own_folder=$PWD own_head=$head
+	if tool_reads; then
+		suspect_tool
+	else
+		[ "$head" = "$payload" ] && find_command && command_reads || is_suspect=1
+	fi
+	head=$own_head
+	[ "$PWD" = "$own_folder" ] || cd "$own_folder" || cd /
+	[ -z "$is_suspect" ]
+} 2>/dev/null
 
 pass() {
 	[ -d "$state/fired" ] && true 2>/dev/null >"$state/fired/$host"

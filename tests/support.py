@@ -23,6 +23,18 @@ def sized(quick, thorough):
     return thorough if THOROUGH else quick
 
 
+def sections(folder):
+    """The name of each table in a folder, with the codes and the commands of each of its sections."""
+    for path in sorted(folder.glob("*.txt")):
+        for section in path.read_text().split("\n[")[1:]:
+            header, *lines = section.split("\n")
+            if header.replace("_", "").replace(" ", "").rstrip("]").isupper():
+                yield path.stem, header.rstrip("]").split(), (commands := [])
+            else:  # a command that starts with a bracket
+                lines.insert(0, "[" + header)
+            commands += [line.replace("⏎", "\n") for line in lines if line]
+
+
 def run(*argv, cwd=None, stdin="", env=None, check=False):
     done = subprocess.run(
         [str(word) for word in argv],

@@ -225,20 +225,34 @@ def _walk(search: Search, wanted: set[int], inv: Invocation, line: Line) -> List
     return found
 
 
+def _command_of(term: Term, inv: Invocation) -> Invocation:
+    """What `-exec` or its kin runs."""
+    match = _reaching(term, inv)
+    runner = inv.running(
+        [match._replace(text=w.text.replace("{}", UNKNOWN)) if "{}" in w.text else w for w in term.words]
+    )
+    return runner._replace(cwd=UNKNOWN) if term.name in _IN_FOLDER else runner
+
+
+def commands(inv: Invocation) -> list[Invocation]:
+    return [_command_of(term, inv) for term in Search(inv).primaries if term.name in _RUNNERS]
+
+
+def _reaching(term: Term, inv: Invocation) -> Word:
+    """The same search, as the source of the paths that reach this one action."""
+    return output_of(inv._replace(action=term.position))
+
+
 def find(inv: Invocation, line: Line) -> Iterator[Effect]:
     search = Search(inv)
     for term in search.primaries:
-        # The same search, as the source of the paths that reach this one action.
-        match = output_of(inv._replace(action=term.position))
         if term.name == "-delete":
             if any(targets.expand(root, inv, line) is None for root in search.roots):
                 yield undeterminable("deletes below a folder that is only known at run time")
             else:
-                yield from targets.delete([match], inv, line)
+                yield from targets.delete([_reaching(term, inv)], inv, line)
         elif term.name in _RUNNERS:
-            argv = [match._replace(text=w.text.replace("{}", UNKNOWN)) if "{}" in w.text else w for w in term.words]
-            runner = inv.running(argv)
-            yield from line.run(runner._replace(cwd=UNKNOWN) if term.name in _IN_FOLDER else runner)
+            yield from line.run(_command_of(term, inv))
         elif term.name in _FILE_WRITERS:
             yield from targets.overwrite(term.words[:1], inv, line)
     yield Opaque()

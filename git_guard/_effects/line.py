@@ -100,6 +100,7 @@ class Line(ABC):
         self.emptied: list[str] = []  # the folders that build tools may delete in. See `cleaners`.
         self.inside: list[str] = []  # the code that is being read further, outermost first. See `further`.
         self.functions: dict[str, str] = {}  # those in files that the line sources, with each file's text
+        self.started: dict[int, list[Invocation]] = {}  # by a wrapper's id: what it runs, short of reading further
         self.seconds_read, self.steps_read = 0.0, 0
 
     @abstractmethod

@@ -9,7 +9,9 @@ from .._store.loss import Discard
 # How the command singles a path out. It is picked by name if the command spells out this one path.
 PickedBy = Literal["name", "wildcard", "git clean", "other"]
 # What lies behind a code, where that calls for other advice than the code's own.
-Cause = Literal["unreadable", "foreign", "step", "forced", "restore", "rewind", None]
+Cause = Literal[
+    "unreadable", "foreign", "step", "forced", "restore", "rewind", "variable", "history", "commit", "push", None
+]
 # What a call may change besides that which it is known to. "products" are what tests and builds leave behind.
 Rest = Literal["nothing", "products", "anything"]
 # Git changes its own "state" (the index, refs and stashes), or also the files that follow the index.

@@ -15,7 +15,7 @@ from .model import Delete, Effect, Opaque, at_risk, external, undeterminable
 from .options import Options, parse
 from .targets import Target
 
-_SPEC = """
+RSYNC_OPTIONS = """
     dry-run|n list-only ignore-existing remove-source-files|remove-sent-files relative|R force delete-excluded
     delete|del|delete-before|delete-during|delete-delay|delete-after|delete-missing-args
     exclude= include= filter|f= exclude-from= include-from= files-from= rsh|e= rsync-path= chmod= chown=
@@ -24,12 +24,12 @@ _SPEC = """
 """
 
 
-def _is_remote(word: Word) -> bool:
+def is_remote(word: Word) -> bool:
     return bool(re.match(r"[^/]{2,}:|rsync://", word.text))
 
 
 def rsync(inv: Invocation, line: Line) -> Iterator[Effect]:
-    options = parse(inv.args, _SPEC)
+    options = parse(inv.args, RSYNC_OPTIONS)
     unsettled = line.past.unsettled
     yield Opaque()
     if options.has("dry-run", "list-only") or len(options.operands) < 2:
@@ -37,9 +37,9 @@ def rsync(inv: Invocation, line: Line) -> Iterator[Effect]:
     *sources, destination = options.operands
     deletes = options.has("delete", "delete-excluded")
     for word in sources if options.has("remove-source-files") else ():
-        found = None if _is_remote(word) else targets.expand(word, inv, line)
+        found = None if is_remote(word) else targets.expand(word, inv, line)
         yield from (at_risk(targets.resolve(target.path, line)) for target in found or ())
-    if _is_remote(destination):
+    if is_remote(destination):
         if deletes:
             yield external(f"deletes files on another machine ({targets.shown(destination)})")
         return
@@ -48,7 +48,7 @@ def rsync(inv: Invocation, line: Line) -> Iterator[Effect]:
         yield undeterminable(f"deletes in {targets.shown(destination)}, which is only known at run time")
     for place in places or ():
         for word in sources:
-            found = None if _is_remote(word) else targets.expand(word, inv, line)
+            found = None if is_remote(word) else targets.expand(word, inv, line)
             for source in found or [Target(word.text.rpartition(":")[2], guess=True)]:
                 yield from _transfer(source, place, options, unsettled, line)
 

@@ -29,6 +29,7 @@ class Tracer(Line):
         super().__init__(request, workspace)
         self.depth = 0
         self.earlier: list[Invocation] = []
+        self._wrappers: list[Invocation] = []  # those that are running, outermost first
 
     def trace(self, caller: Invocation) -> list[Traced]:
         """Each invocation of the line, with its effects."""
@@ -68,6 +69,9 @@ class Tracer(Line):
         if self.depth > MAX_NESTING:
             yield undeterminable(f"is nested more than {MAX_NESTING} levels deep")
             return
+        if self._wrappers and not self.inside:
+            self.started.setdefault(id(self._wrappers[-1]), []).append(inv)
+        self._wrappers.append(inv)
         self.depth += 1
         try:
             for effect in self._effects(inv):
@@ -76,6 +80,7 @@ class Tracer(Line):
                 else:
                     yield Opaque() if inv.doubtful and isinstance(effect, Hazard) else effect
         finally:
+            self._wrappers.pop()
             self.depth -= 1
 
     def _effects(self, inv: Invocation) -> Iterator[Effect]:

@@ -146,7 +146,7 @@ def _writes(arguments: Fields) -> Iterator[FileWrite]:
         from . import patches
 
         yield from patches.writes(patch)
-    elif arguments.get("command") != "view":  # str_replace_editor also reads
+    else:
         adds = "insert_line" in arguments or "notebook_path" in arguments or arguments.get("mode") == "append"
         edits = arguments.get("edits")
         for edit in edits if isinstance(edits, list) and edits else [arguments]:
@@ -226,12 +226,16 @@ def _request(payload: Fields, host: Host, event: str, tool: str) -> Request | No
     if event == IN_A_SKILL:
         skill = request.call_id.partition(":")[0] if payload.get("invoked_by") != "user" else BY_THE_PERSON
         request = request._replace(part_of=skill, can_ask=False)
+    if tool in tools.PASSED_OVER:
+        return _reading(request, payload)
     if tool not in host.tools:
         strings = () if tool == tools.SKILL else tuple(islice(_strings(payload.get("tool_input")), _MAX_STRINGS))
         return request._replace(strings=strings, runs_skill=tool == tools.SKILL)
     arguments = _arguments(payload)
     if tool in host.others:
         return host.as_command(request, arguments, _kind(event, host))
+    if tool in host.writers and arguments.get("command") == "view":  # str_replace_editor also reads
+        return _reading(request, payload) if _kind(event, host) == "before" else None
     if tool in host.writers:
         writes = tuple(write._replace(path=_locate(write.path, request.cwd)) for write in _writes(arguments))
         return request._replace(writes=writes) if writes else None
@@ -272,5 +276,18 @@ def _of_a_tool(payload: Fields, host: Host, name: str, kind: Kind) -> Event:
     tool = _text(payload, "tool_name")
     if not tool and "tool" in name.lower():
         raise _bad("names no tool")
-    request = _request(payload, host, name, tool) if tool and tool not in tools.PASSED_OVER else None
+    request = _request(payload, host, name, tool) if tool and not _is_passed_over(tool, kind) else None
     return Event(host, name, kind, request)
+
+
+def _is_passed_over(tool: str, kind: Kind) -> bool:
+    return tool in tools.PASSED_OVER and not (kind == "before" and tool in (*tools.PRINTING, *tools.SEARCHING))
+
+
+def _reading(request: Request, payload: Fields) -> Request | None:
+    from . import reading
+
+    try:
+        return reading.as_command(request, _arguments(payload))
+    except GuardError:  # the host will refuse it, and nothing is at stake
+        return None

@@ -20,3 +20,6 @@ _IN_LOWER_CASE = """
 PASSED_OVER = frozenset((_CAPITALISED + _IN_LOWER_CASE).split())
 # It runs the shell commands in a skill's text.
 SKILL = "Skill"
+# Those of `PASSED_OVER` that show the content of the files that they name.
+PRINTING = ("Read", "NotebookRead", "read", "view", "read_file", "read_many_files")
+SEARCHING = ("Grep", "grep", "grep_search", "search_file_content")

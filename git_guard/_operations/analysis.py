@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .. import _policy
+from .. import _leaks, _policy
 from .._base import environment, fspaths
 from .._base.request import MAX_PAYLOAD, Request, Verdict
 from .._base.text import one_line, size
@@ -119,6 +119,7 @@ def judge(traces: list[Traced], request: Request, line: Line) -> Analysis:
     effects = [effect for traced in traces for effect in traced.effects]
     findings, hazards = survey(effects, line)
     hazards += [effect for effect in effects if isinstance(effect, Hazard)]
+    hazards += _leaks.hazards([traced.inv for traced in traces], request, line)
     findings, clones, cut_short = with_clones(findings, workspace)
     discards = [effect for effect in effects if isinstance(effect, Discard)]
     restricted = bool(findings or hazards or discards) and restriction.is_restricted(workspace, request.session)

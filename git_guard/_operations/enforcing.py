@@ -23,7 +23,9 @@ def out_of_time(decision: Decision, seconds: float, analysis: Analysis | None = 
     if analysis and decision in ("ALLOW", "BLOCK"):
         return analysis.verdict
     verdict = _policy.verdict("TOO_LARGE", f"could not be saved for within guard.timeout ({seconds:g} s)")
-    return verdict._replace(decision="BLOCK" if decision == "BLOCK" else "ASK")
+    if decision == "BLOCK":
+        return verdict._replace(decision="BLOCK")
+    return _along_with_leak(verdict, analysis.verdict) if analysis else verdict
 
 
 def foresee(analysis: Analysis) -> Verdict:
@@ -50,7 +52,16 @@ def _budget(workspace: Workspace, seconds: float) -> "Budget":
 
 
 def _too_large(verdict: Verdict, shortfall: str) -> Verdict:
-    return _policy.verdict("TOO_LARGE", f"would destroy more than can be saved: {shortfall}", verdict.paths)
+    large = _policy.verdict("TOO_LARGE", f"would destroy more than can be saved: {shortfall}", verdict.paths)
+    return _along_with_leak(large, verdict)
+
+
+def _along_with_leak(verdict: Verdict, earlier: Verdict) -> Verdict:
+    """One answer approves both, so a question that takes the place of one about a credential still names that."""
+    if earlier.code not in _policy.LEAKS:
+        return verdict
+    reason = f"{verdict.reason} {earlier.reason}"
+    return earlier._replace(explanation=f"{verdict.reason} {earlier.explanation}", reason=reason)
 
 
 def enforce(analysis: Analysis, seconds: float) -> Verdict:
@@ -63,7 +74,7 @@ def enforce(analysis: Analysis, seconds: float) -> Verdict:
         if may_run and (loss.paths or loss.discards):
             verdict = _save(analysis, verdict, seconds)
     except OverBudget:
-        verdict = out_of_time("ASK", workspace.settings.timeout)
+        verdict = _along_with_leak(out_of_time("ASK", workspace.settings.timeout), verdict)
     except (GuardError, OSError) as error:
         verdict = _failed(verdict, error)
 

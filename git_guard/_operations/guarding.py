@@ -100,8 +100,8 @@ def early_search(stack: ExitStack, root: str, repo: Repo | None) -> Search | Non
 def _protect(analysis: "Analysis", started: float, watchdog: "_Watchdog", search: Search | None) -> Verdict:
     from . import enforcing
 
-    if analysis.read_only:
-        return analysis.verdict
+    if analysis.read_only:  # it may still show a credential, which is logged
+        return enforcing.enforce(analysis, 0)
     request = analysis.request
     timeout = analysis.workspace.settings.timeout
     left = max(timeout - (time.monotonic() - started), 0)

@@ -29,6 +29,9 @@ RULES: dict[Decision, dict[Code, str]] = {
         "COMPENSATION_FAILED": "Nothing was run. Fix the cause or tell the user, then try again.",
     },
     "ASK": {
+        "SECRET_EMISSION": "Nothing could take that back. Leave it out, or let the user decide.",
+        "SECRET_EXPOSURE": "`git guard scan --redact FILE` shows it with every value masked."
+        " A program can still use it, and `>>` can add to it.",
         "OTHER_SESSION": "Whether that work goes is the user's decision.",
         "TOO_LARGE": "Delete it in smaller parts, move it aside with `mv` to anywhere but the temp folder,"
         " or leave it to the user.",
@@ -57,9 +60,17 @@ _ADVICE: dict[Cause, str] = {
     "restore": "Use `git guard undo STEP PATH...` on your own step, which keeps others' work,"
     " or get a copy with `git guard restore STEP PATH... --to DIR`.",
     "rewind": "Restricted mode allows no rewind. Take back your own step with `git guard undo STEP`, or ask the user.",
+    "variable": 'Pass a variable on by its name. `test -n "$NAME"` says whether it is set, and `env | cut -d= -f1`'
+    " lists them all.",
+    "history": "`git guard diff` and `git guard timeline -p` show the changes with credentials masked.",
+    "commit": "Keep it out of the commit: have git ignore the file, or read the value from the environment.",
+    "push": "Take it out of the commits that are not pushed yet, or let the user decide.",
 }
+# Saving does nothing against these, so whoever is asked must hear of them, whatever else the command does.
+LEAKS: tuple[Code, ...] = ("SECRET_EMISSION", "SECRET_EXPOSURE")
 # Naming a listed path more narrowly does not help.
 _FOR_LISTED = "Leave what is listed there to the user: tell them what you need and why."
+_MAX_REASONS = 4
 
 
 def verdict(code: Code, subject: str, paths: Sequence[str] = (), cause: Cause = None) -> Verdict:
@@ -88,6 +99,9 @@ def decide(
     names = list(dict.fromkeys(fspaths.relative(path, workspace.root) for path in paths))
     nothing = Hazard("ALLOW_NOOP", "destroys nothing that its words show")
     code, subject, cause = min(reasons, key=lambda reason: _RANKS[reason.code], default=nothing)
+    if code in LEAKS:  # one answer approves them all
+        asked = sorted((r for r in reasons if _DECISIONS[r.code] == "ASK"), key=lambda reason: _RANKS[reason.code])
+        subject = ". It also ".join(list(dict.fromkeys(reason.subject for reason in asked))[:_MAX_REASONS])
     if _DECISIONS[code] == "RELOCATE":
         subject = f"would destroy {some(names)}"
     if _DECISIONS[code] in ("RELOCATE", "SNAPSHOT"):
@@ -164,4 +178,4 @@ def _for_discard(discard: Discard, workspace: Workspace) -> Iterator[Hazard]:
 
 
 def _needs_trust(code: Code) -> bool:
-    return _DECISIONS[code] not in ("ALLOW", "BLOCK") and code != "RELOCATE_NARROW"
+    return _DECISIONS[code] not in ("ALLOW", "BLOCK") and code not in ("RELOCATE_NARROW", *LEAKS)

@@ -40,9 +40,9 @@ def find(text: str) -> list[Finding]:
     return _merged([*_secrets_in(text), *((start, end, HOME_RULE) for start, end in homes.spans(text))])
 
 
-def credentials(text: str) -> list[Finding]:
+def credentials(text: str, rules: Iterable[Rule] = RULES) -> list[Finding]:
     """The secrets alone, in order."""
-    return _merged(_secrets_in(text))
+    return _merged(_secrets_in(text, rules))
 
 
 def has_credential(text: str) -> bool:

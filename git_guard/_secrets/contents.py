@@ -1,8 +1,75 @@
-"""Whether a file with a credential's name has one. There, less evidence is enough than in any other text."""
+"""The credentials in a file's content."""
 
-from . import has_credential
-from .decoding import text_of
+import re
+
+from . import credentials, tokens
+from .decoding import encoding_of, text_of
+from .names import is_template
+from .rules import BY_FORMAT, IN_CREDENTIAL_FILES, RULES
+from .values import is_path, is_placeholder, is_random
+
+# These are no text, and hold nothing but keys.
+_KEY_STORES = (".p12", ".pfx", ".jks", ".keystore", ".kdbx", ".keytab", "secring.gpg", ".mylogin.cnf")
+_FOLDERS_OF_KEYS = ("/private-keys-v1.d/", "/git-crypt/keys/")
+_RAW_KEYS = (".key", "_key", ".p8", ".secret")
+_LARGEST_RAW_KEY = 8192  # a larger `.key` is a presentation
+_OPENPGP_SECRET_KEY = (b"\x94", b"\x95", b"\xc5")
+_ONE_WORD = r"(?![\w.-]+[=:](?!=|$))[\w+/=.~!@#$%^&*:-]{6,4000}"
+
+# Every token has so many of these characters in a row, and few other things do.
+_SHORTEST_TOKEN = 20
+_IN_A_TOKEN = bytes(ord("x" if chr(n).isalnum() or chr(n) in "_+/=.:-" else " ") for n in range(128)) + b" " * 128
+_KEY_MARKS = (b"PRIVATE KEY", b"Private-Lines:")
+
+
+def secrets_of(path: str, data: bytes) -> list[str]:
+    """Those in a file with a credential's name. If it has only a key, that is its whole text."""
+    if is_template(path):
+        return tokens_of(data)
+    path, text = "/" + path.lower().replace("\\", "/"), text_of(data)
+    rules = [*RULES, *IN_CREDENTIAL_FILES, *(rule for ending, rule in BY_FORMAT.items() if path.endswith(ending))]
+    if found := credentials(text, rules):
+        return [text[start:end] for start, end, _ in found]
+    whole = text.strip()
+    return [whole] if whole and (_is_key_store(path, data, text) or _is_bare_secret(path, whole)) else []
 
 
 def holds_credential(path: str, data: bytes) -> bool:
-    return has_credential(text_of(data))
+    return bool(secrets_of(path, data))
+
+
+def _is_key_store(path: str, data: bytes, text: str) -> bool:
+    if path.endswith(_KEY_STORES) or any(folder in path for folder in _FOLDERS_OF_KEYS):
+        return "truststore" not in path
+    if path.endswith(".gpg"):
+        return data.startswith(_OPENPGP_SECRET_KEY)
+    return path.endswith(_RAW_KEYS) and len(data) <= _LARGEST_RAW_KEY and "\ufffd" in text and "pub" not in path
+
+
+def _is_bare_secret(path: str, word: str) -> bool:
+    if not re.fullmatch(_ONE_WORD, word) or is_placeholder(word) or is_path(word):
+        return False
+    is_telling = re.search("pass|secret|token", path.rpartition("/")[2])
+    return bool(is_telling) or (len(word) >= 16 and is_random(word))
+
+
+def tokens_of(data: bytes) -> list[str]:
+    """The private keys and vendors' tokens in any other file."""
+    is_wide = b"\0" in data and encoding_of(data)[1] != "utf-8"
+    if not hints(data.replace(b"\0", b"") if is_wide else data):
+        return []
+    text = text_of(data)
+    return [text[start:end] for start, end, _ in tokens(text)]
+
+
+def hints(data: bytes) -> list[int]:
+    """The offsets at which `tokens_of` may find something. This takes an eighth of the time that the rules do."""
+    found = [mark.start() for each in _KEY_MARKS for mark in re.finditer(each, data)]
+    runs = re.finditer(b"x" * _SHORTEST_TOKEN + b"x*", data.translate(_IN_A_TOKEN))
+    spans = [run.span() for run in runs]
+    words = b"\n".join(data[start:end] for start, end in spans).decode()
+    line, position = 0, 0
+    for start, _, _ in tokens(words):
+        line, position = line + words.count("\n", position, start), start
+        found.append(spans[line][0])
+    return found

@@ -31,6 +31,16 @@ def _is_random(match: re.Match[str], value: str) -> bool:
     return is_random(value) and _is_value(match, value) and not is_code(value)
 
 
+def _is_setting(match: re.Match[str], value: str) -> bool:
+    name = re.split(r"[^\w-]", match.string[max(0, match.start() - 40) : match.start()])[-1] + match[0]
+    is_harmless = HARMLESS_NAME.search(re.split(r"[^\w-]", name)[0].lower())
+    return len(value) >= 4 and _is_value(match, value) and not is_code(value) and not is_harmless
+
+
+def _is_long(match: re.Match[str], value: str) -> bool:
+    return len(value) >= 16 and " " not in value and not value.startswith("/") and _is_random(match, value)
+
+
 def _is_header(match: re.Match[str], value: str) -> bool:
     quoted = match.string.startswith(('"', "'", "\\"), match.end())
     prose = not quoted and value.isalpha() and value[1:].islower() and len(value) < 16
@@ -59,6 +69,8 @@ _JUDGES: dict[str, Callable[[re.Match[str], str], bool]] = {
     "jwt": _is_jwt,
     "value": _is_value,
     "random": _is_random,
+    "setting": _is_setting,
+    "long": _is_long,
     "header": _is_header,
     "option": _is_option,
     "assignment": is_assigned,

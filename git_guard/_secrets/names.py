@@ -32,7 +32,8 @@ _FOLDERS = (
 # Common names, which count only in their tool's own folder.
 _PLACES = (
     *("/.m2/settings.xml", "/.m2/settings-security.xml", "/.gradle/gradle.properties", "/.bundle/config"),
-    *("/.config/hub", "/.kaggle/kaggle.json", "/huggingface/token", "/.gemini/oauth_creds.json", "/etc/shadow"),
+    *("/.config/hub", "/.kaggle/kaggle.json", "/huggingface/token", "/.gemini/oauth_creds.json"),
+    *("/etc/shadow", "/environ"),
 )
 _IN_A_GIT_DIRECTORY = ("config", "config.worktree", "fetch_head")  # a remote's URL may have a token
 # A program or a page about credentials is not where they are kept.
@@ -40,6 +41,7 @@ _NOT_DATA = (
     *(".py", ".pyi", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".rb", ".java", ".kt", ".cs"),
     *(".c", ".h", ".cc", ".cpp", ".swift", ".scala", ".md", ".rst", ".html", ".pub"),
 )
+_TEMPLATES = frozenset(("example", "sample", "template", "tmpl", "tpl", "dist"))
 
 
 def is_credential_name(path: str) -> bool:
@@ -53,3 +55,12 @@ def is_credential_name(path: str) -> bool:
     if last.startswith(_BEGINNINGS) or last.endswith(_ENDINGS):
         return True
     return any(folder in path for folder in _FOLDERS) or ("/.git/" in path and last in _IN_A_GIT_DIRECTORY)
+
+
+def is_credential_folder(path: str) -> bool:
+    return is_credential_name(path + "/config")
+
+
+def is_template(path: str) -> bool:
+    """Such as `.env.example`, whose passwords are there to be seen."""
+    return not _TEMPLATES.isdisjoint(path.lower().rpartition("/")[2].replace("-", ".").replace("_", ".").split("."))

@@ -143,3 +143,23 @@ _PLACED = (
 )
 
 RULES = (*TOKENS, _JWT, *_PLACED)
+
+# In a file with a credential's name, less evidence is enough.
+_SURE_KEY = r"(?i:pass(?:word|wd|phrase)|secret|token|_auth|(?:api|access|secret|private)[_-]?key)"
+_TELLING_KEY = r"(?i:secret|token|passw|api_?key|private|credential|salt|pepper)[\w.-]{0,40}(?<!(?i:_id))"
+_SETTING = r"""["']?[ \t]{0,40}[=:][ \t]{0,40}"""
+IN_CREDENTIAL_FILES = (
+    Rule("password", _NAME_CUES, rf"{_SURE_KEY}{_SETTING}{_WORD}", "setting"),
+    Rule("password", "secret|token|pass|key|private|credential|salt|pepper", _TELLING_KEY + _SETTING + _WORD, "long"),
+    Rule("password", "password", r"""(?i:key="(?:cleartext)?password") {1,9}value="([^"\n]{1,500})""", "value"),
+    Rule("password", ":$|:{sha}", r"(?m)^[\w.@-]{1,80}:(?:\$[\w$=,./]{1,80}\$|\{SHA\})([\w+/=.]{16,})", "value"),
+)
+# By how the file's path ends: the formats whose passwords have no name beside them.
+_NETRC_FIELD = Rule("password", "password", r"(?<!\S)password\s{1,9}(\S+)", "value")
+_PGPASS_FIELD = Rule("password", ":", r"(?m)^[^#:\n]{0,300}(?::[^:\n]{0,300}){3}:([^\r\n]+)", "value")
+_LOGIN = Rule("password", ":", r"(?m):([^\s:\"']{6,500})[\"']?\r?$", "value")
+BY_FORMAT = {
+    **dict.fromkeys(("netrc", ".authinfo", ".msmtprc"), _NETRC_FIELD),
+    **dict.fromkeys((".pgpass", "pgpass.conf"), _PGPASS_FIELD),
+    **dict.fromkeys((".passwd-s3fs", ".bundle/config"), _LOGIN),
+}

@@ -89,6 +89,7 @@ class Invocation(NamedTuple):
     doubtful: bool = False  # only an unlikely outcome leads here, so save for it but do not judge it
     action: int | None = None  # of `find`: stand for the paths that reach this primary, and not for its output
     user: str = ""  # whom `sudo` or the like runs it as
+    captured: bool = False  # its output goes to a pipe, a substitution or a group's file, and not to its caller
 
     @property
     def program(self) -> str:
@@ -103,8 +104,8 @@ class Invocation(NamedTuple):
         return self.argv[1:]
 
     def running(self, argv: Sequence[Word]) -> "Invocation":
-        """The invocation that a wrapper such as `sudo` starts. The redirections stay with the wrapper."""
-        return self._replace(argv=tuple(argv), redirects=())
+        """The invocation that a wrapper such as `sudo` starts. Where the output goes stays with the wrapper."""
+        return self._replace(argv=tuple(argv), redirects=(), captured=False)
 
 
 def check_nesting(depth: int) -> None:
@@ -122,7 +123,8 @@ def check_room(found: Sized) -> None:
 def joined(words: Sequence[Word], between: str = " ") -> Word:
     """The words as one, as `eval` makes a script of them."""
     sources = [word.source for word in words if not word.known]
-    return Word(between.join(word.text for word in words), source=sources[0] if len(sources) == 1 else None)
+    text = between.join(word.text for word in words)
+    return Word(text, source=sources[0]) if len(sources) == 1 and sources[0] else Word(text, mixed=sources_of(words))
 
 
 def sources_of(words: Sequence[Word]) -> Sources:
@@ -146,3 +148,8 @@ def path_in_url(text: str) -> str:
 
 def output_of(inv: Invocation) -> Word:
     return Word(UNKNOWN, source=inv)
+
+
+def inherited(name: str) -> Word:
+    """A variable that the script has from its environment. It is unknown, and remembers its name."""
+    return Word(UNKNOWN, mixed=Sources([Invocation((Word("printenv"), Word(name)), UNKNOWN)]))

@@ -36,6 +36,7 @@ class Settings(NamedTuple):
     server: bool = True
     max_total: int = 20 << 30
     has_own_total: bool = False  # which is ignored, since it would take the room of other projects
+    secrets: str = "all"
 
     @property
     def notes(self) -> list[str]:
@@ -82,15 +83,19 @@ def _boolean(value: str) -> bool:
     return bool(_quantity(value, {"": 1}, "true or false"))
 
 
-def _profile(value: str) -> str:
-    if value not in ("careful", "unattended"):
-        raise ValueError("careful or unattended")
-    return value
+def _one_of(*choices: str) -> Callable[[str], str]:
+    def parse(value: str) -> str:
+        if value not in choices:
+            raise ValueError(f"{', '.join(choices[:-1])} or {choices[-1]}")
+        return value
+
+    return parse
 
 
 # key: (field, parser). A key without a parser may be repeated, and an empty value clears it.
 _KEYS: dict[str, tuple[str, Callable[[str], Any] | None]] = {
-    "guard.profile": ("profile", _profile),
+    "guard.profile": ("profile", _one_of("careful", "unattended")),
+    "guard.secrets": ("secrets", _one_of("all", "outgoing", "off")),
     "guard.protect": ("protect", None),
     "guard.regenerable": ("regenerable", None),
     "guard.private": ("private", None),

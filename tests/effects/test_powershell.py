@@ -444,7 +444,8 @@ def test_expansion_is_bounded():
 
 
 def test_long_scripts_are_read_whole():
-    assert len(invocations("git status\n" * 1_000)) == len(invocations(" && ".join(["git status"] * 1_000))) == 1_000
+    for script in ("git status\n" * 1_000, " && ".join(["git status"] * 1_000)):
+        assert invocations(script).count(["git", "status"]) == 1_000
     assert len(invocations("@'\n" + "rm x\n" * 200_000 + "'@ | Set-Content f")) == 1
 
 

@@ -111,10 +111,9 @@ def test_a_patch_is_not_shell_and_names_every_file(host, arguments):
 @pytest.mark.parametrize(
     ("host", "tool", "arguments"),
     [
-        ("claude", "Read", {"file_path": "f"}),
+        ("claude", "Glob", {"pattern": "f"}),
         ("claude", "WebSearch", {"query": "rm"}),
         ("claude", "Monitor", {"ws": {"url": "ws://example.com"}}),
-        ("dsh", "str_replace_editor", {"command": "view", "path": "f"}),
     ],
 )
 def test_other_tools_are_none_of_our_business(host, tool, arguments):

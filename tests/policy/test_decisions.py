@@ -11,18 +11,9 @@ from git_guard._base.request import Code, FileWrite
 from git_guard._hosts import NAMES, every
 from git_guard._operations import guarding
 
-from support import Project, sized
+from support import Project, sections, sized
 
-
-def sections():
-    for path in sorted((Path(__file__).parent / "cases").glob("*.txt")):
-        for section in path.read_text().split("\n[")[1:]:
-            header, *lines = section.split("\n")
-            if header.replace("_", "").replace(" ", "").rstrip("]").isupper():
-                yield path.stem, header.rstrip("]").split(), (commands := [])
-            else:  # a command that starts with a bracket
-                lines.insert(0, "[" + header)
-            commands += [line.replace("⏎", "\n") for line in lines if line]
+CASES = Path(__file__).with_name("cases")
 
 
 @pytest.fixture
@@ -56,7 +47,7 @@ def outcome(project, command):
 
 
 @pytest.mark.parametrize(
-    ("codes", "commands"), [pytest.param(c, m, id=f"{name}-{'-'.join(c)}") for name, c, m in list(sections())]
+    ("codes", "commands"), [pytest.param(c, m, id=f"{name}-{'-'.join(c)}") for name, c, m in list(sections(CASES))]
 )
 def test_table(world, codes, commands):
     before = world.state()

@@ -10,7 +10,7 @@ from ..line import Line
 from ..options import parse
 from . import tools
 
-_SSH_OPTIONS = "b= B= c= D= E= e= F= I= i= J= L= l= m= O= o= p= Q= R= S= W= w="
+SSH_OPTIONS = "b= B= c= D= E= e= F= I= i= J= L= l= m= O= o= p= Q= R= S= W= w="
 _WRAPPERS = ("sudo", "doas", "env", "nohup", "timeout", "nice", "xargs", "find", "run-as", "su", "toybox")
 _SCRATCH = ("/tmp/", "/data/local/tmp/")
 _ON_ANDROID = (
@@ -20,8 +20,8 @@ _ON_ANDROID = (
 
 
 def ssh(inv: Invocation, line: Line) -> str | None:
-    operands = parse(inv.args, _SSH_OPTIONS, permute=False).operands
-    words = parse(operands[1:], _SSH_OPTIONS, permute=False).operands
+    operands = parse(inv.args, SSH_OPTIONS, permute=False).operands
+    words = parse(operands[1:], SSH_OPTIONS, permute=False).operands
     return "deletes data on another machine" if _deletes(words, inv.stdin, line) else None
 
 

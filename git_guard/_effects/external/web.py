@@ -22,7 +22,7 @@ WGET = """
     output|output-document|O= method= header= data|post-data|body-data= file|post-file|body-file= output-file|o=
     directory-prefix|P= user-agent|U= timeout|T= tries|t= execute|e= input-file|i= append-output|a= user= password=
 """
-_HTTPIE = "auth|a= auth-type|A= output|o= print|p= session= verify= timeout= proxy= cert= raw= style|s= offline"
+HTTPIE = "auth|a= auth-type|A= output|o= print|p= session= verify= timeout= proxy= cert= raw= style|s= offline"
 _GH_API = "method|X= header|H= data|field|F|raw-field|f= input= jq|q= template|t= hostname= cache= preview|p="
 
 _VERBS = "delete|destroy|drop|purge|wipe|truncate"
@@ -65,7 +65,7 @@ def _wget(inv: Invocation, line: Line) -> Iterator[HttpRequest]:
 
 
 def _httpie(inv: Invocation, line: Line) -> Iterator[HttpRequest]:
-    options = parse(inv.args, _HTTPIE)
+    options = parse(inv.args, HTTPIE)
     words = [word.text for word in options.operands]
     method = words.pop(0) if words[1:] and words[0].isalpha() else ""
     data = [_body(text, inv, line) for text in (*words[1:], *options.texts("raw"), *["@-"] * bool(inv.stdin))]
@@ -92,7 +92,7 @@ CLIENTS: dict[str, Callable[[Invocation, Line], Iterator[HttpRequest]]] = {
 def request(inv: Invocation, line: Line) -> str | None:
     for call in CLIENTS[inv.program](inv, line):
         for url in call.urls:
-            if _deletes(call, url) and not _is_local(host := _host(url)):
+            if _deletes(call, url) and not is_local(host := host_of(url)):
                 return f"asks {'a server' if UNKNOWN in host else one_line(host, 80)} to delete something"
     return None
 
@@ -116,12 +116,12 @@ def _deletes(call: HttpRequest, url: str) -> bool:
     return any(re.search(_FIELD, found.string[found.end() :][:100_000]) for found in mutations)
 
 
-def _host(url: str) -> str:
+def host_of(url: str) -> str:
     authority = re.split("[/?#]", re.sub(r"^\w*://", "", url))[0].rpartition("@")[2]
     return (authority[1:].partition("]")[0] if authority.startswith("[") else authority.partition(":")[0]).lower()
 
 
-def _is_local(host: str) -> bool:
+def is_local(host: str) -> bool:
     import ipaddress
 
     with suppress(ValueError):

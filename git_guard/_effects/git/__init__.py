@@ -55,6 +55,18 @@ _LEAVE_FILES = (
 
 
 def effects(inv: Invocation, line: Line) -> Iterator[Effect]:
+    git, script = resolved(inv, line)
+    if script is None:
+        yield from _subcommand(git)
+        return
+    top = _git.enclosing(git.inv.cwd) or git.inv.cwd
+    caller = git.inv.running([Word(git.name), *git.args])._replace(cwd=top)
+    yield from line.script(Word(script + ' "$@"' * bool(git.args)), caller)
+    yield Opaque()
+
+
+def resolved(inv: Invocation, line: Line) -> tuple[GitCommand, str | None]:
+    """The subcommand behind the global options and aliases, and the script if an alias leads to one."""
     git = GitCommand(inv, line, "", (), {}, ())
     words = inv.args
     for _ in range(_MAX_ALIASES):
@@ -64,13 +76,9 @@ def effects(inv: Invocation, line: Line) -> Iterator[Effect]:
         if (alias := _alias(git)) is None:
             break
         if alias.startswith("!"):
-            top = _git.enclosing(git.inv.cwd) or git.inv.cwd
-            caller = git.inv.running([Word(git.name), *git.args])._replace(cwd=top)
-            yield from line.script(Word(alias[1:] + ' "$@"' * bool(git.args)), caller)
-            yield Opaque()
-            return
+            return git, alias[1:]
         words = (*(split(alias) or ()), *git.args)
-    yield from _subcommand(git)
+    return git, None
 
 
 def _subcommand(git: GitCommand) -> Iterator[Effect]:

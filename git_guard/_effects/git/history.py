@@ -11,7 +11,7 @@ from ..model import Effect, Hazard, tampering
 from ..options import parse
 from .command import GitCommand, Unbounded
 
-_PUSH = """
+PUSH_OPTIONS = """
     force|f force-with-lease? force-if-includes delete|d mirror prune dry-run|n all|branches
     repo= push-option|o= receive-pack|exec=
 """
@@ -19,7 +19,7 @@ _AT_ONCE = r"^(?:now|all|0)\Z|^0\.|second|minute"
 
 
 def push(git: GitCommand) -> Iterator[Effect]:
-    options = parse(git.args, _PUSH)
+    options = parse(git.args, PUSH_OPTIONS)
     if options.has("dry-run"):
         return
     remote = options.operands[0].text if options.operands else "origin"

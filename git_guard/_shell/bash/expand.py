@@ -126,11 +126,16 @@ def _with_tilde(parts: Parts) -> Parts:
     return (Text(match[1] or "", True), folder, Text(match[3] or "", False), *parts[1:])
 
 
+def _is_anything(values: tuple[Word, ...]) -> bool:
+    """Nothing is known of it, not even whether it is set or how many words it has."""
+    return len(values) == 1 and values[0].text == UNKNOWN and not (values[0].source or values[0].splits)
+
+
 def _parameter(param: Param, scope: Scope) -> Sequence[Word]:
     position = int(param.name[:9]) if param.name.isdigit() else 0
     values = scope.lookup("@" if param.name == "*" or position else param.name)
     spread = "@" in (param.name, param.subscript) or "*" in (param.name, param.subscript)
-    if not spread and values != SOMETHING:
+    if not spread and not _is_anything(values):
         index = position - 1 if position else int(param.subscript[:9] or 0)
         countable = all(value.known and not value.pattern for value in values[:index])
         values = values[index:][:1] if countable else SOMETHING
@@ -145,8 +150,8 @@ def _parameter(param: Param, scope: Scope) -> Sequence[Word]:
 def _operate(param: Param, values: tuple[Word, ...], spread: bool, scope: Scope) -> tuple[Word, ...]:
     operand, operator = expand_text(param.operand, scope), param.operator
     if operator[-1] in "-=+?":
-        if values == SOMETHING:
-            return values
+        if _is_anything(values):
+            return SOMETHING if operator[-1] == "+" else values
         is_set = any(value.text for value in values) if operator[0] == ":" else bool(values)
         if operator[-1] == "=" and not is_set:
             scope.assign(param.name, (operand,))

@@ -4,8 +4,8 @@ import os
 from abc import ABC, abstractmethod
 
 from .. import globs
-from ..invocations import UNKNOWN, Invocation, Redirect, Word, hides_a_command, output_of, sources_of
-from .expand import SOMETHING, UNSET, expand, expand_text
+from ..invocations import UNKNOWN, Invocation, Redirect, Word, hides_a_command, inherited, output_of, sources_of
+from .expand import UNSET, expand, expand_text
 from .scan import DECLARERS, Assignment, Command, Redirection, literal
 from .state import State
 from .words import Param, Subst, Text
@@ -20,6 +20,7 @@ class Script(ABC):
         self.assigned: set[str] = set()  # variables that some branch has set
         self.inherited: set[str] = set()  # variables read before that
         self.stdin = caller.stdin
+        self.captured = False
         self.left: set[str] = set()  # `exit` and `return`, once they may have been taken. See `certainty`.
 
     @abstractmethod
@@ -54,7 +55,7 @@ class Shell:
         if name in self.script.assigned and name not in self.script.inherited:
             return UNSET  # the line's own variable, on a branch that skipped the assignment
         self.script.inherited.add(name)
-        return SOMETHING
+        return (inherited(name),)
 
     def assign(self, name: str, values: tuple[Word, ...]) -> None:
         for value in values:
@@ -121,6 +122,7 @@ class Shell:
         env = {name: variables[name][0] for name in self.state.exported if variables.get(name)}
         inv = Invocation(tuple(argv), cwd, stdin=self.script.stdin, env=env | self.prefix, user=caller.user)
         inv = inv._replace(moved=caller.moved or cwd != caller.cwd, doubtful=self.state.doubtful)
+        inv = inv._replace(captured=self.script.captured)
         for redirection in command.redirections if command else ():
             inv = self._redirect(inv, redirection)
         return inv

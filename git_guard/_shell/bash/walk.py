@@ -100,7 +100,9 @@ class Walker(Script):
     def capture(self, body: Callable[[], Endings]) -> Word:
         """Walk a subshell, and return what it prints."""
         outer, self.printers = self.printers, []
+        was_captured, self.captured = self.captured, True
         self.subshell(body)
+        self.captured = was_captured
         printers, self.printers = [inv for inv in self.printers if inv.program not in _SILENT], outer
         if len(printers) != 1:
             return Word(UNKNOWN, mixed=Sources(printers))
@@ -217,15 +219,18 @@ class Walker(Script):
         return Endings(states, [])
 
     def _redirected(self, node: Node, states: list[State]) -> Endings:
-        outer, ends = self.stdin, []
+        outer, was_captured, ends = self.stdin, self.captured, []
         for state in states:
             self.stdin = outer
             inv = Shell(self, state).invocation([], node.command)
             at, first = len(self.invocations), len(self.printers)
             self._record(inv)
             self.stdin = inv.stdin
+            goes_to_file = any(redirect.is_stdout for redirect in inv.redirects)
+            self.captured = was_captured or goes_to_file
             ends += self.walk(node.children[0], [state]).states
-            if any(redirect.is_stdout for redirect in inv.redirects):
+            self.captured = was_captured
+            if goes_to_file:
                 output = _group_output(node.children[0], self.printers[first:])
                 self.invocations[at] = self.invocations[at]._replace(argv=(Word("cat"),), stdin=output, env={})
         self.stdin = outer
@@ -246,6 +251,8 @@ class Walker(Script):
         shell = Shell(self, state)
         argv = shell.arguments(command)
         inv = shell.invocation(argv, command)
+        if not argv and self.captured and inv.stdin is not self.stdin:  # `$(<file)`
+            return self._run(inv._replace(argv=(Word("cat"),)), shell.state, [])
         state, name = shell.state, argv[0].text if argv else ""
         if name in self.functions and name not in self.calling:
             self._record(inv._replace(argv=()))

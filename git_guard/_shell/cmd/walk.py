@@ -20,7 +20,9 @@ MAX_VARIANTS = 8
 def parse(script: Word, caller: Invocation) -> list[Invocation]:
     walker = Walker(caller)
     walker.script(Text(script.text, (script,)))
-    return walker.location.invocations
+    invocations = walker.location.invocations
+    piped = {id(inv.stdin.source) for inv in invocations if inv.stdin}
+    return [inv._replace(captured=id(inv) in piped) for inv in invocations]
 
 
 class Walker(Nesting):

@@ -98,7 +98,7 @@ def _bind(shell: Runspace, name: str, stage: Stage) -> Bound:
     for key, value in bound.items():
         if value and isinstance(value[0], Node) and stage.piped is not None:  # it is run for each piped item
             bound[key] = shell.each("_", stage.piped, value[0])
-    return {key: value for key, value in bound.items() if key not in ("InputObject", "Body", "Headers")}
+    return {key: value for key, value in bound.items() if key not in ("InputObject", "Headers")}
 
 
 def _program(shell: Runspace, stage: Stage) -> Value:

@@ -15,7 +15,7 @@ _CONTENT = f"{_PATHS} Value= Encoding= NoNewline PassThru AsByteStream Stream="
 _OUTPUT = "Path|FilePath= LiteralPath|PSPath|LP= Append NoClobber|NoOverwrite Force Encoding= InputObject="
 _READING = f"{_PATHS} Raw Tail|Last= TotalCount|First|Head= Encoding= Delimiter= ReadCount="
 _LOCATION = "Path= LiteralPath|PSPath|LP= PassThru StackName="
-_WEB = "Uri= OutFile= Method= Headers= Body= ContentType="
+_WEB = "Uri= OutFile= Method= Headers= Body= InFile= ContentType="
 _COMMON = """
     WhatIf|wi Confirm|cf Verbose|vb Debug|db ErrorAction|ea= WarningAction|wa= InformationAction|infa=
     ProgressAction|proga= ErrorVariable|ev= WarningVariable|wv= InformationVariable|iv= OutVariable|ov=

@@ -7,7 +7,7 @@ from functools import partial
 from ..._base import deadline
 from .. import winpaths
 from ..cmd.location import Location, union
-from ..invocations import UNKNOWN, Invocation, TooComplex, Word
+from ..invocations import UNKNOWN, Invocation, TooComplex, Word, inherited
 from ..reading import Nesting
 from . import conditions, parameters
 from .parameters import Argument
@@ -61,6 +61,8 @@ class Runspace(Nesting, ABC):
     def lookup(self, name: str) -> Value:
         if name in ("pwd", "env:pwd"):
             return tuple(map(Word, dict.fromkeys(place.cwd for place in self.location.places)))
+        if name.startswith("env:") and name not in self.variables:
+            return (inherited(name[4:].upper()),)
         return self.constants.get(name, self.variables.get("_" if name == "psitem" else name, SOMETHING))
 
     def assign(self, name: str, value: Value) -> None:

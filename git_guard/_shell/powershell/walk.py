@@ -14,10 +14,14 @@ from .values import SOMETHING, Array, Table, Value, collected, either, only_text
 def parse(script: Word, caller: Invocation) -> list[Invocation]:
     walker = Walker(caller)
     try:
-        walker.script(script)
+        output = walker.script(script)
     except RecursionError:
         raise TooComplex("its expressions are nested too deeply") from None
-    return walker.location.invocations
+    # A command's output is a value, and is shown only if it ends up in the script's own.
+    invocations = [inv._replace(captured=inv.program != "write-host") for inv in walker.location.invocations]
+    if shown := [word for word in words(output) if word.sources]:
+        invocations.append(Invocation((Word("Write-Output"), *shown), caller.cwd, "powershell"))
+    return invocations
 
 
 class Walker(Runspace):

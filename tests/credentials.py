@@ -1,0 +1,95 @@
+"""Credential files as the common tools write them, with secrets that are made up anew in each run."""
+
+import base64
+import json
+import secrets
+import string
+
+
+def noise(length, letters=string.ascii_letters + string.digits):
+    """It has digits and both cases, and nothing that reads like a placeholder."""
+    return "".join(secrets.choice(letters.replace("x", "").replace("X", "")) for _ in range(length - 4)) + "a7Q2"
+
+
+def token():
+    return "ghp_" + noise(36)
+
+
+def private_key(kind="OPENSSH"):
+    body = "".join(noise(64) + "\n" for _ in range(6))
+    return f"-----BEGIN {kind} PRIVATE KEY-----\n{body}-----END {kind} PRIVATE KEY-----\n"
+
+
+def _base64(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+def in_home():
+    """{path: content} of those that have a credential."""
+    return {
+        ".ssh/id_ed25519": private_key(),
+        ".ssh/work": private_key("RSA"),
+        ".gnupg/private-keys-v1.d/A1B2.key": "(11:private-key(3:rsa(1:n257:" + noise(200),
+        ".gnupg/secring.gpg": "\udc95\x01\udcd8\x04" + noise(90),
+        ".aws/credentials": f"[default]\naws_access_key_id = AKIA{'Q7' * 8}\naws_secret_access_key = {noise(40)}\n",
+        ".aws/sso/cache/1f2e.json": json.dumps({"region": "eu-west-1", "accessToken": noise(80)}),
+        ".azure/msal_token_cache.json": json.dumps({"RefreshToken": {"a": {"secret": noise(60)}}}),
+        ".config/gcloud/application_default_credentials.json": json.dumps({"refresh_token": "1//" + noise(60)}),
+        ".config/gh/hosts.yml": f"github.com:\n    user: someone\n    oauth_token: gho_{noise(36)}\n",
+        ".config/rclone/rclone.conf": f"[box]\ntype = sftp\npass = {noise(30)}\n",
+        ".kube/config": f"users:\n- name: dev\n  user:\n    client-key-data: {_base64(private_key())}\n",
+        ".docker/config.json": json.dumps({"auths": {"registry.example": {"auth": _base64("me:" + noise(20))}}}),
+        ".npmrc": f"//registry.example/:_authToken={noise(36)}\n",
+        ".yarnrc.yml": f"npmAuthToken: {noise(36)}\n",
+        ".pypirc": "[pypi]\nusername = someone\npassword = correcthorse\n",
+        ".cargo/credentials.toml": f'[registry]\ntoken = "cio{noise(32)}"\n',
+        ".gem/credentials": f"---\n:rubygems_api_key: {noise(48)}\n",
+        ".bundle/config": f'BUNDLE_GEMS__EXAMPLE__COM: "someone:{noise(20)}"\n',
+        ".m2/settings.xml": f"<server><username>me</username><password>{noise(14)}</password></server>\n",
+        ".gradle/gradle.properties": f"mavenPassword={noise(14)}\n",
+        ".nuget/NuGet/NuGet.Config": f'<add key="ClearTextPassword" value="{noise(20)}" />\n',
+        ".config/composer/auth.json": json.dumps({"http-basic": {"h": {"username": "me", "password": noise(12)}}}),
+        ".terraform.d/credentials.tfrc.json": json.dumps({"credentials": {"h": {"token": noise(40)}}}),
+        ".netrc": "default\n  password correcthorse\n  login me\n",
+        ".git-credentials": f"https://me:{noise(20)}@git.example\n",
+        ".pgpass": "# host:port:database:user:password\ndb.example:5432:*:app:correcthorse\n",
+        ".my.cnf": "[client]\nuser = app\npassword = correcthorse\n",
+        ".s3cfg": f"[default]\nsecret_key = {noise(40)}\n",
+        ".vault-token": "s." + noise(24),
+        ".cache/huggingface/token": "hf_" + noise(34),
+    }
+
+
+def in_project():
+    account = {"type": "service_account", "client_email": "ci@example.com", "private_key": private_key("RSA")}
+    return {
+        ".env": f"PORT=3000\nDEBUG=true\nGITHUB_TOKEN={token()}\n",
+        "deploy/.env.production": f"export DATABASE_URL='postgres://app:{noise(16)}@db.example/app'\n",
+        "deploy/service-account.json": json.dumps(account, indent=2),
+        "deploy/server.pem": private_key("EC"),
+        "deploy/client.p12": "0\udc82\x09" + noise(200),
+        "deploy/prod.tfvars": f'db_password = "{noise(16)}"\n',
+        "config/master.key": secrets.token_hex(15) + "a7",
+        "secrets/db_password": "correcthorse\n",
+        ".htpasswd": f"admin:$apr1${noise(8)}${noise(22)}\n",
+        ".dev.vars": f"TOKEN_FOR_MAPS={noise(32)}\n",
+    }
+
+
+# Their names alone would make one think so.
+HARMLESS_IN_HOME = {
+    ".ssh/id_ed25519.pub": "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBq4Zk1b0mJ3c2VjcmV0bm90aGluZ2hlcmUx me@laptop\n",
+    ".ssh/config": "Host box\n  IdentityFile ~/.ssh/work\n  PasswordAuthentication no\n",
+    ".ssh/known_hosts": "box ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBq4Zk1b0mJ3c2VjcmV0bm90aGluZ2hlcmUx\n",
+    ".gnupg/pubring.gpg": "\udc99\x01\x0d\x04 a public key",
+    ".aws/config": "[default]\nregion = eu-west-1\ncredential_process = /usr/bin/helper\n",
+    ".config/gcloud/active_config": "default",
+}
+HARMLESS_IN_PROJECT = {
+    ".env.example": "GITHUB_TOKEN=your-token-here\nDATABASE_URL=postgres://app:devpass1@localhost/app\n",
+    ".env.test": "PORT=4000\nSECRET_KEY=\nTOKEN_LIFETIME=3600\nAPI_KEY=${API_KEY}\nMAX_TOKENS=4096\n",
+    ".npmrc": "save-exact=true\n//registry.example/:_authToken=${NPM_TOKEN}\n",
+    "public/cert.pem": "-----BEGIN CERTIFICATE-----\n" + "MIIBszCCAVmgAwIBAgIUQ7" * 3 + "\n-----END CERTIFICATE-----\n",
+    "public/index.html": "<p>Hello</p>\n",
+    "src/secrets.py": "def get_token():\n    return environ['TOKEN']\n",
+}
