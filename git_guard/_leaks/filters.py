@@ -26,8 +26,8 @@ def same(text: str) -> str:
     return text
 
 
-def sort(text: str) -> str:
-    return "\n".join(sorted(_lines(text)))
+def sort(reverse: bool, text: str) -> str:
+    return "\n".join(sorted(_lines(text), reverse=reverse))
 
 
 def _lines(text: str) -> list[str]:

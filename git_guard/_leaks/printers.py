@@ -64,8 +64,9 @@ def _input(inv: Invocation) -> Reading:
 
 
 def _sort(inv: Invocation) -> Reading | None:
-    options = parse(inv.args, "output|o= key|k= t= check|c|C unique|u")
-    edit = filters.sort if options.all_recognised and not options.has("key") else None
+    options = parse(inv.args, "output|o= key|k= t= check|c|C unique|u reverse|r ignore-case|f")
+    is_plain = options.all_recognised and not options.has("key")
+    edit = partial(filters.sort, options.has("reverse")) if is_plain else None
     return None if options.has("output", "check") else Reading(_files(options.operands), edit)
 
 

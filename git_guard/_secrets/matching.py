@@ -34,7 +34,8 @@ def _is_random(match: re.Match[str], value: str) -> bool:
 def _is_setting(match: re.Match[str], value: str) -> bool:
     name = re.split(r"[^\w-]", match.string[max(0, match.start() - 40) : match.start()])[-1] + match[0]
     is_harmless = HARMLESS_NAME.search(re.split(r"[^\w-]", name)[0].lower())
-    return len(value) >= 4 and _is_value(match, value) and not is_code(value) and not is_harmless
+    is_label = " " in value and "phrase" not in name.lower()
+    return len(value) >= 4 and _is_value(match, value) and not (is_code(value) or is_harmless or is_label)
 
 
 def _is_long(match: re.Match[str], value: str) -> bool:

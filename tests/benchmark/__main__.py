@@ -15,6 +15,7 @@ import tempfile
 
 import budgets
 import commands
+import leaks
 import python_api
 import reach
 import timeline
@@ -102,7 +103,14 @@ def many_transactions(lab):
 SCENARIOS = (*hooks.SCENARIOS, trees, memory, classifying, many_transactions, *commands.SCENARIOS)
 SCENARIOS = {
     f.__name__: f
-    for f in (*SCENARIOS, *timeline.SCENARIOS, *reach.SCENARIOS, *budgets.SCENARIOS, *python_api.SCENARIOS)
+    for f in (
+        *SCENARIOS,
+        *timeline.SCENARIOS,
+        *reach.SCENARIOS,
+        *budgets.SCENARIOS,
+        *leaks.SCENARIOS,
+        *python_api.SCENARIOS,
+    )
 }
 
 if __name__ == "__main__":

@@ -1,14 +1,16 @@
 """How often the guard would interrupt: the figures under "Interruptions" in docs/performance.md.
 
-    python tests/benchmark/interruptions.py [CORPUS]
+    python tests/benchmark/interruptions.py [CORPUS.jsonl] [REPOSITORY...]
 
-CORPUS has a JSON object on each line, whose `command` an agent ran in /testbed. Without it, only the shell scripts
-in /usr/bin are measured. Every command is judged as by `git guard check`, and none is ever run.
+CORPUS has a JSON object on each line, whose `command` an agent ran in /testbed. The last commits of each REPOSITORY
+are replayed as an agent's. The shell scripts in /usr/bin are always measured. Every command is judged as by
+`git guard check`, and none is ever run.
 """
 
 import json
 import os
 import re
+import shlex
 import shutil
 import statistics
 import sys
@@ -20,9 +22,11 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from git_guard._base import environment
 
-from support import make_project
+from credentials import token
+from support import Project, make_project
 
 PROFILES = ("careful", "unattended")
+COMMITS = 500
 
 
 def measure(project, what, commands):
@@ -49,7 +53,22 @@ def copy_scripts(project):
                     yield shutil.copyfile(path, project / f"{path.name}.sh").name
 
 
-def main(scratch, corpus):
+def replay(source, folder):
+    """Each commit that is no merge is staged on top of its parent."""
+    clone = Project(folder)
+    clone.git("clone", "-q", "--shared", "--no-checkout", source, ".")
+    commits = clone.git("rev-list", "--no-merges", "--min-parents=1", f"--max-count={COMMITS}", "HEAD").split()
+    asked = []
+    for commit in commits:
+        clone.git("update-ref", "--no-deref", "HEAD", f"{commit}^")
+        clone.git("read-tree", commit)
+        verdict = clone.check(shlex.join(["git", "commit", "-m", clone.git("log", "-1", "--format=%B", commit)]))
+        if verdict.decision in ("ASK", "BLOCK"):
+            asked.append(f"    {commit[:9]}: {verdict.reason}")
+    print(f"commits of {source} up to {commits[0][:9]}: {len(asked)} of {len(commits)} asked about", *asked, sep="\n")
+
+
+def main(scratch, corpus, repositories):
     home = Path(scratch, "home")
     home.mkdir()
     (home / ".gitconfig").write_text("[user]\nname = B\nemail = b@example.com\n[init]\ndefaultBranch = main\n")
@@ -58,6 +77,9 @@ def main(scratch, corpus):
     os.environ.update(HOME=str(home), PATH=path, LANG="C.UTF-8", GIT_CONFIG_NOSYSTEM="1")
     with environment.of(os.environ):
         project = make_project(home / "project")
+        project.write(".env", f"PORT=3000\nGITHUB_TOKEN={token()}\n")
+        for number, source in enumerate(repositories):
+            replay(source, home / f"clone-{number}")
         if corpus:
             commands = [json.loads(line)["command"] for line in corpus.read_text().split("\n") if line]
             measure(project, "agents' commands", [each.replace("/testbed", str(project.path)) for each in commands])
@@ -70,4 +92,6 @@ if __name__ == "__main__":
     tools = Path(__file__).resolve().parents[2] / ".tools"  # in the temp folder, all would count as scratch
     tools.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=tools) as folder:
-        main(folder, Path(sys.argv[1]) if sys.argv[1:] else None)
+        given = [Path(word).resolve() for word in sys.argv[1:]]
+        corpus = next((path for path in given if path.suffix == ".jsonl"), None)
+        main(folder, corpus, [path for path in given if path != corpus])

@@ -124,9 +124,10 @@ PROGRAMS = (
     "cat,head,grep x,grep -r x,sed -n 1p,cut -c1-99,echo,printf %s,cd,find,xargs cat,ls,git diff,git show,wc,diff"
 )
 WORDS = """
-    .env .env.test .e* .* * */* **/*.pem deploy deploy/ ../.env .. ~ ~/.ssh ~/cloud/ config work server.pem '.env' ".e"nv
+    .env .env.test .e* .* * */* **/*.pem deploy deploy/ ../.env .. ~ ~/.ssh ~/cloud/ config work server.pem '.env'
     settings.txt intro.txt $HOME/.netrc "$PWD"/.env $DEPLOY_TOKEN "$KUBECONFIG" $EDITOR <.env <settings.txt - -name
-    README.md secrets secrets/* s*/db_password .[e]nv .[!x]nv .[^x]nv .ENV ~/.ssh/../.netrc :.env '*.pem' /proc/self/environ
+    README.md secrets secrets/* s*/db_password .[e]nv .[!x]nv .[^x]nv .ENV ~/.ssh/../.netrc :.env '*.pem' ".e"nv
+    /proc/self/environ
 """
 
 

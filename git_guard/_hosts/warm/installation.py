@@ -14,7 +14,7 @@ _MODULES = (
     *(f".._hosts.{name}" for name in (*NAMES, "jobs", "patches")),
     *(f".._effects.{name}" for name in ("git.discards", "git.refs", "copies", "find", "xargs", "further.scripts")),
     *(".._timeline.borrowing", ".._timeline.unpushed", ".._following.copies", ".._reach.neighbours"),
-    *(".._losses.harmless", ".._losses.saving"),
+    *(".._losses.harmless", ".._losses.saving", ".._leaks.publishing", ".._leaks.history", ".._hosts.reading"),
     *(".._store.gitstate", ".._store.outcome", ".._operations.reaching"),
 )
 
