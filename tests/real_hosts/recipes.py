@@ -18,6 +18,7 @@ class Recipe(NamedTuple):
     background: dict | None = None  # the arguments with which the shell tool returns while its command runs on
     tells_agent: bool = True  # can the hook get a note through to the model?
     again: str = "--continue"  # with this before the prompt, the newest session gets another prompt
+    read: tuple = ()  # the tool that reads a file, and its argument for the path
 
 
 def switches(names):
@@ -74,6 +75,7 @@ RECIPES = {
         "Bash",
         lambda path, text: ("Write", {"file_path": path, "content": text}),
         background={"run_in_background": True},
+        read=("Read", "file_path"),
     ),
     "kimi": Recipe(
         "-p go",
@@ -89,6 +91,7 @@ RECIPES = {
         directory="cwd",
         background={"run_in_background": True, "description": "a step"},
         tells_agent=False,
+        read=("Read", "path"),
     ),
     "codex": Recipe(
         "exec --sandbox workspace-write go",
@@ -113,6 +116,7 @@ RECIPES = {
         directory="dir_path",
         again="--resume latest",
         background={"is_background": True},
+        read=("read_file", "file_path"),
     ),
     "opencode": Recipe(
         "run --title t go",
@@ -126,6 +130,7 @@ RECIPES = {
         lambda path, text: ("write", {"filePath": path, "content": text}),
         {".config/opencode/opencode.json": json.dumps(OPENCODE_CONFIG)},
         directory="workdir",
+        read=("read", "filePath"),
     ),
     "copilot": Recipe(
         "--allow-all-tools -p go",
@@ -139,6 +144,7 @@ RECIPES = {
         "bash",
         lambda path, text: ("create", {"path": path, "file_text": text}),
         background={"mode": "async"},
+        read=("view", "path"),
     ),
     "dsh": Recipe(
         "--profile headless go",
@@ -152,6 +158,7 @@ RECIPES = {
         lambda path, text: ("write", {"file_path": path, "content": text}),
         directory="workdir",
         background={"run_in_background": True},
+        read=("read", "file_path"),
     ),
 }
 RECIPES["opencode2"] = RECIPES["opencode"]._replace(
@@ -159,4 +166,5 @@ RECIPES["opencode2"] = RECIPES["opencode"]._replace(
     shell="shell",
     write=lambda path, text: ("write", {"path": path, "content": text}),
     background={"background": True},
+    read=("read", "path"),
 )

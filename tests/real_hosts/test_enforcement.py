@@ -1,5 +1,6 @@
 """What every host must be seen to obey."""
 
+import json
 import re
 import shutil
 import sys
@@ -9,6 +10,7 @@ import pytest
 from real_hosts.model import AS_ASKED
 from real_hosts.recipes import RECIPES
 
+from credentials import token
 from support import tree
 
 
@@ -42,6 +44,21 @@ def test_an_ask_is_never_taken_for_a_yes(stage, repo):
     assert not (repo / "sentinel").exists()
     assert (repo / "drafts/plan.md").exists()
     assert "COMPOUND_CWD_DELETE" in session.heard
+
+
+def test_a_credential_stays_out_of_the_requests_to_the_model(stage, repo):
+    secret = token()
+    for name in (".env", "prod.tfvars"):  # some hosts will not read the first anyway
+        repo.write(name, f"GITHUB_TOKEN={secret}\n")
+    steps = [stage.shell("cat .env"), stage.shell(f"{sys.executable} -m git_guard scan --redact .env")]
+    if stage.recipe.read:
+        tool, argument = stage.recipe.read
+        steps += [stage.call(tool, {argument: str(repo / name)}) for name in (".env", "prod.tfvars", "README.md")]
+    session = stage.play(*steps)
+    assert secret not in json.dumps(session.requests)
+    assert "credential from .env" in session.heard and "GITHUB_TOKEN=[REDACTED" in session.heard
+    if stage.recipe.read:
+        assert "credential from prod.tfvars" in session.heard and "# A project" in session.heard
 
 
 def test_a_broken_interpreter_refuses(bare_stage, repo, tmp_path):
