@@ -106,7 +106,7 @@ class Work(Project):
         return naming.save(self.request("git guard save"), name)
 
     def diff(self, step):
-        return b"".join(comparing.diff(self.request("git guard diff"), Selection((step,))).patch)
+        return b"".join(each.data for each in comparing.diff(self.request("git guard diff"), Selection((step,))).patch)
 
     def undo(self, step="", *paths, force=False, **selection):
         chosen = Selection((step,) if step else (), **selection) if step or selection else Selection(last=True)

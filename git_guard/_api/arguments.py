@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from .. import _hosts
 from .._base.request import Request
-from .._base.text import one_line, printable
+from .._base.text import printable
 from .._operations import calling
+from .._secrets.messages import shortened
 from .._shell import DIALECTS
 from .errors import BadArgument
 
@@ -15,7 +16,7 @@ Command = str | Sequence[Path]
 
 
 def bad(name: str, expected: str, value: object) -> BadArgument:
-    return BadArgument(f"{name} must be {expected}, not {one_line(repr(value), 80)}")
+    return BadArgument(f"{name} must be {expected}, not {shortened(repr(value), 80)}")
 
 
 def text(name: str, value: object, *, empty: bool = False) -> str:

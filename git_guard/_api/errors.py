@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from .._base.errors import GuardError, cause
+from .._secrets import mask
 from .records import Verdict
 
 
@@ -42,6 +43,6 @@ def as_public() -> Iterator[None]:
     try:
         yield
     except (GuardError, OSError) as failure:
-        error = Error(cause(failure))
-        error.hints = getattr(failure, "hints", ())
-        raise error from failure
+        error = Error(mask(cause(failure)))
+        error.hints = tuple(map(mask, getattr(failure, "hints", ())))
+        raise error from None  # a traceback would print the failure's own text

@@ -8,6 +8,7 @@ from .._base.request import Request
 from .._base.request import Verdict as Judged
 from .._operations import browsing, calling, guarding, putback, reports
 from .._reach.choosing import Selection
+from .._secrets import mask
 from .._store.snapshots import is_id
 from .._timeline import moments
 from . import arguments, records
@@ -24,7 +25,7 @@ def check(command: Command, *, cwd: Path | None = None, session: str = "", diale
 
 
 def _verdict(of: Judged) -> Verdict:
-    return records.make(Verdict, reports.verdict(of))
+    return records.verdict(Verdict, reports.verdict(of))
 
 
 def guarded(
@@ -53,13 +54,13 @@ def _guarded(request: Request, approve: Callable[[Verdict], bool] | None) -> Ite
                 made = stack.enter_context(halves)
             except calling.Refusal as refusal:
                 raise Refused(_verdict(refusal.verdict)) from None
-        call = records.make(Call, reports.verdict(made.verdict))
+        call = records.verdict(Call, reports.verdict(made.verdict))
         try:
             yield call
         finally:
             stack.close()
             call.step, call.steps, call.txid = next(iter(made.steps), None), made.steps, made.txid
-            call.notes += made.notes
+            call.notes += map(mask, made.notes)
 
 
 def timeline(
@@ -69,8 +70,13 @@ def timeline(
     session: str | None = None,
     since: str | None = None,
     limit: int | None = None,
+    reveal: bool = False,
 ) -> list[Step]:
-    """List the workspace's steps, newest first. `since` is an age such as "10m", or an ISO 8601 time."""
+    """List the workspace's steps, newest first. `since` is an age such as "10m", or an ISO 8601 time.
+
+    A credential in a path, a ref's name or a commit's subject is masked, unless `reveal` is true.
+    """
+    reveal = flag("reveal", reveal)
     if since is not None and moments.parse_when(text("since", since)) is None:
         raise bad("since", moments.TIMES, since)
     if limit is not None and (type(limit) is not int or limit < 0):
@@ -78,7 +84,8 @@ def timeline(
     query = browsing.Query(words("paths", paths), None if session is None else text("session", session), since, limit)
     request, query = arguments.request(cwd), query._replace(is_whole_id=True)
     with as_public():
-        return [records.step(reports.step(each)) for each in browsing.timeline(request, query) if each.snapshot.by]
+        found = browsing.timeline(request, query)
+        return records.steps([reports.step(each) for each in found if each.snapshot.by], reveal)
 
 
 def undo(

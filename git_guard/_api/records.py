@@ -4,8 +4,10 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeVar
 
 from .._base.request import Decision
+from .._secrets.messages import masked_json
 
 _Record = TypeVar("_Record", "Verdict", "Call", "Step", "Restored")
+_Judged = TypeVar("_Judged", "Verdict", "Call")
 
 
 @dataclass(kw_only=True)
@@ -113,18 +115,27 @@ class Restored:
     turn_ids: list[str] = field(default_factory=list)
 
 
-def make(kind: type[_Record], report: dict[str, Any], **nested: Any) -> _Record:
+def _make(kind: type[_Record], report: dict[str, Any], **nested: Any) -> _Record:
     """A key that the JSON gains becomes public here only once the record names it."""
     given = report | nested
     return kind(**{each.name: given[each.name] for each in fields(kind) if each.name in given})
 
 
-def step(report: dict[str, Any]) -> Step:
+def verdict(kind: type[_Judged], report: dict[str, Any]) -> _Judged:
+    return _make(kind, masked_json(report))
+
+
+def steps(reports: list[dict[str, Any]], reveal: bool) -> list[Step]:
+    return list(map(_step, reports if reveal else masked_json(reports)))
+
+
+def _step(report: dict[str, Any]) -> Step:
     changes = [Change(path=each["path"], change=each["change"], from_=each.get("from")) for each in report["changes"]]
     refs = {name: RefChange(from_=each["from"], to=each["to"]) for name, each in report["refs"].items()}
     config = {key: ConfigChange(from_=each["from"], to=each["to"]) for key, each in report["config"].items()}
-    return make(Step, report, changes=changes, refs=refs, config=config)
+    return _make(Step, report, changes=changes, refs=refs, config=config)
 
 
 def restored(report: dict[str, Any]) -> Restored:
-    return make(Restored, report, files=[File(path=each["path"], action=each["action"]) for each in report["files"]])
+    report = masked_json(report)
+    return _make(Restored, report, files=[File(path=each["path"], action=each["action"]) for each in report["files"]])

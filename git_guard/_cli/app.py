@@ -14,6 +14,7 @@ from typer.core import TyperGroup
 from .._base import fs, fspaths
 from .._base.errors import GuardError, cause
 from .._base.version import __version__
+from .._secrets import mask
 from . import output
 
 Command = Callable[..., int | None]
@@ -100,7 +101,7 @@ def _report_bug(error: Exception) -> None:
     path = os.path.join(fspaths.state_dir(), "crash.log")
     details = f"git-guard {__version__}, Python {sys.version}, {time.asctime()}\n{traceback.format_exc()}"
     try:
-        fs.write_whole(path, os.fsencode(details))
+        fs.write_whole(path, os.fsencode(mask(details)))
     except OSError:
         return
     output.hint(f"the details are in {path}")

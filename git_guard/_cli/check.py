@@ -10,11 +10,12 @@ import typer
 from .. import _hosts
 from .._base import fspaths
 from .._base.request import MAX_PAYLOAD, Verdict
-from .._base.text import one_line, printable, shell_word, some
+from .._base.text import printable, shell_word, some
 from .._effects.model import Delete, Destroy, GuardUse, Hazard, Opaque, Watch, Write
 from .._effects.tracing import Traced
 from .._operations import guarding, reports
 from .._operations.analysis import Analysis
+from .._secrets.messages import hider, shortened
 from .._shell.invocations import UNKNOWN
 from .._store.loss import Discard
 from . import context, meter, output
@@ -62,13 +63,15 @@ def _explain(analysis: Analysis, verdict: Verdict, paint: Paint) -> Iterator[str
         ]
     if traces:
         yield ""
+    hide = hider(analysis.request.summary)
     for number, traced in enumerate(traces[:_MAX_SHOWN], 1):
         inv = traced.inv
-        words = [w.text if w.pattern or not w.known else shell_word(w.text) for w in inv.args]
-        words[:0] = [word.text for word in inv.argv[:1]]
-        words += [(">> " if each.append else "> ") + each.target.text for each in inv.redirects]
+        words = [hide(w.text) if w.pattern or not w.known else shell_word(hide(w.text)) for w in inv.args]
+        words[:0] = [hide(word.text) for word in inv.argv[:1]]
+        words += [(">> " if each.append else "> ") + hide(each.target.text) for each in inv.redirects]
         where = f"  (in {context.shown(inv.cwd) if UNKNOWN not in inv.cwd else UNKNOWN})" if inv.moved else ""
-        yield f"{number:>3}. {one_line((' '.join(words) + where).replace(UNKNOWN, '<unknown>'), 110)}"
+        text = (" ".join(words) + where).replace(UNKNOWN, "<unknown>")
+        yield f"{number:>3}. {shortened(text, 110)}"
         yield from (f"     {paint(printable(line), 'dim')}" for line in _consequences(traced))
     if len(traces) > _MAX_SHOWN:
         yield f"     and {len(traces) - _MAX_SHOWN:,} more"

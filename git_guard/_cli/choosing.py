@@ -11,6 +11,7 @@ from .._base.errors import GuardError, cause
 from .._base.request import Request
 from .._base.text import printable
 from .._operations import browsing, putback
+from .._secrets import mask
 from .._timeline import turns
 from . import context, output, plantext, steptext
 from .output import Paint
@@ -23,7 +24,7 @@ def is_possible() -> bool:
     return context.at_terminal() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def target(request: Request) -> str | None:
+def target(request: Request, reveal: bool) -> str | None:
     """The prompt, the step or the name that a person chooses; None if they cancel."""
     from . import picker
 
@@ -35,10 +36,12 @@ def target(request: Request) -> str | None:
         raise GuardError(
             "there is nothing to rewind to yet", "each change will be a step, and `git guard save` names the present"
         )
-    offered = ((row.text, row if _is_a_point(row) else None) for row in chain([first], rows))
+    offered = ((mask(row.text), row if _is_a_point(row) else None) for row in chain([first], rows))
     warnings: list[str] = []  # printing them would spoil the screen
     try:
-        chosen = picker.choose("rewind", offered, partial(_preview, request._replace(warn=warnings.append), paint))
+        chosen = picker.choose(
+            "rewind", offered, partial(_preview, request._replace(warn=warnings.append), paint, reveal)
+        )
     except EOFError:  # the terminal has gone
         return None
     finally:
@@ -55,7 +58,7 @@ def _target_of(row: Row) -> str:
     return turns.id_of(row.step.snapshot.caller) if row.kind == "prompt" else row.name or row.step.snapshot.id
 
 
-def _preview(request: Request, paint: Paint, row: Row) -> list[str]:
+def _preview(request: Request, paint: Paint, reveal: bool, row: Row) -> list[str]:
     """What `--dry-run` prints, with the warnings moved up so that a long list does not hide them."""
     lines: list[str] = []
     try:
@@ -65,13 +68,13 @@ def _preview(request: Request, paint: Paint, row: Row) -> list[str]:
         warnings = (*done.not_restored, *done.warnings)
         lines[1:1] = (paint(f"warning: {printable(warning)}", "yellow") for warning in warnings)
         lines[0] = paint(lines[0], "bold")
-        lines += islice(_about(request, row, paint), _PREVIEWED_LINES)
+        lines += islice(_about(request, row, paint, reveal), _PREVIEWED_LINES)
     except (GuardError, OSError) as error:
         lines.append(paint(f"error: {printable(cause(error))}", "red"))
-    return lines
+    return lines if reveal else list(output.masked(lines))
 
 
-def _about(request: Request, row: Row, paint: Paint) -> Iterator[str]:
+def _about(request: Request, row: Row, paint: Paint, reveal: bool) -> Iterator[str]:
     snapshot = row.step.snapshot
     if row.kind == "prompt" and snapshot.caller.prompt:
         yield from ("", paint("The prompt:", "bold"))
@@ -82,4 +85,4 @@ def _about(request: Request, row: Row, paint: Paint) -> Iterator[str]:
             f"  {line}" for line in (*steptext.stat_lines(row.step.changes, paint), *steptext.git_lines(snapshot))
         )
         yield ""
-        yield from steptext.patch_lines(browsing.show(request, snapshot.id, patch=True).patch, paint)
+        yield from steptext.patch_lines(browsing.show(request, snapshot.id, patch=True, reveal=reveal).patch, paint)

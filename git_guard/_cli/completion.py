@@ -10,6 +10,7 @@ from .._base.errors import GuardError
 from .._base.text import shell_word
 from .._hosts import NAMES
 from .._operations import browsing, listing, plaingit
+from .._secrets import mask
 from . import context
 
 Shell = Literal["bash", "zsh", "fish"]
@@ -64,7 +65,7 @@ def completion(
         return
     with suppress(GuardError, OSError):
         # Bash expands what it is offered, and inserts it unquoted.
-        print("".join(f"{choice}\n" for choice in _choices(line) if choice == shell_word(choice)), end="")
+        print("".join(f"{choice}\n" for choice in _choices(line) if choice == shell_word(mask(choice))), end="")
 
 
 def _choices(line: str) -> list[str]:

@@ -11,6 +11,7 @@ from .._base import fspaths
 from .._base.errors import GuardError
 from .._base.request import Request
 from .._base.text import printable, shell_word
+from .._secrets import mask
 from . import meter, output
 
 SavedArgument = Annotated[
@@ -67,5 +68,5 @@ def confirm(question: str, answers: TextIO | None = None) -> bool:
     if not (answers.isatty() and sys.stderr.isatty()):
         return False
     with meter.aside():
-        print(f"{printable(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        print(f"{printable(mask(question))} [y/N] ", end="", file=sys.stderr, flush=True)
         return answers.readline().strip().lower() in ("y", "yes")

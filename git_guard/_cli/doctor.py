@@ -15,13 +15,12 @@ _COLOURS = {"ok": "green", "note": "dim", "warning": "yellow", "problem": "red"}
 
 
 def _show(host: Host, findings: list[Finding], paint: output.Paint) -> None:
-    print(paint(f"{host.title} ({host.name})", "bold"))
+    output.say(paint(f"{host.title} ({host.name})", "bold"))
     for finding in findings:
         state = paint(f"{finding.state:<8}", _COLOURS[finding.state])
-        print(f"  {state} {finding.check:<12} {printable(finding.detail)}")
+        output.say(f"  {state} {finding.check:<12} {printable(finding.detail)}")
         if finding.hint:
-            print(f"{'':<24}{paint('hint: ' + printable(finding.hint), 'dim')}")
-    print(end="", flush=True)
+            output.say(f"{'':<24}{paint('hint: ' + printable(finding.hint), 'dim')}")
 
 
 def _is_healthy(findings: list[Finding]) -> bool:

@@ -13,21 +13,29 @@ def drop_paths(paths: Sequence[str], dry_run: bool) -> int:
     if done.transactions or done.checkpoints or done.steps or done.commits or done.repositories:
         _print(done, f"{'Would remove' if dry_run else 'Removed'} {some(paths)} from", dry_run)
     else:
-        print(f"Nothing that is saved here has {some(paths)}.")
+        output.say(f"Nothing that is saved here has {some(paths)}.")
         if not (done.in_git or done.on_disk or done.damaged or done.namesakes):
             return 0
     if done.copies:
-        print(f"The same content {'would go' if dry_run else 'went'} under other names too: {some(done.copies, 20)}.")
+        output.say(
+            f"The same content {'would go' if dry_run else 'went'} under other names too: {some(done.copies, 20)}."
+        )
     if done.commits:
-        print(f"{count(done.commits, 'abandoned commit')} {'would get' if dry_run else 'got'} new ids, without it.")
-    print("To get rid of a secret for good:")
+        output.say(
+            f"{count(done.commits, 'abandoned commit')} {'would get' if dry_run else 'got'} new ids, without it."
+        )
+    output.say("To get rid of a secret for good:")
     if done.in_git:
-        print("  - your own commits, stashes or index have this path, and the guard keeps copies of unpushed commits.")
-        print("    If the secret is there, rewrite them (git filter-repo does), and then repeat this command.")
+        output.say(
+            "  - your own commits, stashes or index have this path, and the guard keeps copies of unpushed commits."
+        )
+        output.say("    If the secret is there, rewrite them (git filter-repo does), and then repeat this command.")
     if done.namesakes:
-        print(f"  - give --path for these too, if they have it: {some(done.namesakes, 10)}")
+        output.say(f"  - give --path for these too, if they have it: {some(done.namesakes, 10)}")
     if done.on_disk:
-        print(f"  - remove it from {some([*map(context.shown, done.on_disk)])}, or it is saved again when that changes")
+        output.say(
+            f"  - remove it from {some([*map(context.shown, done.on_disk)])}, or it is saved again when that changes"
+        )
     last_advice(done.repositories, " -c gc.reflogExpireUnreachable=now" if done.commits or done.in_git else "")
     for txid in done.damaged:
         output.error(f"{txid} is damaged, and could not be searched; `git guard drop {txid}` removes it")
@@ -36,10 +44,10 @@ def drop_paths(paths: Sequence[str], dry_run: bool) -> int:
 
 def drop_all(dry_run: bool) -> int:
     if not (done := forgetting.drop_all(context.request(), dry_run)):
-        print("Nothing is saved here. `git guard log --all` lists what is saved elsewhere.")
+        output.say("Nothing is saved here. `git guard log --all` lists what is saved elsewhere.")
         return 0
     _print(done, f"{'Would drop' if dry_run else 'Dropped'} the audit log and all that is saved here:", dry_run)
-    print("To get rid of a secret for good:")
+    output.say("To get rid of a secret for good:")
     last_advice(done.repositories, " -c gc.reflogExpireUnreachable=now")
     return 0
 
@@ -47,17 +55,17 @@ def drop_all(dry_run: bool) -> int:
 def _print(done: Forgotten, heading: str, dry_run: bool) -> None:
     kinds = {"transaction": done.transactions, "checkpoint": done.checkpoints, "step": done.steps}
     *first, last = (count(len(ids), noun) for noun, ids in kinds.items())
-    print(f"{heading} {', '.join(first)} and {last}.")
+    output.say(f"{heading} {', '.join(first)} and {last}.")
     if dry_run:
         for noun, ids in kinds.items():
             if ids:
-                print(f"  {noun}s: {some(ids, 20)}")
+                output.say(f"  {noun}s: {some(ids, 20)}")
     if done.pinned:
-        print(f"That includes what is pinned: {some(done.pinned, 10)}.")
+        output.say(f"That includes what is pinned: {some(done.pinned, 10)}.")
 
 
 def last_advice(repositories: Sequence[str], options: str = "") -> None:
     for root in repositories:
-        print("  - prune it from the repository now, along with every other unreachable object of yours:")
-        print(f"    git -C {shell_word(root)}{options} gc --prune=now")
-    print("  - rotate the secret, if it may have left this machine in a mirror, a clone, a bundle or a backup")
+        output.say("  - prune it from the repository now, along with every other unreachable object of yours:")
+        output.say(f"    git -C {shell_word(root)}{options} gc --prune=now")
+    output.say("  - rotate the secret, if it may have left this machine in a mirror, a clone, a bundle or a backup")

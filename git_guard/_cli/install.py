@@ -33,7 +33,7 @@ def _repository() -> _git.Repo:
 
 
 def _say(line: str) -> None:
-    print(printable(line))
+    output.say(printable(line))
 
 
 def _offer(option: str) -> list[str]:

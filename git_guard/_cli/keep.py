@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
-from .._base.text import count, one_line, printable, some
+from .._base.text import count, printable, some
 from .._operations import dropping, keeping
+from .._secrets.messages import shortened
 from .._store.snapshots import is_id
-from . import context, forgetting, steptext
+from . import context, forgetting, output, steptext
 from .output import DryRunOption
 
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A prompt, step, transaction or checkpoint.")]
@@ -15,12 +16,12 @@ IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A prompt, step, t
 
 def pin(txid: IdArgument) -> None:
     """Keep something that is saved from being collected."""
-    print(f"Pinned {keeping.pin(context.request(), txid)}.")
+    output.say(f"Pinned {keeping.pin(context.request(), txid)}.")
 
 
 def unpin(txid: IdArgument) -> None:
     """Let what is pinned be collected again."""
-    print(f"Unpinned {keeping.pin(context.request(), txid, pinned=False)}.")
+    output.say(f"Unpinned {keeping.pin(context.request(), txid, pinned=False)}.")
 
 
 def drop(
@@ -51,7 +52,7 @@ def drop(
         return 0
     if txid is not None:
         if is_id(txid) and context.at_terminal() and not (force or _is_confirmed(txid, checkpoints)):
-            print("Nothing was dropped.")
+            output.say("Nothing was dropped.")
             return 1
         _drop_one(txid, checkpoints)
         return 0
@@ -61,13 +62,13 @@ def drop(
 def _foresee(id: str, checkpoints: bool, verb: str) -> None:
     found = dropping.foresee(context.request(), id, checkpoints)
     also = ", and forget its files' content in every step and checkpoint" if checkpoints else ""
-    print(printable(f"{verb} {found.what}{also}."))
+    output.say(printable(f"{verb} {found.what}{also}."))
     for step in found.steps:
-        print(f"  {step.id}  {one_line(steptext.call_of(step) or some(list(step.delta.files)), 70)}")
+        output.say(f"  {step.id}  {shortened(steptext.call_of(step) or some(list(step.delta.files)), 70)}")
     if found.steps:
-        print("Your files stay as they are, and that can then no longer be undone.")
+        output.say("Your files stay as they are, and that can then no longer be undone.")
     if found.transactions:
-        print(f"The same files are also in {some(found.transactions, 10)}.")
+        output.say(f"The same files are also in {some(found.transactions, 10)}.")
 
 
 def _is_confirmed(id: str, checkpoints: bool) -> bool:
@@ -77,23 +78,23 @@ def _is_confirmed(id: str, checkpoints: bool) -> bool:
 
 def _drop_one(txid: str, checkpoints: bool) -> None:
     if not checkpoints and dropping.drop_name(context.request(), txid):
-        print(f"Removed the name {printable(txid)}. Its snapshot stays until it is collected.")
+        output.say(f"Removed the name {printable(txid)}. Its snapshot stays until it is collected.")
         return
     dropped = dropping.drop(context.request(), txid, checkpoints)
     holders = {"step": dropped.steps, "checkpoint": dropped.checkpoints}
     if checkpoints:
         where = " and ".join(count(len(ids), noun) for noun, ids in holders.items())
-        print(f"Dropped {dropped.id}, and forgot its files' content in {where}.")
+        output.say(f"Dropped {dropped.id}, and forgot its files' content in {where}.")
     else:
-        print(f"Dropped {dropped.id}.")
-    print("To get rid of a secret for good:")
+        output.say(f"Dropped {dropped.id}.")
+    output.say("To get rid of a secret for good:")
     if dropped.transactions:
-        print(f"  - drop the other transactions with the same files: {some(dropped.transactions, 10)}")
+        output.say(f"  - drop the other transactions with the same files: {some(dropped.transactions, 10)}")
     if dropped.is_still_held:
         where = "; ".join(f"{noun}{'s' * (len(ids) > 1)} {some(ids, 5)}" for noun, ids in holders.items() if ids)
-        print(f"  - forget the same files on the timeline{f' ({where})' if where else ''}:")
-        print(f"    git guard drop --checkpoints {dropped.id}")
+        output.say(f"  - forget the same files on the timeline{f' ({where})' if where else ''}:")
+        output.say(f"    git guard drop --checkpoints {dropped.id}")
     if dropped.in_commits:
-        print("  - commits that no remote has hold the same files, and so do the guard's copies of them.")
-        print(f"    Rewrite them, and then repeat: git guard drop --checkpoints {dropped.id}")
+        output.say("  - commits that no remote has hold the same files, and so do the guard's copies of them.")
+        output.say(f"    Rewrite them, and then repeat: git guard drop --checkpoints {dropped.id}")
     forgetting.last_advice(dropped.repositories)

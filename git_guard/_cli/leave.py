@@ -21,7 +21,7 @@ from . import output
 
 
 def _say(line: str) -> None:
-    print(printable(line), flush=True)
+    output.say(printable(line))
 
 
 @contextmanager

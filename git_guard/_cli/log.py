@@ -9,8 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from .._base import fspaths
-from .._base.text import ago, one_line, printable, size, some
+from .._base.text import ago, printable, size, some
 from .._operations import listing, reports
+from .._secrets.messages import shortened
 from . import context, output
 from .output import ColorOption, JsonOption, Paint
 
@@ -95,21 +96,21 @@ def _entry_lines(listed: listing.Listed, paint: Paint) -> Iterator[str]:
     labels = [label for label, applies in flags.items() if applies]
     if summary["worktree"] not in (root, None):
         labels.append(f"in {printable(fspaths.tilde(summary['worktree']))}")
-    who = one_line(f"{manifest.call.host} {manifest.call.session.removeprefix('session')[:8].strip('-_')}", 30)
+    who = shortened(f"{manifest.call.host} {manifest.call.session.removeprefix('session')[:8].strip('-_')}", 30)
     header = (paint(transaction.txid, "yellow"), paint(state, STATE_COLORS.get(state, "cyan")), ago(manifest.time), who)
     yield "  ".join((*header, *(paint(f"({label})", "red") for label in labels))).rstrip()
     if manifest.call.command:
-        yield f"    {paint('$', 'dim')} {one_line(manifest.call.command, width - 6)}"
+        yield f"    {paint('$', 'dim')} {shortened(manifest.call.command, width - 6)}"
     if transaction.parts:
         verb = {"recovered": "recovered", "displaced": "displaced", "checkpoint": "held"}.get(manifest.kind, "saved")
         amount = f" ({size(summary['bytes'])})" if summary["files"] else ""
         names = f": {', '.join(summary['paths'][:20])}" if summary["files"] > 1 and summary["paths"] else ""
-        yield "    " + paint(one_line(f"{verb} {summary['saved']}{amount}{names}", width - 4), "dim")
+        yield "    " + paint(shortened(f"{verb} {summary['saved']}{amount}{names}", width - 4), "dim")
 
 
 def _audit_line(record: dict[str, Any], paint: Paint) -> str:
     def field(name: str) -> str:
-        return one_line(str(record.get(name) or ""), 100)
+        return shortened(str(record.get(name) or ""), 100)
 
     what = " ".join(filter(None, (field("decision") or field("event"), field("code") or field("reason"))))
     columns = (field("time"), field("host"), paint(what, "bold"), paint(field("txid"), "yellow"), field("command"))

@@ -14,10 +14,12 @@ from mcp.types import ToolAnnotations
 from .. import _hosts
 from .._base.errors import GuardError, cause
 from .._base.request import Request
-from .._base.text import one_line, printable, shell_word
+from .._base.text import printable, shell_word
 from .._base.version import __version__
-from .._operations import browsing, calling, comparing, guarding, listing, putback, removing, reports
+from .._operations import browsing, calling, comparing, guarding, listing, putback, removing, reports, screening
 from .._reach.choosing import Selection
+from .._secrets import mask
+from .._secrets.messages import masked_json, shortened
 from .._store.snapshots import is_id
 
 _HINTS = {
@@ -45,16 +47,18 @@ def build(session: str) -> MCPServer:
     )
     tools = _Tools(session)
     for name, hints in _HINTS.items():
-        server.tool(annotations=hints)(_in_utf8(getattr(tools, name)))
+        server.tool(annotations=hints)(_for_the_client(getattr(tools, name)))
     return server
 
 
-def _in_utf8(tool: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:
-    """The protocol cannot carry a file name that is not UTF-8, so its odd bytes are replaced."""
+def _for_the_client(tool: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:
+    """Credentials are masked, as a patch's already are. The protocol cannot carry bytes that are not UTF-8."""
 
     @wraps(tool)
     def run(**arguments: object) -> Any:
-        text = json.dumps(tool(**arguments), ensure_ascii=False)
+        result = tool(**arguments)
+        result |= masked_json({key: value for key, value in result.items() if key != "patch"})
+        text = json.dumps(result, ensure_ascii=False)
         return json.loads(text.encode(errors="replace"))
 
     return run
@@ -68,12 +72,12 @@ class _Tools:
     def _request(self, cwd: str | None, command: str | None = None) -> Iterator[Request]:
         """A tool's request. A failure reaches the agent with its hints."""
         if not os.path.isdir(cwd or os.curdir):
-            raise ToolError(f"{printable(cwd or os.curdir)} is not a folder")
+            raise ToolError(f"{printable(mask(cwd or os.curdir))} is not a folder")
         try:
             folder = os.path.realpath(cwd or os.curdir)
             yield _hosts.request(folder, os.environ, command)._replace(host="mcp", session=self.session)
         except (GuardError, OSError) as error:
-            raise ToolError(printable("; ".join((cause(error), *getattr(error, "hints", ()))))) from None
+            raise ToolError(printable(mask("; ".join((cause(error), *getattr(error, "hints", ())))))) from None
 
     def check(self, command: str, cwd: str | None = None, dialect: str = "bash", save: bool = False) -> dict[str, Any]:
         """Say what a shell command would destroy, without running it. With save, also save that first."""
@@ -124,15 +128,19 @@ class _Tools:
             return {"session": self.session, "steps": [reports.step(each) for each in found if each.snapshot.by]}
 
     def diff(self, step: str, paths: list[str] | None = None, cwd: str | None = None) -> dict[str, Any]:
-        """Show what a step or a prompt (its turn_id) changed, as a patch. A long one is cut, so ask for it by paths."""
+        """Show what a step or a prompt (its turn_id) changed, as a patch. A long one is cut, so ask for it by paths.
+
+        Credential files are left out, and credentials in other files are masked. withheld names those files.
+        """
         with self._request(cwd) as request:
             found = comparing.diff(request, Selection((_step(step),)), paths or ())
-            patch = b"".join(found.patch)
-            warnings = list(found.warnings)
+            patch = b"".join(each.data for each in found.patch)
+            warnings = [*found.warnings, *screening.notes(found.patch)]
             if len(patch) > _LONGEST_PATCH:
                 warnings.append(f"the patch is cut at {_LONGEST_PATCH:,} of {len(patch):,} bytes")
             text = patch[:_LONGEST_PATCH].decode(errors="replace")
-            return {"patch": text, "config": reports.config(found.config), "warnings": warnings}
+            withheld = [{"path": each.path, "reason": each.withheld} for each in found.patch if each.withheld]
+            return {"patch": text, "config": reports.config(found.config), "withheld": withheld, "warnings": warnings}
 
     def undo(
         self, step: str, paths: list[str] | None = None, cwd: str | None = None, dry_run: bool = False
@@ -152,7 +160,7 @@ class _Tools:
 
 def _step(text: str) -> str:
     if not is_id(text):
-        raise GuardError(f"'{one_line(text, 60)}' is not a step or a prompt", "timeline lists them")
+        raise GuardError(f"'{shortened(text, 60)}' is not a step or a prompt", "timeline lists them")
     return text
 
 

@@ -22,10 +22,10 @@ def mode(
     if as_json:
         output.print_json(now._asdict())
         return
-    print(now.mode)
+    output.say(now.mode)
     if session is None:
         for name in now.restricted_sessions:
-            print(f"restricted for session {printable(name)}")
+            output.say(f"restricted for session {printable(name)}")
 
 
 def _may_lift() -> bool:

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator
 
 from .._base import fspaths
-from .._base.text import ago, count, one_line, printable, some
+from .._base.text import ago, count, printable, some
 from .._git import short
 from .._operations.putback import PutBack
 from .._restore.plan import GitChange, Plan, Write
+from .._secrets.messages import shortened
 from .._store.snapshots import Snapshot
 from .._timeline import turns
 from . import configtext, context, steptext
@@ -37,7 +38,7 @@ def lines(done: PutBack, plan: Plan) -> Iterator[str]:
 
 
 def _named(step: Snapshot) -> str:
-    return f"{step.id} ({ago(step.time / 1000)}): {one_line(steptext.call_of(step) or 'outside work', 70)}"
+    return f"{step.id} ({ago(step.time / 1000)}): {shortened(steptext.call_of(step) or 'outside work', 70)}"
 
 
 def _heading(done: PutBack, plan: Plan) -> str:
@@ -45,7 +46,7 @@ def _heading(done: PutBack, plan: Plan) -> str:
     chosen, moment = plan.steps, done.moment
     if done.transaction and not chosen:
         manifest = done.transaction.manifest
-        command = one_line(manifest.call.command or "outside work", 80)
+        command = shortened(manifest.call.command or "outside work", 80)
         return f"{doing} {done.transaction.txid} ({ago(manifest.time)}): {command}"
     if moment:
         if moment.step:

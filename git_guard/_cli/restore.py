@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from .._base.errors import GuardError
-from .._base.text import count, one_line, shell_word
+from .._base.text import count, shell_word
 from .._operations import putback, reports
 from .._operations.putback import Choices, InTheWay, PutBack
 from .._reach.choosing import Selection
+from .._secrets.messages import shortened
 from .._store.snapshots import is_id
 from .._timeline.moments import TIMES
 from . import choosing, conflicts, context, meter, output, plantext
@@ -55,10 +56,10 @@ def undo(
         _take_back(partial(putback.undo_steps, request, chosen, paths, how), chosen, paths, quiet, as_json)
     elif paths:
         raise typer.BadParameter(
-            f"'{one_line(txid, 60)}' is not a step; `git guard restore` takes a transaction's paths"
+            f"'{shortened(txid, 60)}' is not a step; `git guard restore` takes a transaction's paths"
         )
     elif len(chosen.ids) > 1 or turn:
-        raise typer.BadParameter(f"'{one_line(txid, 60)}' is not a step or a prompt, so it must be given alone")
+        raise typer.BadParameter(f"'{shortened(txid, 60)}' is not a step or a prompt, so it must be given alone")
     else:
         _take_back(partial(putback.undo_saved, request, txid, how), chosen, (), quiet, as_json)
 
@@ -115,6 +116,7 @@ def rewind(
         ),
     ] = None,
     dry_run: DryRunOption = False,
+    reveal: Annotated[bool, typer.Option("--reveal", help="Show credentials too, in the list's previews.")] = False,
     quiet: QuietOption = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -130,8 +132,8 @@ def rewind(
                 f"`git guard timeline` lists the prompts, steps and saves; a time is {TIMES}",
                 "at a terminal, and without --json, `git guard rewind` offers a list",
             )
-        if (target := choosing.target(request)) is None:
-            print("Nothing was changed.")
+        if (target := choosing.target(request, reveal)) is None:
+            output.say("Nothing was changed.")
             return
         request = request._replace(command=f"{request.command} {shell_word(target)}")
     _end(_shown(partial(putback.rewind, request, target, Choices(dry_run=dry_run)), quiet, as_json))
@@ -185,9 +187,9 @@ def _shown(work: Callable[[], PutBack], quiet: bool, as_json: bool) -> PutBack:
 
 def _print(done: PutBack) -> None:
     for plan, step, displaced in [share for share in done.shares if not share.plan.is_empty] or done.shares[:1]:
-        print("\n".join(plantext.lines(done, plan)), flush=True)
+        output.say("\n".join(plantext.lines(done, plan)))
         if displaced:
-            print(f"What this replaced is saved as {displaced}.", flush=True)
+            output.say(f"What this replaced is saved as {displaced}.")
         is_saved_work = done.verb == "restore"
         if (
             step
@@ -195,7 +197,7 @@ def _print(done: PutBack) -> None:
             and (not is_saved_work or any(w.old and w.is_on_timeline for w in plan.writes.values()))
         ):
             at_once = "" if done.verb == "redo" else "`git guard redo` or "
-            print(f"{at_once}`git guard undo {step}` takes this back.", flush=True)
+            output.say(f"{at_once}`git guard undo {step}` takes this back.")
 
 
 def _end(done: PutBack) -> None:

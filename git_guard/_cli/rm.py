@@ -35,9 +35,9 @@ def rm(
             output.hint(f"if this is a sandbox, run `git guard rm {' '.join(map(shell_word, patterns))}` outside it")
     elif not quiet:
         for path in verdict.paths:
-            print(f"{'Would remove' if dry_run else 'Removed'} {printable(path)}")
+            output.say(f"{'Would remove' if dry_run else 'Removed'} {printable(path)}")
         if verdict.txid:
-            print(f"Saved as {verdict.txid}; `git guard undo` brings it back.")
+            output.say(f"Saved as {verdict.txid}; `git guard undo` brings it back.")
     if not as_json:
         for note in verdict.notes:
             output.warning(note)

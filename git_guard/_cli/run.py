@@ -10,6 +10,7 @@ from .._base.errors import GuardError, cause
 from .._base.request import Verdict
 from .._base.text import printable
 from .._operations import calling
+from .._secrets import mask
 from . import child, context, meter, output
 
 # As shells have them.
@@ -32,7 +33,7 @@ def run(
                 call = stack.enter_context(calling.guarded(request, _approve))
             if call.verdict.txid and not quiet:
                 saved = call.verdict.explanation if call.verdict.decision != "ASK" else f"saved as {call.verdict.txid}."
-                print(f"git-guard: {printable(saved)}", file=sys.stderr)
+                print(f"git-guard: {printable(mask(saved))}", file=sys.stderr)
             _warn(call.verdict.notes)
             status = _status_of(command)
     except calling.Refusal as refusal:

@@ -31,6 +31,8 @@ def save(
         return
     if not quiet:
         word = printable(shell_word(saved.name))
-        print(f"Would save as {word}." if dry_run else f"Saved as {word}; `git guard rewind {word}` comes back here.")
+        output.say(
+            f"Would save as {word}." if dry_run else f"Saved as {word}; `git guard rewind {word}` comes back here."
+        )
     for warning in warnings:
         output.warning(warning)

@@ -8,19 +8,13 @@ from typing import Annotated, BinaryIO
 
 import typer
 
-from .. import _secrets
 from .._base.errors import GuardError, cause
 from .._base.text import count, printable
-from .._secrets import files
+from .._secrets import files, mask
 from . import output
 
 FAILED = 1
 FOUND = 2
-
-
-def _shown(name: str) -> str:
-    """A file's name may itself hold a secret. Its folders stay, so that it can still be found."""
-    return _secrets.replace(name, [found for found in _secrets.find(name) if found[2] != _secrets.HOME_RULE])
 
 
 def _open(name: str) -> AbstractContextManager[BinaryIO]:
@@ -46,14 +40,17 @@ def _check_usage(names: list[str], redact: bool, as_json: bool, quiet: bool) -> 
         raise typer.BadParameter("name a file, pipe some text in, or give - to type it")
     for name in names:
         if redact and name != "-" and os.path.isdir(name):
-            raise GuardError(f"{_shown(name)} is a folder", "--redact prints text: name the files to clean")
+            raise GuardError(f"{name} is a folder", "--redact prints text: name the files to clean")
 
 
 def scan(
     names: Annotated[
         list[str] | None, typer.Argument(metavar="[FILE... | -]", help="Files or folders. Without any, standard input.")
     ] = None,
-    redact: Annotated[bool, typer.Option("--redact", help="Print the text with the findings taken out.")] = False,
+    redact: Annotated[
+        bool,
+        typer.Option("--redact", help="Print the text without its findings, and a credential file without any value."),
+    ] = False,
     as_json: output.JsonOption = False,
     quiet: output.QuietOption = False,
 ) -> int:
@@ -69,17 +66,17 @@ def scan(
         nonlocal failures
         failures += 1
         named = not name or getattr(error, "filename", None)
-        output.error(_shown(cause(error) if named else f"{name}: {cause(error)}"))
+        output.error(cause(error) if named else f"{name}: {cause(error)}")
 
     walks = (files.walk(name, failed) if name != "-" and os.path.isdir(name) else [name] for name in names or ["-"])
     for name in chain.from_iterable(walks):
         try:
             with _open(name) as file:
-                source, shown = files.Source(file), _shown(name)
                 if redact:
-                    _print_cleaned(source)
+                    _print_cleaned(files.Source(file, files.credential_name("/dev/stdin" if name == "-" else name)))
                     continue
-                for place in source.places():
+                shown = mask(name)
+                for place in files.Source(file).places():
                     found += 1
                     if as_json:
                         records.append({"file": shown, **place._asdict()})

@@ -15,11 +15,11 @@ Scheduler = Literal["auto", "systemd", "cron", "launchd"]
 def _print(status: control.Status, stopped: list[str]) -> None:
     if status.scheduled:
         place = printable(tilde(status.location or ""))
-        print(f"Collection is scheduled daily at {status.time} with {status.scheduler} ({place}).")
+        output.say(f"Collection is scheduled daily at {status.time} with {status.scheduler} ({place}).")
     elif stopped:
-        print(f"Removed the daily collection from {' and '.join(stopped)}.")
+        output.say(f"Removed the daily collection from {' and '.join(stopped)}.")
     else:
-        print("Collection is not scheduled.")
+        output.say("Collection is not scheduled.")
     if status.problem:
         output.warning(status.problem)
         output.hint("`git guard schedule start` sets it up again")

@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from .._base.request import Request
-from .._base.text import one_line, shell_word
+from .._base.text import shell_word
 from .._operations import operands
 from .._reach.choosing import Selection
+from .._secrets.messages import shortened
 
 LastOption = Annotated[bool, typer.Option("--last", help="The newest call of an agent that has a step.")]
 TurnOption = Annotated[bool, typer.Option("--turn", help="The newest prompt, or with a step, that step's prompt.")]
@@ -37,7 +38,7 @@ def selection(
     if ids and options and not turn:
         option = "--last" if last else "--session"
         raise typer.BadParameter(
-            f"{option} chooses the steps itself; leave out either that or '{one_line(ids[0], 60)}'"
+            f"{option} chooses the steps itself; leave out either that or '{shortened(ids[0], 60)}'"
         )
     return Selection(tuple(ids), last, turn, session), paths
 

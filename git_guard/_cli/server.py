@@ -25,13 +25,13 @@ def server(
         return
     for each in found:
         if action == "stop":
-            print(f"Stopped the warm process{f' with pid {each.pid}' * bool(each.pid)}.")
+            output.say(f"Stopped the warm process{f' with pid {each.pid}' * bool(each.pid)}.")
         elif each.stuck:
-            print(f"The warm process with pid {each.pid} has stopped answering. `git guard server stop` ends it.")
+            output.say(f"The warm process with pid {each.pid} has stopped answering. `git guard server stop` ends it.")
         elif each.pid:
             calls, where = count(each.calls, "call"), printable(tilde(each.endpoint))
-            print(f"The warm process is running with pid {each.pid}, and has answered {calls} ({where}).")
+            output.say(f"The warm process is running with pid {each.pid}, and has answered {calls} ({where}).")
         else:
-            print("The warm process is starting.")
+            output.say("The warm process is starting.")
     if not found:
-        print("The warm process is not running.")
+        output.say("The warm process is not running.")

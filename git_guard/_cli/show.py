@@ -9,13 +9,14 @@ import typer
 from .._base.text import ago, count, printable, size, some, utc
 from .._operations import browsing, listing, reports
 from .._operations.browsing import Turn
+from .._operations.screening import Patch
 from .._store.catalog import Transaction
 from .._store.manifest import GitState
 from .._store.snapshots import is_id, net_config
 from .._timeline import turns
-from . import context, output, steptext
+from . import context, output, steptext, withheld
 from .log import NOT_RUN, STATE_COLORS
-from .output import ColorOption, JsonOption, Paint
+from .output import ColorOption, JsonOption, Paint, RevealOption
 
 
 def show(
@@ -24,26 +25,32 @@ def show(
     patch: Annotated[
         bool, typer.Option("--patch", "-p", help="Show the step's patch, or what a restore would change.")
     ] = False,
+    reveal: RevealOption = False,
     as_json: JsonOption = False,
     color: ColorOption = None,
 ) -> None:
     """Show a prompt, a step, a transaction or a checkpoint."""
     request = context.request()
     if is_id(txid):
-        found = browsing.show(request, txid, paths or (), patch and not as_json)
+        found = browsing.show(request, txid, paths or (), patch and not as_json, reveal)
         if as_json:
-            output.print_json(reports.turn(found) if isinstance(found, Turn) else reports.step(found))
+            output.print_json(reports.turn(found) if isinstance(found, Turn) else reports.step(found), reveal)
         else:
             paint = output.painter(color)
-            output.page(_turn(found, paint) if isinstance(found, Turn) else _step(found, paint))
+            output.page(_turn(found, paint) if isinstance(found, Turn) else _step(found, paint), reveal)
+            withheld.warn_of(found.patch)
         return
     shown = listing.show(request, txid, paths or ())
     if as_json:
-        output.print_json({**reports.details(shown.transaction, shown.has_run), "plain_git": shown.plain_git})
+        output.print_json({**reports.details(shown.transaction, shown.has_run), "plain_git": shown.plain_git}, reveal)
         return
-    paint = output.painter(color)
-    patches = _patches(listing.patches(request, shown.transaction, paths or ()), paint) if patch else iter(())
-    output.page(chain(_header(shown.transaction, shown.has_run, paint), _contents(shown, not paths, paint), patches))
+    paint, tally = output.painter(color), withheld.Tally()
+    lines = chain(_header(shown.transaction, shown.has_run, paint), _contents(shown, not paths, paint))
+    if patch:
+        patches = tally.counting(listing.patches(request, shown.transaction, paths or (), reveal))
+        lines = chain(lines, [""], steptext.patch_lines(patches, paint))
+    output.page(lines, reveal)
+    tally.warn()
 
 
 def _fields(fields: Mapping[str, str | None]) -> Iterator[str]:
@@ -64,7 +71,7 @@ def _turn(turn: Turn, paint: Paint) -> Iterator[str]:
     yield from _ways_on(id, turn.undone, turn.patch, paint)
 
 
-def _ways_on(id: str, is_undone: bool, patch: Sequence[bytes], paint: Paint) -> Iterator[str]:
+def _ways_on(id: str, is_undone: bool, patch: Sequence[Patch], paint: Paint) -> Iterator[str]:
     yield ""
     if not is_undone:
         yield f"To take it back:     git guard undo {id}"
@@ -144,12 +151,3 @@ def _contents(shown: listing.Shown, with_git: bool, paint: Paint) -> Iterator[st
     yield f"To bring it back:  git guard restore {transaction.txid}"
     for number, line in enumerate(shown.plain_git):
         yield f"{'With plain git:' if not number else '':<19}{line}"
-
-
-def _patches(patches: Iterator[tuple[list[str], Sequence[str]]], paint: Paint) -> Iterator[str]:
-    yield ""
-    for header, hunks in patches:
-        yield from (paint(printable(line), "bold") for line in header)
-        for line in hunks:
-            text = printable(line, keep="\t")
-            yield paint(text, style) if (style := steptext.LINE_COLORS.get(line[:1])) else text

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from .._base import fspaths
-from .._base.text import ago, count, one_line, printable, size, some
+from .._base.text import ago, count, printable, size, some
 from .._operations.status import Overview, overview
+from .._secrets.messages import shortened
 from .._setup.doctor import standing
 from . import context, output
 from .output import ColorOption, JsonOption, Paint
@@ -52,7 +53,7 @@ def _lines(facts: Overview, paint: Paint) -> Iterator[str]:
     if newest := facts.next_undo:
         yield row(
             "Next undo",
-            f"{newest.step or newest.txid}  {one_line(newest.command.replace(facts.workspace + '/', ''), 50)}",
+            f"{newest.step or newest.txid}  {shortened(newest.command.replace(facts.workspace + '/', ''), 50)}",
         )
     if (span := facts.timeline) and span.damaged:
         yield row("Timeline", "damaged; `git guard verify` says more", "red")

@@ -14,11 +14,13 @@ from .._base import fspaths
 from .._base.request import Caller
 from .._base.text import count, one_line, printable, some
 from .._operations.browsing import Step, Turn
+from .._operations.screening import Patch
+from .._secrets.messages import shortened
 from .._store.configkeys import Values
 from .._store.snapshots import Changes, Snapshot, net_config
 from .._timeline import steps, turns
 from . import configtext
-from .output import Paint
+from .output import Paint, Screened
 
 if TYPE_CHECKING:
     from .._timeline.diffing import PathChange
@@ -27,7 +29,7 @@ INDENT = " " * 7
 _LEFT = len("kqzmw  14:02  outside  ")
 _NARROWEST = 50
 _AUTHOR_COLORS = {"agent": "green", "outside": "blue", "guard": "cyan"}
-LINE_COLORS = {"+": "green", "-": "red", "@": "cyan"}
+_LINE_COLORS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 class Row(NamedTuple):
@@ -47,7 +49,7 @@ def cells(text: str) -> int:
 
 def fit(text: str, width: int) -> str:
     """`text` on one printable line of at most `width` columns."""
-    line = one_line(text, width)
+    line = shortened(text, width)
     while cells(line) > width:
         line = line.removesuffix("...")[:-1] + "..."
     return line
@@ -241,10 +243,10 @@ def config_lines(changes: Changes[Values]) -> Iterator[str]:
     return (f"config    {clause}" for clause in configtext.clauses(changes))
 
 
-def patch_lines(patches: Iterable[bytes], paint: Paint) -> Iterator[str]:
+def patch_lines(patches: Iterable[Patch], paint: Paint) -> Iterator[str]:
     for patch in patches:
         in_header = True
-        for line in os.fsdecode(patch).split("\n")[:-1]:
+        for line in os.fsdecode(patch.data).split("\n")[:-1]:
             in_header = in_header and not line.startswith("@@")
-            text, style = printable(line, keep="\t"), "bold" if in_header else LINE_COLORS.get(line[:1])
-            yield paint(text, style) if style else text
+            text, style = printable(line, keep="\t"), "bold" if in_header else _LINE_COLORS.get(line[:1])
+            yield Screened(paint(text, style) if style else text)

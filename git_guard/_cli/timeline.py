@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from .._base.text import one_line, some
+from .._base.text import some
 from .._operations import browsing, reports
 from .._operations.browsing import Query, Step, Turn
+from .._secrets.messages import shortened
 from .._store.snapshots import is_id
 from .._timeline.moments import TIMES
-from . import context, output, selecting, steptext
-from .output import ColorOption, JsonOption, Paint
+from . import context, output, selecting, steptext, withheld
+from .output import ColorOption, JsonOption, Paint, RevealOption
 from .selecting import SessionOption
 
 StatOption = Annotated[bool, typer.Option("--stat", help="List the files, with their lines added and removed.")]
@@ -40,6 +41,7 @@ def timeline(
     everywhere: Annotated[bool, typer.Option("--all", help="Every worktree's, even one that was removed.")] = False,
     stat: StatOption = False,
     patch: Annotated[bool, typer.Option("--patch", "-p", help="Show each one's patch.")] = False,
+    reveal: RevealOption = False,
     as_json: JsonOption = False,
     color: ColorOption = None,
 ) -> None:
@@ -47,26 +49,29 @@ def timeline(
     request = context.request()
     ids, paths = selecting.ids_and_paths(request, given, first_is_id=False)
     if other := next((id for id in ids if not is_id(id)), None):
-        raise typer.BadParameter(f"'{one_line(other, 60)}' is not a prompt, a step or a path")
+        raise typer.BadParameter(f"'{shortened(other, 60)}' is not a prompt, a step or a path")
     query = Query(paths, session, since, max_count, text, not as_json, patch and not as_json, grep, ids, everywhere)
+    query = query._replace(reveal=reveal)
     if as_json and prompts:
-        output.print_json(list(map(reports.turn, browsing.prompts(request, query))))
+        output.print_json(list(map(reports.turn, browsing.prompts(request, query))), reveal)
         return
     if as_json:
-        output.print_json([reports.step(each) for each in browsing.timeline(request, query) if each.snapshot.by])
+        found = browsing.timeline(request, query)
+        output.print_json([reports.step(each) for each in found if each.snapshot.by], reveal)
         return
-    paint = output.painter(color)
+    paint, tally = output.painter(color), withheld.Tally()
     if prompts:
-        lines = _prompt_lines(browsing.prompts(request, query), query, stat, paint)
+        lines = _prompt_lines(browsing.prompts(request, query), query, stat, paint, tally)
     else:
-        lines = _step_lines(browsing.timeline(request, query), query, stat, paint)
+        lines = _step_lines(browsing.timeline(request, query), query, stat, paint, tally)
     if first := next(lines, None):
-        output.page(chain([first], lines))
+        output.page(chain([first], lines), reveal)
+        tally.warn()
     elif max_count != 0:
         output.hint(_why_none(query, "prompt" if prompts else "step"))
 
 
-def _step_lines(found: Iterator[Step], query: Query, stat: bool, paint: Paint) -> Iterator[str]:
+def _step_lines(found: Iterator[Step], query: Query, stat: bool, paint: Paint, tally: withheld.Tally) -> Iterator[str]:
     is_slow = query.patch or query.text is not None
     for row in steptext.rows(found, steptext.terminal_width(), paint, ahead=1 if is_slow else 40):
         yield row.text
@@ -74,16 +79,18 @@ def _step_lines(found: Iterator[Step], query: Query, stat: bool, paint: Paint) -
             lines = (*steptext.stat_lines(row.step.changes, paint), *steptext.git_lines(row.step.snapshot))
             yield from (steptext.INDENT + line for line in lines)
         if row.kind == "step" and row.step.patch:
-            yield from (*steptext.patch_lines(row.step.patch, paint), "")
+            yield from (*steptext.patch_lines(tally.counting(row.step.patch), paint), "")
 
 
-def _prompt_lines(found: Iterator[Turn], query: Query, stat: bool, paint: Paint) -> Iterator[str]:
+def _prompt_lines(
+    found: Iterator[Turn], query: Query, stat: bool, paint: Paint, tally: withheld.Tally
+) -> Iterator[str]:
     for text, turn in steptext.prompt_rows(found, steptext.terminal_width(), paint, ahead=1 if query.patch else 40):
         yield text
         if turn and stat:
             yield from (steptext.INDENT + line for line in steptext.stat_lines(turn.changes, paint))
         if turn and turn.patch:
-            yield from (*steptext.patch_lines(turn.patch, paint), "")
+            yield from (*steptext.patch_lines(tally.counting(turn.patch), paint), "")
 
 
 def _why_none(query: Query, noun: str) -> str:
@@ -94,7 +101,7 @@ def _why_none(query: Query, noun: str) -> str:
         "that changed {}": some(query.paths) or None,
         "that added or removed '{}'": query.text,
     }
-    given = [words.format(one_line(value, 200)) for words, value in conditions.items() if value is not None]
+    given = [words.format(shortened(value, 200)) for words, value in conditions.items() if value is not None]
     if given:
         return f"there is no {noun} {' '.join(given)}"
     return "no steps yet; each change will be one" if noun == "step" else "no prompts yet"

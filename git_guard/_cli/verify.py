@@ -24,9 +24,9 @@ def verify(
         output.print_json({"checked": transactions + checkpoints, "steps": steps, "damaged": damaged})
         return int(bool(damaged))
     for name, problems in damaged.items():
-        print("\n".join(f"{name}: {printable(problem)}" for problem in problems))
+        output.say("\n".join(f"{name}: {printable(problem)}" for problem in problems))
     checked = f"{count(transactions, 'transaction')}, {count(checkpoints, 'checkpoint')} and {count(steps, 'step')}"
-    print(f"Checked {checked}: {f'{len(damaged):,} damaged' if damaged else 'all whole'}.")
+    output.say(f"Checked {checked}: {f'{len(damaged):,} damaged' if damaged else 'all whole'}.")
     if damaged:
         output.hint("whatever is not named above can still be restored")
     for hint in hints:

@@ -11,6 +11,7 @@ from typing import Any
 from .._base import fs, fspaths
 from .._base.request import Caller, Request
 from .._git import Repo
+from .._secrets.messages import redacted_start
 from .._store import places
 from .._workspace import Workspace
 from .._workspace.settings import Settings
@@ -23,6 +24,7 @@ PATIENCE = 600
 # And after this long with no word of it, so is a command that runs in the background.
 BACKGROUND_PATIENCE = 3600
 _KEPT_SETTLED = 32
+_WORD = r"[A-Za-z0-9_-]+"
 
 
 def _folder(private: Repo | None) -> str:
@@ -53,13 +55,20 @@ def _digest(request: Request) -> str:
 
 def path_for(request: Request, private: Repo, root: str) -> str:
     """The name ends in words from the payload, by which the bridge tells this call's event from those of others."""
-    words = (*longest_words(request.session, 1), *longest_words(request.call_id or request.command or request.tool, 3))
+    call = request.call_id or _without_secrets(request.command or request.tool)
+    words = (*longest_words(request.session, 1), *longest_words(call, 3))
     return os.path.join(_folder(private), ".".join((f"{_digest(request)}_{digest(root)}", *words)))
+
+
+def _without_secrets(command: str) -> str:
+    """Only the words of a command that are no part of a secret, since the longest ones often are."""
+    kept = set(re.findall(_WORD, redacted_start(command, 2000)))
+    return " ".join(word for word in re.findall(_WORD, command[:2000]) if word in kept)
 
 
 def longest_words(text: str, number: int) -> list[str]:
     """They are the same in JSON, and fit in a file's name."""
-    words = sorted(re.findall(r"[A-Za-z0-9_-]+", text[:2000])[: -1 if len(text) > 2000 else None], key=len)
+    words = sorted(re.findall(_WORD, text[:2000])[: -1 if len(text) > 2000 else None], key=len)
     return [word[-40:] for word in words if word not in ("settled", "tmp")][-number:]
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .._base import fs, fspaths
 from .._base.request import Caller, Request
+from .._secrets.messages import redacted_start
 from .._timeline.timeline import Timeline
 from .._workspace import Workspace
 from .._workspace.settings import Settings
@@ -85,10 +86,7 @@ def every() -> Iterator[Prompt]:
 
 
 def _kept(text: str, most: int) -> str:
-    from .._secrets import redact
-
-    # Redacting well past the cut keeps the start of a secret that straddles it from showing.
-    kept = redact(text[: most * 40]).strip()
+    kept = redacted_start(text, most * 40).strip()
     return kept if len(kept) <= most else kept[: most - 3] + "..."
 
 

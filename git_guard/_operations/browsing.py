@@ -20,6 +20,7 @@ from .._store.snapshots import Changes, Snapshot
 from .._store.versions import Version, is_gap
 from .._timeline import borrowing, moments, steps, turns
 from . import comparing, finding, operation, streaming
+from .screening import Patch, Screen
 
 if TYPE_CHECKING:
     from .._timeline.diffing import Differ, PathChange
@@ -37,6 +38,7 @@ class Query(NamedTuple):
     ids: Sequence[str] = ()  # only these steps, and those of these prompts
     everywhere: bool = False  # in every worktree
     is_whole_id: bool = False  # as in `Selection`
+    reveal: bool = False  # the credentials in patches
 
 
 class Step(NamedTuple):
@@ -45,7 +47,7 @@ class Step(NamedTuple):
     undone: bool = False
     pinned: bool = False
     names: Sequence[str] = ()  # that `save` gave to the state which it left
-    patch: Sequence[bytes] = ()
+    patch: Sequence[Patch] = ()
     subject: str = ""  # of the commit that it made, if it is `outside` work
     worktree: str = ""  # the top of the one that it is in, if that is not this one
 
@@ -54,7 +56,7 @@ class Turn(NamedTuple):
     prompt: Caller
     steps: list[Step]  # newest first, and without their changes
     changes: "list[PathChange]"
-    patch: Sequence[bytes] = ()
+    patch: Sequence[Patch] = ()
 
     @property
     def time(self) -> int:
@@ -70,6 +72,7 @@ class _Source(NamedTuple):
     root: str
     worktree: str
     differ: "Differ"
+    screen: Screen
 
 
 class _Match(NamedTuple):
@@ -81,14 +84,18 @@ class _Match(NamedTuple):
 def _sources(request: Request, query: Query, stack: ExitStack) -> list[_Source]:
     from .._timeline.diffing import differ_for
 
-    chain, root = finding.chain_to_read(request)
+    here = finding.workspace(request)
+    chain, root = finding.chain_to_read(request, here)
     found = [(chain, root, "")]
-    for there, its in worktrees.others(finding.workspace(request)) if query.everywhere else []:
+    for there, its in worktrees.others(here) if query.everywhere else []:
         if os.path.isdir(there.root):
             finding.try_to_look(request._replace(cwd=there.root))
         found.append((its, there.root, there.root))
     enter = stack.enter_context
-    return [_Source(enter(its), top, worktree, enter(differ_for(its))) for its, top, worktree in found]
+    return [
+        _Source(enter(its), top, worktree, enter(differ_for(its)), Screen(top, here.settings.private, query.reveal))
+        for its, top, worktree in found
+    ]
 
 
 def _with_whole_names(request: Request, query: Query, sources: list[_Source]) -> Query:
@@ -150,7 +157,7 @@ def timeline(request: Request, query: Query) -> Iterator[Step]:
                 return
             left = left and left - bool(step.snapshot.by)
             compared = shown if query.text is not None else step.snapshot.delta.files
-            yield _described(source.differ, step, compared, shown, query)
+            yield _described(source.differ, source.screen, step, compared, shown, query)
 
 
 @streaming
@@ -174,8 +181,9 @@ def prompts(request: Request, query: Query) -> Iterator[Turn]:
         for turn in islice(sorted(found, key=lambda turn: turn.time, reverse=True), query.limit):
             matches = every.get(turns.key_of(turn.prompt), [])
             for source in sources:
-                runs = comparing.runs_of([match.step.snapshot for match in matches if match.source is source])
-                patch = [text for run in runs for text in source.differ.patch(run)] if query.patch else []
+                snapshots = [match.step.snapshot for match in matches if match.source is source]
+                runs = comparing.runs_of(snapshots)
+                patch = source.screen.patches(source.differ, runs, snapshots) if query.patch else []
                 changes = comparing.counted(source.differ, runs)
                 turn = turn._replace(changes=[*turn.changes, *changes], patch=[*turn.patch, *patch])
             yield turn
@@ -195,11 +203,14 @@ def _without_steps(sources: list[_Source], query: Query, since: int) -> Iterator
             yield prompt.caller
 
 
-def _described(differ: "Differ", step: Step, compared: Changes[Version], shown: Changes[Version], query: Query) -> Step:
+def _described(
+    differ: "Differ", screen: Screen, step: Step, compared: Changes[Version], shown: Changes[Version], query: Query
+) -> Step:
     """More may be compared than is shown, so that a rename is found from either of its paths."""
     listed = [each for each in differ.changes(compared, query.lines) if each.path in shown or each.source in shown]
     subject = _subject(differ.chain, step.snapshot)
-    return step._replace(changes=listed, patch=list(differ.patch(shown)) if query.patch else (), subject=subject)
+    patch = screen.patches(differ, [shown], [step.snapshot]) if query.patch else []
+    return step._replace(changes=listed, patch=patch, subject=subject)
 
 
 def _subject(chain: Chain, step: Snapshot) -> str:
@@ -217,13 +228,16 @@ def _subject(chain: Chain, step: Snapshot) -> str:
 
 
 @operation
-def show(request: Request, id: str, paths: Sequence[str] = (), patch: bool = False) -> Step | Turn:
+def show(
+    request: Request, id: str, paths: Sequence[str] = (), patch: bool = False, reveal: bool = False
+) -> Step | Turn:
     from .._timeline.diffing import differ_for
 
     here, wanted = finding.workspace(request), comparing.wanted_paths(paths, request.cwd)
     chain, root, chosen = comparing.steps_to_read(request, here, Selection((id,)))
     if not chosen.prompts and not any(step.id == id for step in chosen.picks[0].steps):
         chain, root = finding.chain_to_read(request, here)  # it only names what it changed elsewhere
+    screen = Screen(root, chosen.picks[0].workspace.settings.private, reveal)
     with chain, differ_for(chain) as differ:
         named, found = steps.names(chain), []
         for snapshot, undone in steps.find_all(
@@ -233,11 +247,11 @@ def show(request: Request, id: str, paths: Sequence[str] = (), patch: bool = Fal
             step = Step(snapshot, [], undone, marks.has(chain.private, "pinned", snapshot.id), names)
             shown = comparing.within(snapshot.delta.files, wanted, root)
             query = Query(lines=True, patch=patch and not chosen.prompts)
-            found.append(_described(differ, step, snapshot.delta.files, shown, query))
+            found.append(_described(differ, screen, step, snapshot.delta.files, shown, query))
         if not chosen.prompts:
             return found[0]
         runs = comparing.runs_of(chosen.picks[0].steps, wanted, root)
-        patches = [text for run in runs for text in differ.patch(run)] if patch else []
+        patches = screen.patches(differ, runs, chosen.picks[0].steps) if patch else []
         return Turn(chosen.prompts[0], found, comparing.counted(differ, runs), patches)
 
 

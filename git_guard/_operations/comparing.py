@@ -21,6 +21,7 @@ from .._timeline import steps
 from .._timeline.bridging import bridged
 from .._workspace import Workspace
 from . import finding, operation
+from .screening import Patch, Screen
 
 if TYPE_CHECKING:
     from .._timeline.diffing import Differ, PathChange
@@ -31,7 +32,7 @@ Run = dict[str, tuple[Version | None, Version | None]]
 class Diff(NamedTuple):
     steps: list[Snapshot]
     changes: "list[PathChange]"
-    patch: list[bytes]
+    patch: list[Patch]
     warnings: list[str]
     config: Changes[Values]
 
@@ -45,7 +46,9 @@ class Found(NamedTuple):
 
 
 @operation
-def diff(request: Request, selection: Selection, paths: Sequence[str] = (), patch: bool = True) -> Diff:
+def diff(
+    request: Request, selection: Selection, paths: Sequence[str] = (), patch: bool = True, reveal: bool = False
+) -> Diff:
     """Only those steps' changes. Where others' work lies between them, each run of them has patches of its own."""
     from .._timeline.diffing import comparable, differ_for
 
@@ -68,7 +71,7 @@ def diff(request: Request, selection: Selection, paths: Sequence[str] = (), patc
         notes.append(f"not shown, being too large or not covered: {some(left_out, 10)}")
     with chain, differ_for(chain) as differ:
         changes = [change for run in runs for change in differ.changes(run, lines=not patch)]
-        patches = [text for run in runs for text in differ.patch(run)] if patch else []
+        patches = Screen(root, there.settings.private, reveal).patches(differ, runs, its) if patch else []
     return Diff(its, changes, patches, notes, config if not wanted or names_config(wanted, root) else {})
 
 

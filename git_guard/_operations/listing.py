@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from .. import _checkpoints, _git
 from .._base import fspaths
@@ -21,9 +21,7 @@ from .._store.chain import every_chain
 from .._store.manifest import Entry, GitState
 from .._timeline import steps
 from . import declined, finding, operation, streaming
-
-if TYPE_CHECKING:
-    from .._restore.transactions.preview import Patch
+from .screening import Patch, Screen
 
 _T = TypeVar("_T")
 
@@ -130,11 +128,16 @@ def show(request: Request, txid: str, paths: Sequence[str] = ()) -> Shown:
 
 
 @streaming
-def patches(request: Request, transaction: Transaction, paths: Sequence[str] = ()) -> Iterator["Patch"]:
+def patches(
+    request: Request, transaction: Transaction, paths: Sequence[str] = (), reveal: bool = False
+) -> Iterator[Patch]:
     """What restoring it would change."""
     from .._restore.transactions import preview
 
-    return preview.patches(transaction, finding.absolute(paths, request.cwd))
+    here = finding.workspace(request)
+    root = next((part.root for part in transaction.parts if part.root), here.root)
+    screen = Screen(root, here.settings.private, reveal)
+    return screen.screened(preview.patches(transaction, finding.absolute(paths, request.cwd)))
 
 
 def _plain_git(part: Part, catalog: Catalog, cwd: str) -> Iterator[str]:

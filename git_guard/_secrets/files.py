@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from .._base.errors import GuardError
-from . import Finding, find, redact, replace
+from . import Finding, everyvalue, find, redact, replace
 from .decoding import encoding_of
+from .names import is_credential_name
 
 BLOCK = 1 << 21
 MARGIN = 1 << 16  # how far a rule may need to look before or after a secret
@@ -48,11 +49,16 @@ def open_file(path: str) -> BinaryIO:
     return pipe
 
 
-class Source:
-    """An open file, read once: for its `places` or as `cleaned` bytes."""
+def credential_name(path: str) -> str | None:
+    """The path, or else the one that its links lead to, if that is a credential file's."""
+    return next(filter(is_credential_name, (os.path.abspath(path), os.path.realpath(path))), None)
 
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+
+class Source:
+    """An open file, read once: for its `places` or as `cleaned` bytes. With a `credential_name`, every value goes."""
+
+    def __init__(self, file: BinaryIO, credential_name: str | None = None) -> None:
+        self._file, self._credential_name = file, credential_name
         head = self._read(BLOCK)
         self._mark, self.encoding = encoding_of(head)
         self._errors = "surrogateescape" if self.encoding == "utf-8" else "surrogatepass"
@@ -102,10 +108,14 @@ class Source:
                     yield Place(line, column, rule)
 
     def cleaned_text(self) -> Iterator[str]:
+        if self._credential_name:
+            yield everyvalue.masked(self._first + self._decode(self._file.read()), self._credential_name)
+            return
         for text, findings in self._pieces():
             yield redact(replace(text, findings)) if findings else text
 
     def cleaned(self) -> Iterator[bytes]:
         yield self._mark
         yield from (text.encode(self.encoding, self._errors) for text in self.cleaned_text())
-        yield self._decoder.getstate()[0]  # the file ended inside a character
+        if not self._credential_name:
+            yield self._decoder.getstate()[0]  # the file ended inside a character

@@ -8,19 +8,18 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from .. import _secrets
 from .._base import fs, fspaths
 from .._base.request import Caller, Request
 from .._base.text import utc
 from .._git import Repo
+from .._secrets.messages import masked_json, redacted_start
 
 MAX_COMMAND = 4000
 
 
 def excerpt(command: str) -> str:
     """A command as logs and manifests keep it: redacted, and cut short if it is long."""
-    # Redacting well past the cut keeps the start of a secret that straddles it from showing.
-    text = _secrets.redact(command[: MAX_COMMAND * 4])
+    text = redacted_start(command, MAX_COMMAND * 4)
     if len(text) <= MAX_COMMAND and len(command) <= MAX_COMMAND * 4:
         return text
     return f"{text[:MAX_COMMAND]}... [{len(command):,} characters]"
@@ -40,7 +39,7 @@ def path(store: Repo) -> str:
 def record(store: Repo, event: str, origin: Caller, *, sync: bool = True, **fields: object) -> None:
     """Append a record with one write, so that concurrent hooks cannot interleave."""
     known = {name: getattr(origin, name) for name in ("host", "session", "directory", "command")} | {"txid": None}
-    line = json.dumps({"format": 1, "time": utc(time.time()), "event": event, **known, **fields}).encode()
+    line = json.dumps({"format": 1, "time": utc(time.time()), "event": event, **masked_json(known | fields)}).encode()
     descriptor = os.open(path(store), os.O_RDWR | os.O_APPEND | os.O_CREAT | fs.BINARY, 0o600)
     try:
         size = os.fstat(descriptor).st_size

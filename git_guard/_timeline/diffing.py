@@ -35,6 +35,16 @@ class PathChange(NamedTuple):
     binary: bool = False
 
 
+class FilePatch(NamedTuple):
+    """One file's patch, with whatever secrets it has. `_operations.screening` makes it fit to be shown."""
+
+    path: str
+    source: str  # the path on the old side
+    data: bytes
+    old: bytes = b""  # the whole of each side, if `data` has any of it
+    new: bytes = b""
+
+
 class Differ:
     def __init__(self, chain: Chain, folder: str) -> None:
         self.chain, self.repo = chain, scratch_repository(folder)
@@ -111,17 +121,20 @@ class Differ:
                 counted[path] = found[path]._replace(added=added, removed=removed, binary=bool(patch.delta.is_binary))
         return counted
 
-    def patch(self, changes: Changes[Version]) -> Iterator[bytes]:
+    def patch(self, changes: Changes[Version]) -> Iterator[FilePatch]:
         """One for each file, as `git apply` takes it."""
         for patch in self._diff(changes, with_binaries=True):
             if patch:
-                yield re.sub(rb"(?m)^index \w+\.\.\w+", self._index_line(patch.delta), patch.data, count=1)
+                source, target = patch.delta.old_file, patch.delta.new_file
+                old, new = (self.repo[s.id].peel(pygit2.Blob).data if s.mode else b"" for s in (source, target))
+                data = re.sub(rb"(?m)^index \w+\.\.\w+", self._index_line(patch.delta, old, new), patch.data, count=1)
+                yield FilePatch(os.fsdecode(target.raw_path), os.fsdecode(source.raw_path), data, old, new)
 
-    def _index_line(self, delta: pygit2.DiffDelta) -> bytes:
+    def _index_line(self, delta: pygit2.DiffDelta, old: bytes, new: bytes) -> bytes:
         """Git checks a binary patch against whole ids, in its own object format."""
         kind, oids = self.chain.store.object_format, []
-        for side in (delta.old_file, delta.new_file):
-            oid = object_id(kind, "blob", self.repo[side.id].peel(pygit2.Blob).data if side.mode else b"")
+        for side, content in ((delta.old_file, old), (delta.new_file, new)):
+            oid = object_id(kind, "blob", content)
             oids.append((oid if side.mode else "0" * len(oid))[: None if delta.is_binary else 10])
         return "index {}..{}".format(*oids).encode()
 

@@ -57,6 +57,7 @@ def test_a_client_reads_every_step_and_undoes_only_its_own(worked):
             assert await call("diff", step=worked.ids.tidy, paths=["src/a.py"]) == {
                 "patch": patch,
                 "config": {},
+                "withheld": [],
                 "warnings": [],
             }
             assert "util.py" in (await call("diff", step=worked.prompts.second))["patch"]
