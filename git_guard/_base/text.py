@@ -1,6 +1,7 @@
 """Turning users' text and numbers into something safe and short to print."""
 
 import time
+import zlib
 from collections.abc import Sequence
 
 _NAMED = {"\n": "\\n", "\t": "\\t", "\r": "\\r"}
@@ -33,6 +34,11 @@ def shell_word(text: str) -> str:
     if text.isprintable():
         return "'" + text.replace("'", "'\\''") + "'"
     return "$'" + printable(text.replace("\\", "\\\\").replace("'", "\\'")) + "'"
+
+
+def digest(value: object) -> str:
+    """It has only a few dozen others to differ from, and hashlib would cost every hook the loading of OpenSSL."""
+    return f"{zlib.crc32(ascii(value).encode()):08x}"
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

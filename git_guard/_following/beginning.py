@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .._base import fs, fspaths
 from .._base.errors import OverBudget
 from .._base.request import Caller
-from .._base.text import some
+from .._base.text import digest, some
 from .._effects.model import Watch
 from .._losses import unsaved
 from .._store.loss import Loss
@@ -19,7 +19,6 @@ from .._timeline.ledger import Ledger
 from .._timeline.statindex import Search
 from .._timeline.timeline import Timeline, opened, pause_of
 from . import ownwork, settle, uncovered
-from .calls import digest
 from .pending import Over, Pending, Recovered
 
 _MAX_SAID = 2_000

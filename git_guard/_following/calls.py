@@ -3,13 +3,13 @@
 import os
 import re
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from .._base import fs, fspaths
 from .._base.request import Caller, Request
+from .._base.text import digest
 from .._git import Repo
 from .._secrets.messages import redacted_start
 from .._store import places
@@ -42,11 +42,6 @@ def identity_of(repo: Repo | None) -> tuple[int, ...]:
             vital = (repo.git_dir + "/HEAD", repo.common_dir + "/refs", repo.common_dir + "/objects")
             return link.st_ino, config.st_ctime_ns, *map(os.path.exists, vital)
     return ()
-
-
-def digest(value: object) -> str:
-    """It has only a few dozen others to differ from, and hashlib would cost every hook the loading of OpenSSL."""
-    return f"{zlib.crc32(ascii(value).encode()):08x}"
 
 
 def _digest(request: Request) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from .._base import fspaths
 from .._base.request import OUTSIDE, Caller
+from .._base.text import digest
 from .._losses import noticing, unsaved
 from .._losses.suspect import Suspect
 from .._store.databases import is_on_disk, main_of
@@ -13,7 +14,6 @@ from .._timeline.snapshot import Taken
 from .._timeline.splitting import parts_of
 from .._timeline.timeline import Timeline
 from . import ownwork
-from .calls import digest
 from .claims import claims_of
 from .footprint import POSSIBLE, out_of_its_time
 from .pending import Doubt, Pending, Recovered
@@ -71,7 +71,7 @@ def _news(changed: Mapping[str, bool], call: Pending, timeline: Timeline) -> Ite
     ledger, footprint = timeline.ledger, call.intent.footprint
     for name, is_minor in changed.items():
         main, key = main_of(fspaths.absolute(name, call.root)), digest((call.caller.session, "changed", name))
-        may_write = footprint.rest == "anything" or main in (*footprint.given, *footprint.paths)
+        may_write = footprint.rest == "anything" or main in footprint.paths or digest(main) in footprint.given
         if not is_minor or (may_write and is_on_disk(main)):
             yield name
         elif key not in ledger.said:

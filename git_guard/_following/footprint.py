@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .._base import fspaths
+from .._base.text import digest
 from .._effects.model import Delete, Destroy, Effect, GitUse, Hazard, Opaque, Rest, Watch, Write
 from .._store import configkeys
 from .._store.loss import Discard
@@ -25,7 +26,7 @@ class Footprint(NamedTuple):
 
     paths: tuple[str, ...] = ()
     trees: tuple[str, ...] = ()  # with all below them
-    given: tuple[str, ...] = ()  # the files that an unknown program's arguments name
+    given: tuple[str, ...] = ()  # digests of the paths that an unknown program's arguments, passwords too, may name
     inodes: tuple[int, ...] = ()  # of the files that it writes, and that have other names too
     git: GitUse = ""
     rest: Rest = "anything"
@@ -62,7 +63,7 @@ def of(effects: Sequence[Effect]) -> Footprint:
     return Footprint(
         paths=_some(paths),
         trees=_some(trees),
-        given=_some(given),
+        given=_some(list(map(digest, given))),
         inodes=_linked([*paths, *trees]),
         git="checkout" if "checkout" in git else "state" if "state" in git else "",
         rest="anything" if "anything" in rests else "products" if "products" in rests else "nothing",
@@ -126,7 +127,7 @@ def _claim_to_key(footprint: Footprint, key: str, workspace: Workspace) -> int:
     for name in {path, os.path.realpath(path)}:
         if name in footprint.paths or any(fspaths.within(name, tree) for tree in footprint.trees):
             return KNOWN
-        if name in footprint.given:
+        if digest(name) in footprint.given:
             return GIVEN
     return POSSIBLE if footprint.rest == "anything" else NONE
 
@@ -135,7 +136,7 @@ def _claim_to_path(footprint: Footprint, root: str) -> Callable[[str], int]:
     def names(paths: Sequence[str]) -> set[str]:
         return {fspaths.relative(path, root) for path in paths}
 
-    paths, trees, given = names(footprint.paths), names(footprint.trees), names(footprint.given)
+    paths, trees, given = names(footprint.paths), names(footprint.trees), set(footprint.given)
     takes_all = any(fspaths.within(root, tree) for tree in footprint.trees)
     on_the_way = fspaths.all_parents((*paths, *trees))  # they may be made or removed for it
 
@@ -145,7 +146,9 @@ def _claim_to_path(footprint: Footprint, root: str) -> Callable[[str], int]:
             return KNOWN
         if trees and not trees.isdisjoint(fspaths.parents(path)):
             return KNOWN
-        return GIVEN if path in given else NONE if footprint.rest == "nothing" else POSSIBLE
+        if given and digest(fspaths.absolute(path, root)) in given:
+            return GIVEN
+        return NONE if footprint.rest == "nothing" else POSSIBLE
 
     return claim
 

@@ -6,10 +6,10 @@ It is a memo beside the timeline, so that a hook need not read the steps.
 from collections.abc import Collection, Mapping, Sequence
 
 from .._base import fs, fspaths
+from .._base.text import digest
 from .._store.snapshots import Snapshot
 from .._store.versions import Version
 from .._timeline.timeline import Timeline
-from .calls import digest
 
 _MOST, _DIGITS = 1_000, 10
 

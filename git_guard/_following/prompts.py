@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from .._base import fs, fspaths
 from .._base.request import Caller, Request
+from .._base.text import digest
 from .._secrets.messages import redacted_start
 from .._timeline.timeline import Timeline
 from .._workspace import Workspace
 from .._workspace.settings import Settings
-from .calls import digest
 
 MAX_PROMPT, MAX_DESCRIPTION = 400, 200
 _MOST_KEPT = 50

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .._base import fs, fspaths
-from .._base.text import count, some
-from .calls import digest, longest_words
+from .._base.text import count, digest, some
+from .calls import longest_words
 
 _MOST_KEPT, MOST_FILES = 4, 20
 

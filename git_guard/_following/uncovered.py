@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from .._base import fs
 from .._base.request import Caller
+from .._base.text import digest
 from .._git import Repo
 from .._store import places
 from .._timeline import turns
-from .calls import digest
 
 _MOST = 100
 

@@ -17,7 +17,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _WORDS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _LINE = re.compile(r"([^\r\n]*)(\r\n|\r|\n|\Z)")
 
-_STARTS_AS_JSON = re.compile(r"""(?:\s|//[^\n]*+)*+(?:\{|\[\s*+["{\[\]])""")
+_STARTS_AS_JSON = re.compile(r"""(?:\s|//[^\n]*+)*+(?:\{|\[[\s\[]*+["{\]])""")
 _IN_JSON = re.compile(r'"((?:[^"\\\r\n]|\\.)*+)"?(\s*+:)?|[^\s{}\[\],:"]++')
 _IN_XML = re.compile(r"(<!--)(.*?)(-->|\Z)|(<!\[CDATA\[)(.*?)(\]\]>|\Z)|(<[/?]?[A-Za-z][\w:.-]*+)|.[^<]*+", re.DOTALL)
 _XML_ATTRIBUTE = r"""(\s++[\w:.-]++\s*+=\s*+)("[^"<]*+"|'[^'<]*+')"""
@@ -38,6 +38,8 @@ _KEY = r""""[^"]++"|'[^']++'|(?://[^\s=]{1,200}/:|@[\w.-]++:)?[\w.-]++"""
 _SIGN = r"[ \t]*+=(?!=)[ \t]*+|[ \t]*+:(?:[ \t]++|$)|[ \t]++(?=\{$)"
 _ASSIGNMENT = re.compile(rf"{_DECLARING}(?P<key>{_KEY})(?P<sign>{_SIGN})")
 _SPACED_ASSIGNMENT = re.compile(rf"(?P<key>{_KEY})(?P<sign>[ \t]*+=[ \t]*+|[ \t]++)")
+_YAML_ASSIGNMENT = re.compile(rf"(?P<key>{_KEY})(?P<sign>[ \t]*+:(?:[ \t]++|$))")
+_TELLING_KEY = re.compile(r"(?i)(?:[a-z]{1,20}[_.-]){0,6}(?:password|token|secret|key|user|username)[ \t]*+[=:]")
 _VARIABLE = re.compile(r"[ \t]*+(?:export )?[A-Z][A-Z0-9_]*+=(?!=)")
 _SECTION = re.compile(r"(\[{1,2})([^\[\]]++)(\]{1,2})")
 _PUNCTUATION = re.compile(r"[{}\[\](),]{1,3}|---|\.\.\.|[|>][+-]?")
@@ -66,7 +68,7 @@ def masked(text: str, path: str) -> str:
     elif _is_bare(text, path):
         shown = _hidden(text)
     else:
-        shown = "".join(_settings(text, _SPACED_ASSIGNMENT if path.endswith(_SPACED_NAMES) else _ASSIGNMENT))
+        shown = "".join(_settings(text, _assignment_in(path)))
     return redact(shown)
 
 
@@ -94,8 +96,14 @@ def _is_name(key: str) -> bool:
 
 def _is_bare(text: str, path: str) -> bool:
     is_one_line = len(text.strip().splitlines()) == 1
-    is_variable = _VARIABLE.match(text) and not text.rstrip().endswith("=")
-    return is_one_line and not is_variable and not _SETTINGS_NAME.search(os.path.basename(path))
+    has_key = _TELLING_KEY.match(text) or (_VARIABLE.match(text) and not text.rstrip().endswith("="))
+    return is_one_line and not has_key and not _SETTINGS_NAME.search(os.path.basename(path))
+
+
+def _assignment_in(path: str) -> re.Pattern[str]:
+    if path.endswith((".yaml", ".yml", "kubeconfig", "/.kube/config")):
+        return _YAML_ASSIGNMENT
+    return _SPACED_ASSIGNMENT if path.endswith(_SPACED_NAMES) else _ASSIGNMENT
 
 
 def _netrc(text: str) -> str:
@@ -137,7 +145,7 @@ def _xml(text: str) -> Iterator[str]:
 def _value(value: str) -> str:
     """Quotes around the whole of it stay."""
     bare = value.rstrip(" \t,")
-    if len(bare) >= 2 and bare[0] == bare[-1] and bare[0] in "\"'":
+    if len(bare) >= 2 and bare[0] == bare[-1] and bare[0] in "\"'" and bare != bare[0] * 3:
         return bare[0] + _hidden(bare[1:-1]) + value[len(bare) - 1 :]
     return value if _PUNCTUATION.fullmatch(value.strip()) else _hidden(value)
 
@@ -171,7 +179,8 @@ def _setting(line: str, assignment: re.Pattern[str]) -> tuple[str, str, int | No
     if found and _is_key(found, is_commented=bool(lead["comment"])):
         value = rest[found.end() :]
         opens_a_mapping = ":" in found["sign"] and (not value or value[0] == "#" or _YAML_LABEL.fullmatch(value))
-        has_keys_below = opens_a_mapping or value.strip() in ("{", "[") or lead["comment"]
+        opens_a_block = value.strip() in ("{", "[") or found["sign"].isspace()
+        has_keys_below = opens_a_mapping or opens_a_block or lead["comment"]
         return start + found[0] + _value(value), _still_open(value), None if has_keys_below else len(start)
     section = _SECTION.match(rest)
     if section and not lead["items"] and _is_name(section[2]) and "," not in section[2]:

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from . import Finding, credentials, mask, replace
 from .decoding import encoding_of, text_of
+from .values import is_random
 
 # The rules read a few megabytes a second. So lines further than this from all that a patch shows are passed over,
 _REACH = 20
-# unless the file has something that can make a secret of a line from further away.
-_FAR_REACHING = ("PRIVATE KEY", "Private-Lines", "curl", "\\\n", "\\\r\n")
+# unless they are continued with a backslash, or the file has something that makes a secret of lines far below it.
+_FAR_REACHING = ("PRIVATE KEY", "Private-Lines", "curl ")
 
 _HEADING = re.compile(r"(@@ -(\d+)\S* \+(\d+)\S* @@) ?(.*)")
+_WORD = re.compile(r"[\w+/.~!@#$%^&*-]{8,}")
 _STRINGS = (re.compile(rb"[\t\n\r -~]{8,}"), re.compile(rb"[\t\n\r -~](?:\0[\t\n\r -~]){7,}+"))
 
 ByLine = Mapping[int, list[Finding]]  # lines count from 0, and each finding from the start of its line
@@ -46,8 +48,12 @@ class Hunks:
     def masked(self) -> tuple[str, bool]:
         """Each line keeps its sign, so a secret that has changed shows as changed. Also says if any has a marker."""
         old, new = map(by_line, self.searched)
-        is_masked = any(line.old in old or line.new in new for line in self._lines if not line.is_heading)
-        return "\n".join(_masked(line, old, new) for line in self._lines), is_masked
+        if not (old or new):
+            return "\n".join(line.start + line.text for line in self._lines), False
+        words = _secret_words(self.searched[0], old) | _secret_words(self.searched[1], new)
+        found = [(line, _findings(line, old, new, words)) for line in self._lines]
+        is_masked = any(findings for line, findings in found if not line.is_heading)
+        return "\n".join(_masked(line, findings) for line, findings in found), is_masked
 
 
 def _numbered(hunks: str, old_lines: Sequence[str]) -> Iterator[Line]:
@@ -85,7 +91,7 @@ def _around(text: str, shown: Sequence[int]) -> str:
     if any(cue in text for cue in _FAR_REACHING):
         return text
     lines = text.split("\n")
-    kept, done = [""] * len(lines), 0
+    kept, done = [line if line.endswith(("\\", "\\\r")) else "" for line in lines], 0
     for number in sorted(shown):
         start, done = max(number - _REACH, done), number + _REACH + 1
         kept[start:done] = lines[start:done]
@@ -109,16 +115,28 @@ def by_line(text: str) -> ByLine:
     return found
 
 
-def _masked(line: Line, old: ByLine, new: ByLine) -> str:
+def _secret_words(text: str, found: ByLine) -> dict[str, str]:
+    """With their rules. An edit may have parted a secret from the name or the header by which it was known."""
+    lines = text.split("\n")
+    pieces = ((lines[number][start:end], rule) for number, its in found.items() for start, end, rule in its)
+    return {word: rule for piece, rule in pieces for word in _WORD.findall(piece) if is_random(word)}
+
+
+def _findings(line: Line, old: ByLine, new: ByLine, words: Mapping[str, str]) -> list[Finding]:
     in_old = old.get(line.old, []) if line.old is not None else []
     in_new = new.get(line.new, []) if line.new is not None else []
-    findings = in_old or in_new
+    if in_old and in_new and in_old != in_new:
+        return [(min(in_old[0][0], in_new[0][0]), max(in_old[-1][1], in_new[-1][1]), in_new[0][2])]
+    return (
+        in_old or in_new or [(*word.span(), words[word[0]]) for word in _WORD.finditer(line.text) if word[0] in words]
+    )
+
+
+def _masked(line: Line, findings: Sequence[Finding]) -> str:
     if not findings:
         return line.start + line.text
     if line.is_heading:  # its quotation is cut short, and `git apply` does without it
         return line.start
-    if in_old and in_new and in_old != in_new:
-        findings = [(min(in_old[0][0], in_new[0][0]), max(in_old[-1][1], in_new[-1][1]), in_new[0][2])]
     return line.start + mask(replace(line.text, findings))
 
 
