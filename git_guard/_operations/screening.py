@@ -52,7 +52,7 @@ class Screen(NamedTuple):
     def is_credential_file(self, path: str) -> bool:
         """A workspace may itself be a folder of credentials, such as ~/.aws."""
         if _TEMPLATE.search(path):
-            return artifacts.matches(path, self.private)
+            return any(artifacts.matches(name, self.private) for name in (path, *fspaths.parents(path)))
         return is_credential(path.lstrip("/"), self.private) or is_credential_name(fspaths.absolute(path, self.root))
 
     def patches(self, differ: "Differ", runs: Iterable[Changes[Version]], steps: Iterable[Snapshot]) -> list[Patch]:

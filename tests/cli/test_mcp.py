@@ -46,6 +46,19 @@ def test_check_delete_log_and_restore(project):
     assert project.state() == before
 
 
+def test_a_patch_has_no_credential_and_cannot_be_made_to(fresh):
+    fresh.guard("save", "start", check=True)
+    fresh.write(".env", "FOO=hunter2\n")
+
+    async def session():
+        async with served(fresh) as call:
+            return await call("diff", step=fresh.steps()[0]["id"], reveal=True)
+
+    result = asyncio.run(session())
+    assert "hunter2" not in str(result) and result["withheld"] == [{"path": ".env", "reason": "credential-file"}]
+    assert result["warnings"][0] == "left out as a credential file: .env"
+
+
 def test_a_client_reads_every_step_and_undoes_only_its_own(worked):
     async def session():
         async with served(worked) as call, served(worked, "--session", "s1") as agents:

@@ -2,6 +2,8 @@
 
 import pytest
 
+import made_up
+
 UP, DOWN, PAGE_DOWN, ENTER = "\x1b[A", "\x1b[B", "\x1b[6~", "\r"
 
 
@@ -25,6 +27,18 @@ def test_a_step_shows_its_patch_and_a_save_its_warnings(worked, terminal):
     screen.shows(">        saved as good", "back to the save 'good'", warning, after="jj")
     assert screen.ends(after=ENTER) == 0
     assert worked.git("status", "--short") == "?? helper.py"
+
+
+@pytest.mark.parametrize("options", [(), ("--reveal",)])
+def test_a_preview_shows_credentials_only_if_asked_to(fresh, terminal, options):
+    secret = made_up.token()
+    fresh.guard("save", "start", check=True)
+    fresh.write(".env", "FOO=hunter2\n")
+    fresh.write("notes.md", f"{secret}\n")
+    screen = terminal(fresh, "rewind", *options, rows=60)
+    screen.shows(*(("+FOO=hunter2", secret) if options else ("left out as a credential file", "+[REDACTED:")))
+    assert screen.ends(after="q") == 0
+    assert options or not (b"hunter2" in screen.raw or secret.encode() in screen.raw)
 
 
 @pytest.mark.sweep(every=3)

@@ -54,10 +54,13 @@ def test_a_credential_file_is_named_and_counted_but_not_shown(work):
 def test_a_template_is_shown_masked_and_guard_private_is_left_out(work):
     work.git("config", "guard.private", "customers")
     template = f"PORT=1\nTOKEN={made_up.token()}\n"
-    step = change(work, {".env.example": template, ".env": template, "customers/list.csv": "Kim\n"})
+    step = change(work, {".env.example": template, ".env": template, "customers/list.sample.csv": "Kim\n"})
     done = work.guard("diff", step)
     assert f"+PORT=1\n+TOKEN={MARKER}\n" in done.stdout and "Kim" not in done.stdout
-    assert "credential file: .env, customers/list.csv\nwarning: credentials are masked: .env.example\n" in done.stderr
+    assert (
+        "credential file: .env, customers/list.sample.csv\nwarning: credentials are masked: .env.example\n"
+        in done.stderr
+    )
 
 
 @pytest.mark.parametrize("after", ["", "MORE=1\n"])
