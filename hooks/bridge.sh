@@ -148,9 +148,9 @@ has_credential_name() {
 	.dockercfg | .dockerconfigjson | kubeconfig | .s3cfg | .boto | .passwd-s3fs | rclone.conf | .databrickscfg) ;;
 	.terraformrc | terraform.tfstate.backup | token.json | tokens.json | token.txt | .sentryclirc | .msmtprc) ;;
 	*.py | *.pyi | *.js | *.[mc]js | *.[jt]sx | *.ts | *.go | *.r[sb] | *.java | *.kt | *.cs | *.[ch]) return 1 ;;
-	*.cc | *.cpp | *.swift | *.scala | *.md | *.rst | *.html | *.pub) return 1 ;;
+	*.cc | *.cpp | *.swift | *.scala | *.vue | *.svelte | *.css | *.md | *.rst | *.html | *.png | *.svg | *.pub) return 1 ;;
 	.env[._-]* | .dev.vars.* | id_[rd]sa* | id_ecdsa* | id_ed25519* | kubeconfig.* | credentials* | .credentials*) ;;
-	secret* | .secret* | client_secret* | service[_-]account* | serviceaccount*) ;;
+	secret | secret[._s-]* | secretkey* | .secret* | client_secret* | service[_-]account* | serviceaccount*) ;;
 	*.env | *.pem | *[._]key | *.p8 | *.p12 | *.pfx | *.ppk | *.jks | *.keystore | *.kdbx | *.gpg | *.ovpn) ;;
 	*_[rd]sa | *_ecdsa | *_ed25519 | *.keytab | *.kubeconfig | *.tfvars | *.tfvars.json | *.tfstate) ;;
 	*.secret | *.secrets | *.token | *credentials.json | *key.json) ;;

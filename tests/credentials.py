@@ -1,23 +1,13 @@
-"""Credential files as the common tools write them, with secrets that are made up anew in each run."""
+"""Credential files as the common tools write them. Their secrets are `made_up`."""
 
 import base64
 import json
-import secrets
-import string
+
+from made_up import key_lines, password, private_key, token
 
 
-def noise(length, letters=string.ascii_letters + string.digits):
-    """It has digits and both cases, and nothing that reads like a placeholder."""
-    return "".join(secrets.choice(letters.replace("x", "").replace("X", "")) for _ in range(length - 4)) + "a7Q2"
-
-
-def token():
-    return "ghp_" + noise(36)
-
-
-def private_key(kind="OPENSSH"):
-    body = "".join(noise(64) + "\n" for _ in range(6))
-    return f"-----BEGIN {kind} PRIVATE KEY-----\n{body}-----END {kind} PRIVATE KEY-----\n"
+def key_file():
+    return private_key(key_lines(6))
 
 
 def _base64(text):
@@ -27,52 +17,52 @@ def _base64(text):
 def in_home():
     """{path: content} of those that have a credential."""
     return {
-        ".ssh/id_ed25519": private_key(),
-        ".ssh/work": private_key("RSA"),
-        ".gnupg/private-keys-v1.d/A1B2.key": "(11:private-key(3:rsa(1:n257:" + noise(200),
-        ".gnupg/secring.gpg": "\udc95\x01\udcd8\x04" + noise(90),
-        ".aws/credentials": f"[default]\naws_access_key_id = AKIA{'Q7' * 8}\naws_secret_access_key = {noise(40)}\n",
-        ".aws/sso/cache/1f2e.json": json.dumps({"region": "eu-west-1", "accessToken": noise(80)}),
-        ".azure/msal_token_cache.json": json.dumps({"RefreshToken": {"a": {"secret": noise(60)}}}),
-        ".config/gcloud/application_default_credentials.json": json.dumps({"refresh_token": "1//" + noise(60)}),
-        ".config/gh/hosts.yml": f"github.com:\n    user: someone\n    oauth_token: gho_{noise(36)}\n",
-        ".config/rclone/rclone.conf": f"[box]\ntype = sftp\npass = {noise(30)}\n",
-        ".kube/config": f"users:\n- name: dev\n  user:\n    client-key-data: {_base64(private_key())}\n",
-        ".docker/config.json": json.dumps({"auths": {"registry.example": {"auth": _base64("me:" + noise(20))}}}),
-        ".npmrc": f"//registry.example/:_authToken={noise(36)}\n",
-        ".yarnrc.yml": f"npmAuthToken: {noise(36)}\n",
+        ".ssh/id_ed25519": key_file(),
+        ".ssh/work": key_file(),
+        ".gnupg/private-keys-v1.d/A1B2.key": "(11:private-key(3:rsa(1:n257:" + password(200),
+        ".gnupg/secring.gpg": "\udc95\x01\udcd8\x04" + password(90),
+        ".aws/credentials": f"[default]\naws_access_key_id = AKIA{'Q7' * 8}\naws_secret_access_key = {password(40)}\n",
+        ".aws/sso/cache/1f2e.json": json.dumps({"region": "eu-west-1", "accessToken": password(80)}),
+        ".azure/msal_token_cache.json": json.dumps({"RefreshToken": {"a": {"secret": password(60)}}}),
+        ".config/gcloud/application_default_credentials.json": json.dumps({"refresh_token": "1//" + password(60)}),
+        ".config/gh/hosts.yml": f"github.com:\n    user: someone\n    oauth_token: gho_{password(36)}\n",
+        ".config/rclone/rclone.conf": f"[box]\ntype = sftp\npass = {password(30)}\n",
+        ".kube/config": f"users:\n- name: dev\n  user:\n    client-key-data: {_base64(key_file())}\n",
+        ".docker/config.json": json.dumps({"auths": {"registry.example": {"auth": _base64("me:" + password(20))}}}),
+        ".npmrc": f"//registry.example/:_authToken={password(36)}\n",
+        ".yarnrc.yml": f"npmAuthToken: {password(36)}\n",
         ".pypirc": "[pypi]\nusername = someone\npassword = correcthorse\n",
-        ".cargo/credentials.toml": f'[registry]\ntoken = "cio{noise(32)}"\n',
-        ".gem/credentials": f"---\n:rubygems_api_key: {noise(48)}\n",
-        ".bundle/config": f'BUNDLE_GEMS__EXAMPLE__COM: "someone:{noise(20)}"\n',
-        ".m2/settings.xml": f"<server><username>me</username><password>{noise(14)}</password></server>\n",
-        ".gradle/gradle.properties": f"mavenPassword={noise(14)}\n",
-        ".nuget/NuGet/NuGet.Config": f'<add key="ClearTextPassword" value="{noise(20)}" />\n',
-        ".config/composer/auth.json": json.dumps({"http-basic": {"h": {"username": "me", "password": noise(12)}}}),
-        ".terraform.d/credentials.tfrc.json": json.dumps({"credentials": {"h": {"token": noise(40)}}}),
+        ".cargo/credentials.toml": f'[registry]\ntoken = "cio{password(32)}"\n',
+        ".gem/credentials": f"---\n:rubygems_api_key: {password(48)}\n",
+        ".bundle/config": f'BUNDLE_GEMS__EXAMPLE__COM: "someone:{password(20)}"\n',
+        ".m2/settings.xml": f"<server><username>me</username><password>{password(14)}</password></server>\n",
+        ".gradle/gradle.properties": f"mavenPassword={password(14)}\n",
+        ".nuget/NuGet/NuGet.Config": f'<add key="ClearTextPassword" value="{password(20)}" />\n',
+        ".config/composer/auth.json": json.dumps({"http-basic": {"h": {"username": "me", "password": password(12)}}}),
+        ".terraform.d/credentials.tfrc.json": json.dumps({"credentials": {"h": {"token": password(40)}}}),
         ".netrc": "default\n  password correcthorse\n  login me\n",
-        ".git-credentials": f"https://me:{noise(20)}@git.example\n",
+        ".git-credentials": f"https://me:{password(20)}@git.example\n",
         ".pgpass": "# host:port:database:user:password\ndb.example:5432:*:app:correcthorse\n",
         ".my.cnf": "[client]\nuser = app\npassword = correcthorse\n",
-        ".s3cfg": f"[default]\nsecret_key = {noise(40)}\n",
-        ".vault-token": "s." + noise(24),
-        ".cache/huggingface/token": "hf_" + noise(34),
+        ".s3cfg": f"[default]\nsecret_key = {password(40)}\n",
+        ".vault-token": "s." + password(24),
+        ".cache/huggingface/token": "hf_" + password(34),
     }
 
 
 def in_project():
-    account = {"type": "service_account", "client_email": "ci@example.com", "private_key": private_key("RSA")}
+    account = {"type": "service_account", "client_email": "ci@example.com", "private_key": key_file()}
     return {
         ".env": f"PORT=3000\nDEBUG=true\nGITHUB_TOKEN={token()}\n",
-        "deploy/.env.production": f"export DATABASE_URL='postgres://app:{noise(16)}@db.example/app'\n",
+        "deploy/.env.production": f"export DATABASE_URL='postgres://app:{password(16)}@db.example/app'\n",
         "deploy/service-account.json": json.dumps(account, indent=2),
-        "deploy/server.pem": private_key("EC"),
-        "deploy/client.p12": "0\udc82\x09" + noise(200),
-        "deploy/prod.tfvars": f'db_password = "{noise(16)}"\n',
-        "config/master.key": secrets.token_hex(15) + "a7",
+        "deploy/server.pem": key_file(),
+        "deploy/client.p12": "0\udc82\x09" + password(200),
+        "deploy/prod.tfvars": f'db_password = "{password(16)}"\n',
+        "config/master.key": password(16).encode().hex()[:32],
         "secrets/db_password": "correcthorse\n",
-        ".htpasswd": f"admin:$apr1${noise(8)}${noise(22)}\n",
-        ".dev.vars": f"TOKEN_FOR_MAPS={noise(32)}\n",
+        ".htpasswd": f"admin:$apr1${password(8)}${password(22)}\n",
+        ".dev.vars": f"TOKEN_FOR_MAPS={password(32)}\n",
     }
 
 

@@ -13,6 +13,7 @@ from .._base import fspaths
 from .._base.errors import GuardError, cause
 from .._base.request import MAX_PAYLOAD, Verdict
 from .._base.text import printable
+from .._secrets import mask
 from . import load, payloads, receipts
 from .host import INTERRUPT, OF_A_TURN, Answer, Host, on_windows
 from .payloads import Event
@@ -37,7 +38,7 @@ class Process(NamedTuple):
 
 
 def _signed(*lines: str) -> str:
-    return "\n".join(f"git-guard: {printable(line, keep=chr(10))}" for line in lines if line)
+    return "\n".join(f"git-guard: {printable(mask(line), keep=chr(10))}" for line in lines if line)
 
 
 def _news(event: Event) -> list[str]:
@@ -134,7 +135,7 @@ def _handle(event: Event, process: Process) -> None:
 def _refuse(host: Host | None, error: Exception) -> int:
     hints = getattr(error, "hints", ()) or ("ask the user to run `git guard doctor --probe`",)
     lines = [f"git-guard: the call was refused, because it could not be checked: {cause(error)}"]
-    lines += (f"hint: {hint}" for hint in hints)
+    lines = [mask(line) for line in (*lines, *(f"hint: {hint}" for hint in hints))]
     with suppress(OSError, ValueError):
         print("\n".join(map(printable, lines)), file=sys.stderr, flush=True)
         if host and host.loses_status_on_windows and on_windows():

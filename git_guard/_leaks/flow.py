@@ -62,13 +62,13 @@ class Flow:
             return self._echoed(inv)
         if inv.program in programs.LIST_VARIABLES:
             return variables.listed_by(inv, self._loaded)
+        if reading := printers.reading(inv):
+            found = self.in_files(reading.files, inv, Exclusions() if reading.recursive else None, is_read=True)
+            return filter(None, (secret.through(reading.edit) for secret in found))
         if inv.program in programs.GIT:
             from . import history
 
             return history.shown_by(inv, self.search)
-        if reading := printers.reading(inv):
-            found = self.in_files(reading.files, inv, Exclusions() if reading.recursive else None, is_read=True)
-            return filter(None, (secret.through(reading.edit) for secret in found))
         if (packing := packers.packing(inv, self.line)) and packing.prints:
             return (each._replace(text=None) for each in self._taken(packing, inv))
         return self._given_to_unknown(inv) if self.is_outgoing and not packing else ()

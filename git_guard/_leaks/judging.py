@@ -3,11 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from .._base.text import one_line
 from .._effects.external.web import is_local
 from .._effects.line import Line
 from .._effects.model import Cause, Hazard
-from .._secrets import mask
+from .._secrets.messages import shortened
 from .._shell.invocations import UNKNOWN, Invocation
 from . import programs
 from .flow import Flow
@@ -50,7 +49,7 @@ def _commits(inv: Invocation) -> bool:
 
 
 def _sent(secrets: list[Secret], where: str) -> Hazard:
-    place = "another machine" if UNKNOWN in where or not where else one_line(mask(where), 80)
+    place = "another machine" if UNKNOWN in where or not where else shortened(where, 80)
     return Hazard("SECRET_EMISSION", f"sends a credential from {origins(secrets)} to {place}")
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .._effects.files import PERL_OPTIONS
 from .._effects.options import Options, parse
+from .._secrets import mask
 from .._shell.invocations import Invocation, Word
 from . import filters, paths, programs
 from .secret import Edit
@@ -35,6 +36,8 @@ def reading(inv: Invocation) -> Reading | None:
     if inv.program == "curl":
         urls = (word for word in inv.args if word.text.startswith("file://"))
         return Reading([paths.as_file(word.text[7:], word) for word in urls]) if not _writes(inv) else None
+    if inv.program in programs.GIT and any(word.text == "--redact" for word in inv.args):
+        return Reading([_STDIN], mask)  # a pipe has no name, so only what the rules find is masked
     if inv.program not in programs.PRINTERS or any(word.text in ("--help", "--version") for word in inv.args):
         return None
     return _RULES.get(inv.program, _whole)(inv)

@@ -9,7 +9,7 @@ from .. import _secrets
 from .._base import fspaths
 from .._base.text import size, some
 from .._secrets import patches
-from .._secrets.names import is_credential_name
+from .._secrets.names import is_credential_name, is_template
 from .._store.privacy import is_credential
 from .._store.snapshots import Changes, Snapshot
 from .._store.versions import Version
@@ -28,7 +28,6 @@ _WORDING: dict[Withheld, str] = {
     "too-large": f"left out, since at most {size(MAX_SEARCHED)} are searched for credentials",
     "masked": "credentials are masked",
 }
-_TEMPLATE = re.compile(r"[._-](?:example|sample|template|tmpl|dist)(?:\.\w+)?$", re.IGNORECASE)
 _CONTENT = re.compile(r"^(?:@@ -|GIT binary patch$)", re.MULTILINE)
 # These ids would confirm a guess at the content.
 _INDEX_LINE = re.compile(r"^index .*\n", re.MULTILINE)
@@ -51,7 +50,7 @@ class Screen(NamedTuple):
 
     def is_credential_file(self, path: str) -> bool:
         """A workspace may itself be a folder of credentials, such as ~/.aws."""
-        if _TEMPLATE.search(path):
+        if is_template(path):
             return any(artifacts.matches(name, self.private) for name in (path, *fspaths.parents(path)))
         return is_credential(path.lstrip("/"), self.private) or is_credential_name(fspaths.absolute(path, self.root))
 
@@ -67,7 +66,7 @@ class Screen(NamedTuple):
             return set()
         contents = {side.oid for path in named for side in changes[path] if side and side.oid and side.size}
         copies = (path for path, pair in changes.items() if any(side and side.oid in contents for side in pair))
-        found = {path for path in copies if not _TEMPLATE.search(path)}
+        found = {path for path in copies if not is_template(path)}
         if any(None in changes[path] for path in named):
             renames = ({change.source, change.path} for change in differ.changes(changes) if change.source)
             found.update(path for ends in renames if ends & named for path in ends)

@@ -9,12 +9,22 @@ _NAMES = frozenset(
     .pgpass pgpass.conf .pg_service.conf .my.cnf .mylogin.cnf .mongorc.js .mongoshrc.js
     .npmrc .yarnrc .yarnrc.yml .pypirc pip.conf pip.ini nuget.config auth.json auth.toml
     .dockercfg .dockerconfigjson kubeconfig .s3cfg .boto .passwd-s3fs rclone.conf .databrickscfg .terraformrc
-    terraform.tfstate.backup token.json tokens.json token.txt .sentryclirc .msmtprc
+    terraform.tfstate.backup token.json tokens.json token.txt .sentryclirc .msmtprc secret
     """.split()  # noqa: SIM905
 )
 _BEGINNINGS = (
     *(".env.", ".env-", ".env_", ".dev.vars.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "kubeconfig."),
-    *("credentials", ".credentials", "secret", ".secret", "client_secret"),
+    *(
+        "credentials",
+        ".credentials",
+        "secret.",
+        "secret_",
+        "secret-",
+        "secrets",
+        "secretkey",
+        ".secret",
+        "client_secret",
+    ),
     *("service-account", "service_account", "serviceaccount"),
 )
 _ENDINGS = (
@@ -39,7 +49,8 @@ _IN_A_GIT_DIRECTORY = ("config", "config.worktree", "fetch_head")  # a remote's 
 # A program or a page about credentials is not where they are kept.
 _NOT_DATA = (
     *(".py", ".pyi", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".rb", ".java", ".kt", ".cs"),
-    *(".c", ".h", ".cc", ".cpp", ".swift", ".scala", ".md", ".rst", ".html", ".pub"),
+    *(".c", ".h", ".cc", ".cpp", ".swift", ".scala", ".vue", ".svelte", ".css"),
+    *(".md", ".rst", ".html", ".png", ".svg", ".pub"),
 )
 _TEMPLATES = frozenset(("example", "sample", "template", "tmpl", "tpl", "dist"))
 

@@ -22,7 +22,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from git_guard._base import environment
 
-from credentials import token
+from made_up import token
 from support import Project, make_project
 
 PROFILES = ("careful", "unattended")

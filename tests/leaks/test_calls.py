@@ -10,6 +10,7 @@ import pytest
 from git_guard._leaks import search
 
 import credentials
+from made_up import password, token
 from support import Project, sections, sized
 
 TABLES = [
@@ -25,7 +26,7 @@ def outcome(project, command, **fields):
 
 @pytest.mark.parametrize(("code", "commands"), TABLES)
 def test_table(world, code, commands):
-    commands = [each.replace("TOKEN!", credentials.token()) for each in commands]
+    commands = [each.replace("TOKEN!", token()) for each in commands]
     wrong = [f"{got}: {command}" for command in commands if (got := outcome(world, command)) != code]
     assert commands and not wrong, "\n".join(wrong)
     world.git("config", "guard.profile", "unattended")
@@ -67,7 +68,7 @@ def test_a_file_is_read_as_people_save_it(repo, encoding, newline):
 
 def test_a_committed_key_passes_only_until_it_is_changed(world):
     assert outcome(world, "cat tests/fixture.key; git diff tests/fixture.key") == "UNINTERRUPTED"
-    world.write("tests/fixture.key", credentials.private_key())
+    world.write("tests/fixture.key", credentials.key_file())
     for command in ("cat tests/fixture.key", "git diff -- tests/fixture.key", "git blame tests/fixture.key"):
         assert outcome(world, command) == "SECRET_EXPOSURE", command
     assert outcome(world, "git diff --stat tests/fixture.key") == "UNINTERRUPTED"
@@ -79,7 +80,7 @@ def test_a_committed_key_passes_only_until_it_is_changed(world):
 def test_plain_git_on_the_timeline_is_asked_about_if_that_has_a_credential(repo):
     repo.agent("echo more >>README.md")
     assert outcome(repo, "git guard git log -p") == "UNINTERRUPTED"
-    repo.agent(f"echo {credentials.token()} >draft.txt")
+    repo.agent(f"echo {token()} >draft.txt")
     repo.agent("rm draft.txt")
     for command in ("git guard git log -p", "git guard git show HEAD~1:draft.txt", "git guard git diff HEAD~2 HEAD~1"):
         assert outcome(repo, command) == "SECRET_EXPOSURE", command
@@ -88,7 +89,7 @@ def test_plain_git_on_the_timeline_is_asked_about_if_that_has_a_credential(repo)
 
 
 def test_the_question_names_the_file_and_a_safe_way_and_nothing_has_the_secret(world, home):
-    secret = credentials.token()
+    secret = token()
     world.write(".env", f"GITHUB_TOKEN={secret}\n")
     reply = world.hook(world.payload("cat .env"), check=True).stdout
     assert '"ask"' in reply and "from .env" in reply and "git guard scan --redact" in reply
@@ -131,7 +132,7 @@ def test_a_bad_setting_is_named_and_still_asks(world):
 
 
 def test_guard_private_adds_to_what_may_not_leave(repo):
-    repo.write("conf/local.ini", f"password = {credentials.noise(12)}\n")
+    repo.write("conf/local.ini", f"password = {password(12)}\n")
     assert outcome(repo, "rsync -a conf box.example:") == "UNINTERRUPTED"
     repo.git("config", "guard.private", "local.ini")
     assert outcome(repo, "rsync -a conf box.example:") == "SECRET_EMISSION"
@@ -152,7 +153,7 @@ def test_an_archive_from_an_earlier_call_is_looked_into(world):
 def test_past_the_limits_only_a_credentials_name_counts(repo, monkeypatch):
     repo.write(".env", "PORT=1\n" * (search.MAX_CREDENTIAL_BYTES // 7 + 1))
     assert outcome(repo, "cat .env") == "SECRET_EXPOSURE"
-    repo.write("dump.txt", credentials.token() + "\n" * search.MAX_OTHER_BYTES)
+    repo.write("dump.txt", token() + "\n" * search.MAX_OTHER_BYTES)
     assert outcome(repo, "scp dump.txt box.example:") == "UNINTERRUPTED"
     monkeypatch.setattr(search, "MAX_FILES", 2)
     for number in range(3):
@@ -166,7 +167,7 @@ def test_a_pipe_in_the_place_of_a_credential_file_is_not_opened(repo):
 
 
 def test_a_pattern_that_could_take_long_is_not_run(repo):
-    repo.write(".env", "A=" + "a" * 3000 + f"\nTOKEN={credentials.token()}\n")
+    repo.write(".env", "A=" + "a" * 3000 + f"\nTOKEN={token()}\n")
     for pattern in ("(a*)*b", ".*a.*a.*a.*b", "[", "a{99999999999999}"):
         assert outcome(repo, f"grep -E '{pattern}' .env") == "SECRET_EXPOSURE", pattern
 
@@ -195,5 +196,14 @@ def test_other_shells(world, dialect, command, code):
 
 def test_a_folder_with_no_repository(home):
     folder = Project(home / "plain")
-    folder.write(".env", f"GITHUB_TOKEN={credentials.token()}\n")
+    folder.write(".env", f"GITHUB_TOKEN={token()}\n")
     assert outcome(folder, "cat .env") == "SECRET_EXPOSURE"
+
+
+def test_no_reply_repeats_a_token_that_is_in_a_name_or_a_setting(repo):
+    secret = token()
+    repo.write(f"{secret}.txt")
+    said = repo.hook(repo.payload("git clean -f"), check=True).stdout
+    repo.git("config", "guard.timeout", secret)
+    said += repo.hook(repo.payload("make"), check=True).stdout
+    assert said.count("[REDACTED:github-token]") >= 2 and secret[:20] not in said

@@ -4,7 +4,8 @@ import pytest
 
 from git_guard._leaks import patches
 
-from credentials import noise, private_key, token
+from credentials import key_file
+from made_up import password, token
 from support import Project
 
 
@@ -74,12 +75,12 @@ def test_what_is_staged_counts_until_it_is_staged_again(app):
 def test_a_credential_file_counts_with_any_password_and_other_files_do_not(app):
     assert not asked(app, "git add -A && git commit -m more")
     assert ".env" in asked(app, "git add -f .env && git commit -m more")
-    password = f"password = '{noise(12)}'\n"
-    app.write("tests/test_login.py", password)
-    app.write(".env.example", password)
+    setting = f"password = '{password(12)}'\n"
+    app.write("tests/test_login.py", setting)
+    app.write(".env.example", setting)
     (app / "link.env").symlink_to(".env")
     assert not asked(app, "git add . && git commit -m more")
-    app.write("deploy/prod.tfvars", password)
+    app.write("deploy/prod.tfvars", setting)
     assert "deploy/prod.tfvars" in asked(app, "git add . && git commit -m more")
     assert not asked(app, "echo '*.tfvars' >>.gitignore && git add . && git commit -m more")
     app.git("add", ".")
@@ -104,7 +105,7 @@ def test_git_settings_hide_nothing(app):
 
 
 def test_only_what_is_new_counts(app):
-    key = private_key("RSA")
+    key = key_file()
     app.write("tests/fixture.pem", key)
     app.write("tests/keys.py", f'KEY = """\n{key}"""\nTOKEN = "{token()}"\n')
     commit(app)
@@ -112,13 +113,13 @@ def test_only_what_is_new_counts(app):
     app.git("mv", "tests/fixture.pem", "tests/moved.pem")
     app.write("docs/copy.md", "Use this key:\n" + key)
     assert not asked(app, "git add -A && git commit -m more")
-    app.write("tests/keys.py", f'KEY = """\n{private_key("RSA")}"""\n')
+    app.write("tests/keys.py", f'KEY = """\n{key_file()}"""\n')
     assert "tests/keys.py" in asked(app, "git commit -am more")
 
 
 def test_what_a_merge_brings_is_not_new(app):
     app.git("switch", "-qc", "other")
-    app.write("tests/fixture.pem", private_key())
+    app.write("tests/fixture.pem", key_file())
     commit(app)
     app.git("switch", "-q", "main")
     app.git("merge", "-q", "--no-ff", "--no-commit", "other")
@@ -168,7 +169,7 @@ def test_a_message(app, monkeypatch):
 
 
 def test_a_push_counts_the_commits_that_no_remote_has(app):
-    app.write("tests/fixture.pem", private_key())
+    app.write("tests/fixture.pem", key_file())
     commit(app)
     assert "tests/fixture.pem" in asked(app, "git push -u origin main")
     app.git("update-ref", "refs/remotes/origin/main", "HEAD")

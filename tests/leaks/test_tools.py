@@ -9,7 +9,7 @@ import pytest
 from git_guard._operations import guarding
 from git_guard._secrets import names
 
-from credentials import token
+from made_up import token
 from support import sized
 
 BROKEN = "/no/such/python"

@@ -10,7 +10,7 @@ import pytest
 from real_hosts.model import AS_ASKED
 from real_hosts.recipes import RECIPES
 
-from credentials import token
+from made_up import token
 from support import tree
 
 
