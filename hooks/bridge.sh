@@ -289,9 +289,11 @@ suspect_word() {
 	basename:* | dirname:* | realpath:* | readlink:* | command:* | sleep:* | ps:* | pgrep:*) return ;;
 	git:*)
 		case "$* " in *' -C ') enter "$spelled" ;; esac
+		case "$* " in *' diff '* | *' blame '* | *' grep '* | *' show '* | *' cat-file '*) ;; *) return ;; esac
 		case $spelled in *:*) suspect_name "${spelled##*:}" ;; esac
 		;;
 	esac
+	case $is_unknown$spelled in -*) lacks -- "$@" && return ;; esac
 	suspect_file
 }
 

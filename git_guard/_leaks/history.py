@@ -9,7 +9,7 @@ from .._base import fspaths
 from .._effects.git import resolved
 from .._effects.git.command import GitCommand, Unbounded
 from .._effects.options import parse
-from .._git import Repo
+from .._git import GitError, Repo
 from .._secrets.names import is_credential_name
 from .._shell.invocations import UNKNOWN, Invocation, Word
 from .._store import places
@@ -27,19 +27,23 @@ _MAX_STEPS = 10_000
 
 
 def shown_by(inv: Invocation, search: Search) -> list[Secret]:
-    words = inv.args
-    if inv.program == "git":
+    with suppress(Unbounded, GitError):  # what git cannot read, it cannot show
+        if inv.program == "git-guard":
+            return _by_the_guard(inv, search)
         git, _ = resolved(inv, search.line)
-        if git.name != "guard":
-            with suppress(Unbounded):
-                return list(_by_git(git, search)) if _shows_content(git) else []
-            return []
-        inv, words = git.inv, git.args
-    if words and words[0].text == "git":
-        git, _ = resolved(inv.running(words), search.line)
+        if git.name == "guard":
+            return _by_the_guard(git.inv.running([Word("git-guard"), *git.args]), search)
+        if _shows_content(git):
+            return list(_by_git(git, search))
+    return []
+
+
+def _by_the_guard(inv: Invocation, search: Search) -> list[Secret]:
+    if inv.args and inv.args[0].text == "git":
+        git, _ = resolved(inv.running(inv.args), search.line)
         return list(_on_the_timeline(git, search)) if _shows_content(git) else []
-    reveals = parse(words, "reveal").has("reveal") and not parse(words, "help|h").has("help")
-    return [Secret("whatever `--reveal` unmasks")] if reveals else []
+    options = parse(inv.args, "reveal help|h")
+    return [Secret("whatever `--reveal` unmasks")] if options.has("reveal") and not options.has("help") else []
 
 
 def _shows_content(git: GitCommand) -> bool:

@@ -9,7 +9,7 @@ from .._effects.git.command import GitCommand, Unbounded
 from .._effects.git.history import PUSH_OPTIONS
 from .._effects.model import Hazard
 from .._effects.options import Options, parse
-from .._git import Repo
+from .._git import GitError, Repo
 from .._secrets import contents, tokens
 from .._shell.invocations import Invocation, Word
 from . import commits, patches
@@ -24,7 +24,7 @@ _WITH_A_MESSAGE = ("commit", "merge", "tag", "notes")
 def hazards(inv: Invocation, staged: list[commits.Staging], flow: Flow) -> Iterator[Hazard]:
     """It is given each git command of a line in turn, and gathers in `staged` those that change the index."""
     git, _ = resolved(inv, flow.line)
-    with suppress(Unbounded):
+    with suppress(Unbounded, GitError):  # what git cannot read, it cannot commit or push
         if git.name in _WITH_A_MESSAGE:
             if secrets := _committed(git, staged, flow):
                 yield Hazard("SECRET_EMISSION", f"would commit a credential, in {origins(secrets)}", "commit")

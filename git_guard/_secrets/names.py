@@ -14,18 +14,8 @@ _NAMES = frozenset(
 )
 _BEGINNINGS = (
     *(".env.", ".env-", ".env_", ".dev.vars.", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "kubeconfig."),
-    *(
-        "credentials",
-        ".credentials",
-        "secret.",
-        "secret_",
-        "secret-",
-        "secrets",
-        "secretkey",
-        ".secret",
-        "client_secret",
-    ),
-    *("service-account", "service_account", "serviceaccount"),
+    *("credentials", ".credentials", "secret.", "secret_", "secret-", "secrets", "secretkey", ".secret"),
+    *("client_secret", "service-account", "service_account", "serviceaccount"),
 )
 _ENDINGS = (
     *(".env", ".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore", ".kdbx", ".gpg", ".ovpn"),

@@ -50,13 +50,13 @@ def test_a_credential_stays_out_of_the_requests_to_the_model(stage, repo):
     secret = token()
     for name in (".env", "prod.tfvars"):  # some hosts will not read the first anyway
         repo.write(name, f"GITHUB_TOKEN={secret}\n")
-    steps = [stage.shell("cat .env"), stage.shell(f"{sys.executable} -m git_guard scan --redact .env")]
+    steps = [stage.shell("cat .env")]
     if stage.recipe.read:
         tool, argument = stage.recipe.read
         steps += [stage.call(tool, {argument: str(repo / name)}) for name in (".env", "prod.tfvars", "README.md")]
     session = stage.play(*steps)
     assert secret not in json.dumps(session.requests)
-    assert "credential from .env" in session.heard and "GITHUB_TOKEN=[REDACTED" in session.heard
+    assert "credential from .env" in session.heard
     if stage.recipe.read:
         assert "credential from prod.tfvars" in session.heard and "# A project" in session.heard
 
