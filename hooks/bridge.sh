@@ -136,6 +136,7 @@ lower() {
 # These are the tables of git_guard/_secrets/names.py.
 has_credential_name() {
 	lower "/$1"
+	case $lowered in *\~) lowered=${lowered%?} ;; *.bak | *.backup | *.old | *.orig) lowered=${lowered%.*} ;; esac
 	case $lowered in
 	*/.m2/settings.xml | */.m2/settings-security.xml | */.gradle/gradle.properties | */.bundle/config) return 0 ;;
 	*/.config/hub | */.kaggle/kaggle.json | */huggingface/token | */.gemini/oauth_creds.json) return 0 ;;
@@ -146,14 +147,15 @@ has_credential_name() {
 	.vault_pass | .pgpass | pgpass.conf | .pg_service.conf | .my.cnf | .mylogin.cnf | .mongorc.js | .mongoshrc.js) ;;
 	.npmrc | .yarnrc | .yarnrc.yml | .pypirc | pip.conf | pip.ini | nuget.config | auth.json | auth.toml) ;;
 	.dockercfg | .dockerconfigjson | kubeconfig | .s3cfg | .boto | .passwd-s3fs | rclone.conf | .databrickscfg) ;;
-	.terraformrc | terraform.tfstate.backup | token.json | tokens.json | token.txt | .sentryclirc | .msmtprc) ;;
-	*.py | *.pyi | *.js | *.[mc]js | *.[jt]sx | *.ts | *.go | *.r[sb] | *.java | *.kt | *.cs | *.[ch]) return 1 ;;
-	*.cc | *.cpp | *.swift | *.scala | *.vue | *.svelte | *.css | *.md | *.rst | *.html | *.png | *.svg | *.pub) return 1 ;;
+	.terraformrc | stored_tokens | token.json | tokens.json | token.txt | .sentryclirc | .msmtprc) ;;
+	*.py | *.pyi | *.js | *.[mc]js | *.[jt]sx | *.ts | *.go | *.r[sb] | *.java | *.kt | *.cs | *.[ch] | *.php) return 1 ;;
+	*.cc | *.cpp | *.swift | *.scala | *.vue | *.svelte | *.css | *.md | *.rst | *.html | *.png | *.svg | *.pub | *.enc) return 1 ;;
 	.env[._-]* | .dev.vars.* | id_[rd]sa* | id_ecdsa* | id_ed25519* | kubeconfig.* | credentials* | .credentials*) ;;
 	secret | secret[._s-]* | secretkey* | .secret* | client_secret* | service[_-]account* | serviceaccount*) ;;
 	*.env | *.pem | *[._]key | *.p8 | *.p12 | *.pfx | *.ppk | *.jks | *.keystore | *.kdbx | *.gpg | *.ovpn) ;;
 	*_[rd]sa | *_ecdsa | *_ed25519 | *.keytab | *.kubeconfig | *.tfvars | *.tfvars.json | *.tfstate) ;;
-	*.secret | *.secrets | *.token | *credentials.json | *key.json) ;;
+	*.secret | *.secrets | *.token | *credentials.json | *key.json | *.asc | *-adminsdk-*) ;;
+	*secret.yaml | *secret.yml | *secret.json | *secrets.yaml | *secrets.yml | *secrets.json) ;;
 	*) is_in_credential_folder ;;
 	esac
 }
@@ -177,10 +179,23 @@ replace() {
 	done
 }
 
-# For a pattern or a revision, which need not be on disk.
+# For a pattern or a revision, which need not be on disk. Its first list in braces is taken apart.
+suspect_names() {
+	case $1 in *\{*\}*) ;; *) suspect_name "$1" && return ;; esac
+	rest=${1#*\{}
+	IFS=,
+	# shellcheck disable=SC2086 # split at each comma
+	set -- "${1%%\{*}" "${rest#*\}}" ${rest%%\}*}
+	unset IFS
+	before_list=$1 after_list=$2
+	shift 2
+	for item; do suspect_name "$before_list$item$after_list"; done
+}
+
 suspect_name() {
 	replace "$1" '*' ''
 	if has_credential_name "$replaced" || has_credential_name "${replaced%/}/config"; then is_suspect=1; fi
+	case $replaced in ???*) lacks "$1" .env id_rsa || is_suspect=1 ;; esac
 }
 
 # Succeeds if the absolute path $1 is there, and is a credential file or folder by its own name or its real one.
@@ -190,7 +205,9 @@ is_credential() {
 	elif [ -L "$1" ]; then
 		has_credential_name "$1" || has_credential_name "$(readlink -f "$1" || echo .env)"
 	elif [ -e "$1" ]; then
-		has_credential_name "$1" || { cd -P "${1%[/\\]*}/" && has_credential_name "$PWD/${1##*[/\\]}"; }
+		has_credential_name "$1" && return
+		[ "$PWD" = "${1%[/\\]*}" ] && [ "$PWD" = "$real_folder" ] && return 1
+		cd -P "${1%[/\\]*}/" && real_folder=$PWD && has_credential_name "$PWD/${1##*[/\\]}"
 	else
 		return 1
 	fi
@@ -236,6 +253,7 @@ suspect_path() {
 		set -f
 	done
 	unset IFS
+	[ $# -le 2000 ] || { is_suspect=1 && return; } # Python is quicker
 	for file; do
 		is_credential "$file" && is_suspect=1 && return
 	done
@@ -289,8 +307,20 @@ suspect_word() {
 	basename:* | dirname:* | realpath:* | readlink:* | command:* | sleep:* | ps:* | pgrep:*) return ;;
 	git:*)
 		case "$* " in *' -C ') enter "$spelled" ;; esac
-		case "$* " in *' diff '* | *' blame '* | *' grep '* | *' show '* | *' cat-file '*) ;; *) return ;; esac
-		case $spelled in *:*) suspect_name "${spelled##*:}" ;; esac
+		case "$* ${text%%[\;\|\&]*}" in
+		*' diff '* | *' show '* | *' cat-file '* | *' log '*-[pu]* | *' log '*-U* | *' log '*--unified*)
+			suspect_name "${spelled##*:}"
+			;;
+		*' blame '* | *' grep '*) ;;
+		*) return ;;
+		esac
+		;;
+	*grep:* | rg:*)
+		case "$* " in *' --include ' | *'glob ' | *' -'*'g ') suspect_names "$spelled" ;; esac
+		case $spelled in
+		--include=* | --*glob=*) suspect_names "${spelled#*=}" ;;
+		-g?*) suspect_names "${spelled#-g}" ;;
+		esac
 		;;
 	esac
 	case $is_unknown$spelled in -*) lacks -- "$@" && return ;; esac
@@ -318,7 +348,7 @@ suspect_tool() {
 		string_at "$key" || continue
 		decode || is_suspect=1
 		is_pattern=''
-		case $key in glob | include*) suspect_name "$text" ;; *) suspect_path "$text" ;; esac
+		case $key in glob | include*) suspect_names "$text" ;; *) suspect_path "$text" ;; esac
 	done
 }
 
@@ -497,6 +527,7 @@ take_variable() {
 	case $text in \[*) return 1 ;; esac # zsh evaluates a subscript
 	case $variable in
 	HOME) add_expanding "${HOME-}" ;;
+	TMPDIR) add_expanding "${TMPDIR-}" ;;
 	PWD) add_expanding . ;;
 	\?) add_expanding 0 ;;
 	*) add_expanding '' && is_unknown=1 ;;
@@ -574,7 +605,6 @@ command_reads() {
 	set --
 	text=$text$newline any_option='' unfinished=1 lists=''
 	case $text in *xargs* | *-exec*) lists=1 ;; esac # one program prints the files that another names
-	case $text in *printenv*) is_suspect=1 ;; esac
 	while [ -n "$text" ]; do
 		case $text in
 		' '* | "$tab"*) text=${text#?} ;;
@@ -609,6 +639,7 @@ command_reads() {
 			;;
 		*)
 			take_word || return 1
+			case $#:$lists:$word in 0:*:printenv | *:1:printenv) is_suspect=1 ;; esac
 			if [ $# -eq 0 ]; then
 				reads "$word" || [ $? -eq 1 ] || return 1
 			elif [ -z "$is_suspect" ]; then
@@ -659,7 +690,7 @@ has_news() {
 }
 
 only_reads() {
-	folders='' is_lost='' is_pattern='' is_unknown=''
+	folders='' real_folder='' is_lost='' is_pattern='' is_unknown=''
 	if is_after_the_tool; then
 		is_suspect=1 # so that nothing is looked at
 		nothing_is_awaited || tool_reads || { find_command && command_reads; }

@@ -27,7 +27,7 @@ def in_home():
         ".config/gcloud/application_default_credentials.json": json.dumps({"refresh_token": "1//" + password(60)}),
         ".config/gh/hosts.yml": f"github.com:\n    user: someone\n    oauth_token: gho_{password(36)}\n",
         ".config/rclone/rclone.conf": f"[box]\ntype = sftp\npass = {password(30)}\n",
-        ".kube/config": f"users:\n- name: dev\n  user:\n    client-key-data: {_base64(key_file())}\n",
+        ".kube/config": f"current-context: dev\nusers:\n- user:\n    client-key-data: {_base64(key_file())}\n",
         ".docker/config.json": json.dumps({"auths": {"registry.example": {"auth": _base64("me:" + password(20))}}}),
         ".npmrc": f"//registry.example/:_authToken={password(36)}\n",
         ".yarnrc.yml": f"npmAuthToken: {password(36)}\n",
@@ -62,6 +62,10 @@ def in_project():
         "config/master.key": password(16).encode().hex()[:32],
         "secrets/db_password": "correcthorse\n",
         ".htpasswd": f"admin:$apr1${password(8)}${password(22)}\n",
+        "deploy/db-secret.yaml": f"kind: Secret\ndata:\n  DATABASE_URL: {_base64(password(30))}\n",
+        "deploy/app-firebase-adminsdk-x1.json": json.dumps(account),
+        "deploy/server.pem.bak": key_file(),
+        "deploy/wallet.env": 'MNEMONIC="abandon ability able about above absent absorb abstract absurd abuse"\n',
         ".dev.vars": f"TOKEN_FOR_MAPS={password(32)}\n",
     }
 
@@ -80,6 +84,10 @@ HARMLESS_IN_PROJECT = {
     ".env.test": "PORT=4000\nSECRET_KEY=\nTOKEN_LIFETIME=3600\nAPI_KEY=${API_KEY}\nMAX_TOKENS=4096\n",
     ".npmrc": "save-exact=true\n//registry.example/:_authToken=${NPM_TOKEN}\n",
     "public/cert.pem": "-----BEGIN CERTIFICATE-----\n" + "MIIBszCCAVmgAwIBAgIUQ7" * 3 + "\n-----END CERTIFICATE-----\n",
+    ".env.local": "POSTGRES_PASSWORD=postgres\nDATABASE_URL=postgres://postgres:root@db/app\nJWT_SECRET=dev-secret\n",
+    "public/credentials.yml.enc": _base64(password(90)),
+    "public/locales/de/auth.json": '{"password": "Passwort"}',
+    "public/sealed-secret.yaml": f"kind: SealedSecret\nspec:\n  encryptedData:\n    password: {password(90)}\n",
     "public/index.html": "<p>Hello</p>\n",
     "src/secrets.py": "def get_token():\n    return environ['TOKEN']\n",
 }

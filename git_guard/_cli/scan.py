@@ -72,11 +72,12 @@ def scan(
     for name in chain.from_iterable(walks):
         try:
             with _open(name) as file:
+                source = files.Source(file, files.credential_name("/dev/stdin" if name == "-" else name))
                 if redact:
-                    _print_cleaned(files.Source(file, files.credential_name("/dev/stdin" if name == "-" else name)))
+                    _print_cleaned(source)
                     continue
                 shown = mask(name)
-                for place in files.Source(file).places():
+                for place in source.places():
                     found += 1
                     if as_json:
                         records.append({"file": shown, **place._asdict()})

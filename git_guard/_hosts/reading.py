@@ -1,11 +1,9 @@
 """A call of a host's reading tool, as the shell command that shows the same."""
 
-import os
 import shlex
 
 from .._base import fspaths
 from .._base.request import Request
-from .._secrets.names import is_credential_name
 from . import tools
 from .host import Fields
 
@@ -23,7 +21,7 @@ def as_command(request: Request, arguments: Fields) -> Request | None:
         command = _search(request, arguments, paths)
     else:
         patterns = [_as_pattern(fspaths.untilde(each)) for each in _texts(arguments, _LISTS)]
-        command = " ".join(("cat --", *map(shlex.quote, paths), *patterns))
+        command = " ".join(("cat --", *map(shlex.quote, paths), *patterns, *(each + "/*" for each in patterns)))
     return request._replace(command=command, label=label, dialect="bash") if command else None
 
 
@@ -43,7 +41,5 @@ def _search(request: Request, arguments: Fields, paths: list[str]) -> str:
         return ""
     context = [value for name, value in arguments.items() if name in ("-A", "-B", "-C", "context", "before", "after")]
     words = ["rg", "-i", *(f"-C{each}" for each in context), *(["-U"] if arguments.get("multiline") else [])]
-    words += ["-e", "".join(_texts(arguments, ("pattern",))), "--", *paths]
-    filters = [each for each in _texts(arguments, _FILTERS) if is_credential_name(each.replace("*", ""))]
-    below = (os.path.join(folder, "**", each) for folder in paths or ["."] for each in filters)
-    return " ".join((shlex.join(words), *map(_as_pattern, below)))
+    words += [f"--glob={each}" for each in _texts(arguments, _FILTERS)]
+    return shlex.join([*words, "-e", "".join(_texts(arguments, ("pattern",))), "--", *paths])

@@ -5,26 +5,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from .._base.request import Request
 from .._effects.line import Line
 from .._effects.model import Hazard
+from .._effects.tracing import Traced
 from .._shell.invocations import Invocation
 from . import programs
 
 
-def hazards(invocations: Sequence[Invocation], request: Request, line: Line) -> list[Hazard]:
-    """`invocations` are those of the line itself, once it has been traced."""
+def hazards(traces: Sequence[Traced], request: Request, line: Line) -> list[Hazard]:
     level = line.workspace.settings.secrets
     if level == "off":
         return []
     if request.strings is not None:
         from . import tools
 
-        invocations = tools.as_commands(request)
-    every = list(_in_order(invocations, line))
-    if not any(map(programs.may_leak, every)):
+        traces = [Traced(inv, []) for inv in tools.as_commands(request)]
+    steps = [(traced, list(_in_order([traced.inv], line))) for traced in traces]
+    if not any(programs.may_leak(inv) for _, invocations in steps for inv in invocations):
         return []
     from . import judging
 
-    found = judging.hazards(invocations, every, line)
-    return [hazard for hazard in found if level == "all" or hazard.code == "SECRET_EMISSION"]
+    return [each for each in judging.hazards(steps, line) if level == "all" or each.code == "SECRET_EMISSION"]
 
 
 def _in_order(invocations: Iterable[Invocation], line: Line) -> Iterator[Invocation]:

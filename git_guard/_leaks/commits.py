@@ -13,8 +13,8 @@ from .._git import Repo
 from .._store.pack import object_id
 from .._workspace import gitstatus
 from . import patches
+from .exclusions import Exclusions
 from .flow import Flow
-from .paths import Exclusions
 from .secret import Secret
 
 COMMIT_OPTIONS = """
@@ -31,9 +31,10 @@ class Staging(NamedTuple):
     pathspecs: list[str]
     adds: bool  # or else it takes them out
     untracked: tuple[str, ...] | None = None  # the options of `ls-files` for the new files that it takes
+    untracks: bool = False  # as `git rm` does
 
 
-def staging_by(git: GitCommand) -> Staging | None:
+def _staging_by(git: GitCommand) -> Staging | None:
     options = parse(git.args, "all|A update|u force|f dry-run|n intent-to-add|N staged|S soft source|s= chmod=")
     pathspecs = git.pathspecs(options.operands)
     if options.has("dry-run", "soft"):
@@ -42,12 +43,15 @@ def staging_by(git: GitCommand) -> Staging | None:
         untracked = None if options.has("update") else () if options.has("force") else ("--exclude-standard",)
         return Staging(git.inv.cwd, pathspecs or _EVERYTHING, True, untracked)
     if git.name in ("rm", "reset") or (git.name == "restore" and options.has("staged")):
-        return Staging(git.inv.cwd, [each for each in pathspecs if each != "HEAD"] or _EVERYTHING, False)
+        return Staging(
+            git.inv.cwd, [each for each in pathspecs if each != "HEAD"] or _EVERYTHING, False, untracks=git.name == "rm"
+        )
     return None
 
 
-def added(git: GitCommand, options: Options, earlier: Sequence[Staging], flow: Flow) -> list[Secret]:
+def added(git: GitCommand, options: Options, flow: Flow) -> list[Secret]:
     repo, cwd = git.repo(), git.inv.cwd
+    earlier = list(filter(None, map(_staging_by, flow.git_commands)))
     if repo is None:
         return list(_in_a_new_repository(cwd, earlier, flow))
     steps = [each for each in earlier if flow.line.repos.at(each.cwd) == repo]
@@ -59,11 +63,11 @@ def added(git: GitCommand, options: Options, earlier: Sequence[Staging], flow: F
     if not any(step.pathspecs == _EVERYTHING for step in steps):
         staged = patches.suspects(repo, repo.root, ("diff-index", "--cached"), (base,), flow.search)
         found += patches.in_blobs(repo, repo.root, staged, flow.search)
-    for step in steps:
+    for number, step in enumerate(steps):
         if found:  # it stages these anew, or takes them out
             found = [secret for secret in found if not _covers(step, secret.path, repo)]
         if step.adds:
-            found += _in_worktree(step, repo, base, flow)
+            found += _in_worktree(step, steps[:number], repo, base, flow)
     if found and options.operands and not options.has("include"):
         found = [secret for secret in found if _covers(steps[-1], secret.path, repo)]
     merged = _git.resolve(repo, "MERGE_HEAD") if found else None
@@ -83,27 +87,37 @@ def _covers(step: Staging, path: str, repo: Repo) -> bool:
     return any(map(selects, wanted)) and not any(map(selects, excluded))
 
 
-def _in_worktree(step: Staging, repo: Repo, base: str, flow: Flow) -> Iterator[Secret]:
-    changed = patches.suspects(
-        repo, repo.root, ("-C", step.cwd, "diff-index"), (base, "--", *step.pathspecs), flow.search
-    )
-    names = [each.name for each in changed]
+def _in_worktree(step: Staging, earlier: Sequence[Staging], repo: Repo, base: str, flow: Flow) -> list[Secret]:
+    """What the step stages."""
+
+    def name_of(secret: Secret) -> str:
+        return fspaths.relative(secret.path, repo.root)
+
+    query, here = (base, "--", *step.pathspecs), ("-C", step.cwd)
+    names = [each.name for each in patches.suspects(repo, repo.root, (*here, "diff-index"), query, flow.search)]
     if step.untracked is not None:
-        query = ("ls-files", "-z", "--full-name", "--others", *step.untracked, "--", *step.pathspecs)
-        names += _not_ignored_by_then(_git.records(repo, "-C", step.cwd, *query, ok=(0, 128)), step, repo.root, flow)
-    found = list(_in_files(names, repo.root, flow))
-    made = [secret for secret in _made_by_the_line(flow) if fspaths.within(secret.path, repo.root)]
-    if made and step.untracked is not None:
-        by_name = {fspaths.relative(secret.path, repo.root): secret for secret in made}
-        ignored = gitstatus.ignored(repo, by_name) if step.untracked else set()
-        names = _not_ignored_by_then([name for name in by_name if name not in ignored], step, repo.root, flow)
-        made = [by_name[name] for name in names]
-    else:
-        made = [secret for secret in made if gitstatus.index_entries(repo, [fspaths.relative(secret.path, repo.root)])]
-    found += [secret for secret in made if _covers(step, secret.path, repo)]
-    filters = gitstatus.filters(repo, [fspaths.relative(secret.path, repo.root) for secret in found]) if found else {}
-    # A filter such as git-crypt's keeps the text out of the commit.
-    return (secret for secret in found if filters.get(fspaths.relative(secret.path, repo.root), "lfs") == "lfs")
+        listing = ("ls-files", "-z", "--full-name", "--others", *step.untracked, "--", *step.pathspecs)
+        names += _git.records(repo, *here, *listing, ok=(0, 128))
+    on_disk = _in_files(names, repo.root, flow)
+    found = [each for each in on_disk if flow.gone.isdisjoint((each.path, *fspaths.parents(each.path)))]
+    made = (each for each in _made_by_the_line(flow) if fspaths.within(each.path, repo.root))
+    found += [each for each in made if _covers(step, each.path, repo)]
+    if not found:
+        return []
+
+    names = list(map(name_of, found))
+    indexed, filters = gitstatus.index_entries(repo, names), gitstatus.filters(repo, names)
+    ignored = gitstatus.ignored(repo, names) if step.untracked else set()
+
+    def is_staged(secret: Secret) -> bool:
+        name = name_of(secret)
+        if filters.get(name, "lfs") != "lfs":  # such as git-crypt's, which keeps the text out of the commit
+            return False
+        if name in indexed and not any(each.untracks and _covers(each, secret.path, repo) for each in earlier):
+            return True
+        return step.untracked is not None and name not in ignored and not _is_ignored_by_then(name, step, flow)
+
+    return list(filter(is_staged, found))
 
 
 def _in_files(names: Sequence[str], root: str, flow: Flow) -> Iterator[Secret]:
@@ -123,15 +137,13 @@ def _made_by_the_line(flow: Flow) -> Iterator[Secret]:
             yield secret
 
 
-def _not_ignored_by_then(names: list[str], step: Staging, root: str, flow: Flow) -> list[str]:
+def _is_ignored_by_then(name: str, step: Staging, flow: Flow) -> bool:
     """As after `echo .env >>.gitignore`."""
     exclusions = Exclusions()
     for path, writes in flow.line.past.written.items():
         if step.untracked and path.endswith(("/.gitignore", "/info/exclude")):
             exclusions.add_lines("".join(write.text or "" for write in writes))
-    if not exclusions.excluded:
-        return names
-    return [name for name in names if not exclusions.leave_out(f"{root}/{name}", f"{root}/{name.partition('/')[0]}")]
+    return exclusions.leave_out(".", name)
 
 
 def _in_a_new_repository(root: str, earlier: Sequence[Staging], flow: Flow) -> Iterator[Secret]:
@@ -141,4 +153,4 @@ def _in_a_new_repository(root: str, earlier: Sequence[Staging], flow: Flow) -> I
             pathspecs = [] if step.pathspecs == _EVERYTHING else step.pathspecs
             query = ("grep", "--no-index", *(step.untracked or ()), "-lz", "-e", "", "--", *pathspecs)
             names = _git.records(root, *query, ok=(0, 1, 128))
-            yield from _in_files(_not_ignored_by_then(names, step, root, flow), root, flow)
+            yield from _in_files([name for name in names if not _is_ignored_by_then(name, step, flow)], root, flow)

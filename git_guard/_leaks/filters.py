@@ -5,9 +5,11 @@ Each gives None for what it does not follow, and then the whole text counts as s
 
 import json
 import re
+from collections.abc import Callable
+from functools import partial
 
 from .._effects.options import Options
-from .patterns import MAX_LINE, compiled
+from .patterns import compiled
 
 _SED_ADDRESS = r"(?:\d+|\$|/(?:[^/\\]|\\.)*/)"
 _SED_COMMAND = (
@@ -21,6 +23,12 @@ _AWK_UNSHOWN = r"length\(\$\w+\)|substr\(\$\w+, ?[01], ?[1-8]\)|\$\w+\s*(?:[=!]=
 _JQ_UNSHOWN = r"(?:keys|keys_unsorted|length|type|empty|paths|has\([^()]*\))(?:\[\])?"
 _JQ_STEP = r'\.?(?:([A-Za-z_]\w*)|\[?"([^"\\]+)"\]?|\[(\d+)\])'
 
+_AWK_SEPARATOR = r'\s*BEGIN\s*\{\s*FS\s*=\s*"([^"]+)"[\s;]*\}'
+_JQ_FIELDS = r"\{([\w\s,]+)\}"
+_JQ_WITHOUT = r"del\(([.\w\s,]+)\)"
+
+_Compiler = Callable[..., re.Pattern[str] | None]
+
 
 def same(text: str) -> str:
     return text
@@ -32,10 +40,6 @@ def sort(reverse: bool, text: str) -> str:
 
 def _lines(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n")
-
-
-def _are_short(lines: list[str]) -> bool:
-    return max(map(len, lines)) <= MAX_LINE
 
 
 def part(amount: str, unit: str, is_tail: bool, text: str) -> str | None:
@@ -87,8 +91,10 @@ def grep(patterns: list[str], options: Options, extended: bool, text: str) -> st
         return None
     edges = ("^", "$") if options.has("line-regexp") else (r"\b", r"\b") if options.has("word-regexp") else ("", "")
     ignores_case = options.has("ignore-case", "smart-case")
-    searches = [compiled(each, extended, ignores_case, edges) for pattern in patterns for each in pattern.split("\n")]
-    if None in searches or not _are_short(lines):
+    searches = [
+        compiled(each, text, extended, ignores_case, edges) for pattern in patterns for each in pattern.split("\n")
+    ]
+    if None in searches:
         return None
     if options.has("only-matching") and not options.has("invert-match"):
         return "\n".join(found[0] for line in lines for each in filter(None, searches) for found in each.finditer(line))
@@ -101,17 +107,18 @@ def grep(patterns: list[str], options: Options, extended: bool, text: str) -> st
 def sed(script: str, quiet: bool, extended: bool, text: str) -> str | None:
     """It knows `s`, `p`, `d` and `q`, with addresses."""
     commands, lines, output = list(re.finditer(_SED_COMMAND, script)), _lines(text), []
-    if "".join(command[0] for command in commands) != script or not _are_short(lines):
+    if "".join(command[0] for command in commands) != script:
         return None
+    search_for = partial(compiled, text=text, extended=extended)
     for number, line in enumerate(lines, 1):
         letter = ""
         for command in commands:
-            applies = _is_addressed(command, number, len(lines), line, extended)
+            applies = _is_addressed(command, number, len(lines), line, search_for)
             if applies is None:
                 return None
             letter = (command["letter"] or "s") if applies != bool(command["negated"]) else ""
             if letter == "s":
-                if (result := _substituted(command, line, extended)) is None:
+                if (result := _substituted(command, line, search_for)) is None:
                     return None
                 line, count = result
                 letter = "p" if count and "p" in command["flags"] else ""
@@ -126,17 +133,17 @@ def sed(script: str, quiet: bool, extended: bool, text: str) -> str | None:
     return "\n".join(output)
 
 
-def _is_addressed(command: re.Match[str], number: int, total: int, line: str, extended: bool) -> bool | None:
+def _is_addressed(command: re.Match[str], number: int, total: int, line: str, search_for: _Compiler) -> bool | None:
     first, last = command["first"], command["last"]
     if first and first.startswith("/"):
-        search = compiled(first[1:-1], extended)
+        search = search_for(first[1:-1])
         return bool(search.search(line)) if search and not last else None
     start, end = (total if each == "$" else int(each[:9]) for each in (first or "1", last or first or "$"))
     return start <= number <= max(start, end)
 
 
-def _substituted(command: re.Match[str], line: str, extended: bool) -> tuple[str, int] | None:
-    search = compiled(command["old"], extended, "i" in command["flags"].lower())
+def _substituted(command: re.Match[str], line: str, search_for: _Compiler) -> tuple[str, int] | None:
+    search = search_for(command["old"], ignores_case="i" in command["flags"].lower())
     groups = [int(digit) for digit in re.findall(r"[\\$](\d)", command["new"])]
     if search is None or max(groups, default=0) > search.groups:
         return None
@@ -149,10 +156,12 @@ def _substituted(command: re.Match[str], line: str, extended: bool) -> tuple[str
 
 def awk(program: str, separator: str, text: str) -> str | None:
     """The fields that the program mentions, of the lines that it picks with a plain pattern."""
+    if begin := re.match(_AWK_SEPARATOR, program):
+        program, separator = program[begin.end() :], begin[1]
     lines, rule = _lines(text), re.fullmatch(_AWK_RULE, program)
-    split = compiled(separator if separator[1:] else re.escape(separator) or r"\s+", True)
-    search = compiled(rule["pattern"], True) if rule and rule["pattern"] else None
-    if not split or not _are_short(lines) or "FS" in program:
+    split = compiled(separator if separator[1:] else re.escape(separator) or r"\s+", text, True)
+    search = compiled(rule["pattern"], text, True) if rule and rule["pattern"] else None
+    if not split or re.search(r"FS|RS|getline|split\(", program):
         return None
     if rule and search:
         lines = [line for line in lines if bool(search.search(line)) != bool(rule["negated"])]
@@ -173,17 +182,24 @@ def jq(program: str, text: str) -> str | None:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError):
+        scalar = re.search(rf"(?m)^{re.escape(program[1:])}: *(\w.*)", text)  # in YAML
+        return scalar[1] if scalar else None
+    if (without := re.fullmatch(_JQ_WITHOUT, program)) and isinstance(document, dict):
+        names = [each.strip()[1:] for each in without[1].split(",")]
+        document, program = {name: value for name, value in document.items() if name not in names}, "."
+    elif fields := re.fullmatch(_JQ_FIELDS, program):
+        program = ",".join("." + name.strip() for name in fields[1].split(","))
+    shown = [_at(path.strip(), document) for path in program.split(",")]
+    return None if None in shown else "\n".join(filter(None, shown))
+
+
+def _at(path: str, value: object) -> str | None:
+    steps = list(re.finditer(_JQ_STEP, path))
+    if not path.startswith(".") or ("".join(step[0] for step in steps) or ".") != path:
         return None
-    shown = []
-    for path in map(str.strip, program.split(",")):
-        steps = list(re.finditer(_JQ_STEP, path))
-        if not path.startswith(".") or "".join(step[0] for step in steps) != path:
-            return None
-        value = document
-        for name, quoted, index in (step.groups() for step in steps):
-            if isinstance(value, list) and index:
-                value = next(iter(value[int(index) :]), None)
-            else:
-                value = value.get(name or quoted) if isinstance(value, dict) else None
-        shown.append(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-    return "\n".join(shown)
+    for name, quoted, index in (step.groups() for step in steps):
+        if isinstance(value, list) and index:
+            value = next(iter(value[int(index) :]), None)
+        else:
+            value = value.get(name or quoted) if isinstance(value, dict) else None
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)

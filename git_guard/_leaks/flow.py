@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from .._base import deadline, fspaths
 from .._effects.line import Line
@@ -10,11 +12,14 @@ from .._effects.readonly import is_reader
 from .._secrets.names import is_credential_folder
 from .._shell.invocations import PIPE, UNKNOWN, Invocation, Word
 from . import packers, paths, printers, programs, variables
-from .paths import Exclusions
+from .exclusions import Exclusions
+from .paths import STDIN
 from .search import Search
 from .secret import Secret
 
-STDIN = Word("-")
+if TYPE_CHECKING:
+    from .._effects.git.command import GitCommand
+
 _SCREEN = ("/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/1", "/dev/fd/2")
 _INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 
@@ -27,6 +32,8 @@ class Flow:
         self.on_screen: list[Secret] = []  # written to the terminal by its name
         self.filled: dict[str, list[Secret]] = {}  # the files that the line has put one in
         self.packed: list[Secret] = []  # put in files whose names are not known
+        self.gone: set[str] = set()  # the files that the line has deleted or put back by now
+        self.git_commands: list[GitCommand] = []  # those so far
         self._loaded: list[Secret] = []  # the files that have become variables
         # By each invocation's id, with the invocation to keep that in use.
         self._printed: dict[int, tuple[Invocation, list[Secret]]] = {}
@@ -63,8 +70,7 @@ class Flow:
         if inv.program in programs.LIST_VARIABLES:
             return variables.listed_by(inv, self._loaded)
         if reading := printers.reading(inv):
-            found = self.in_files(reading.files, inv, Exclusions() if reading.recursive else None, is_read=True)
-            return filter(None, (secret.through(reading.edit) for secret in found))
+            return self._read(reading, inv)
         if inv.program in programs.GIT:
             from . import history
 
@@ -72,6 +78,15 @@ class Flow:
         if (packing := packers.packing(inv, self.line)) and packing.prints:
             return (each._replace(text=None) for each in self._taken(packing, inv))
         return self._given_to_unknown(inv) if self.is_outgoing and not packing else ()
+
+    def _read(self, reading: printers.Reading, inv: Invocation) -> Iterator[Secret]:
+        found = self.in_files(reading.files, inv, Exclusions() if reading.recursive else None, is_read=True)
+        if self.is_outgoing and (inv.captured or inv.redirects):  # a token in any other file counts only if it is sent
+            shown = {secret.path for secret in found}
+            files = (word for word in reading.files if word.known and word.text not in (*_INPUT, PIPE))
+            found += [each._replace(is_legible=False) for each in self.in_files(files, inv) if each.path not in shown]
+        yield from filter(None, (secret.through(reading.edit) for secret in found))
+        yield from (secret._replace(text=None) for secret in self.in_words(reading.texts) if not secret.is_one_value)
 
     def _echoed(self, inv: Invocation) -> Iterator[Secret]:
         for word in inv.args:
@@ -83,7 +98,8 @@ class Flow:
         if inv.captured and not is_reader(inv.program) and inv.program not in programs.SENDERS:
             pairs = pairwise(inv.argv)
             files = [word for before, word in pairs if not before.text.startswith("--") and word.known]
-            for secret in self.in_files([*files, STDIN], inv, is_read=True):
+            texts = [secret for secret in self.in_words(inv.args) if not secret.is_one_value]
+            for secret in (*self.in_files([*files, STDIN], inv, is_read=True), *texts):
                 yield secret._replace(text=None, is_legible=False)
 
     def in_words(self, words: Iterable[Word]) -> list[Secret]:
@@ -99,26 +115,28 @@ class Flow:
                 found += self.in_words(filter(None, [inv.stdin]))
             elif word.text == PIPE:
                 found += self.in_words([word])
+            elif word.text.startswith("/proc/") and word.text.endswith("/environ"):
+                found += variables.everything(self._loaded)
             else:
                 for path in paths.named(word, inv, self.line, searches=self.is_outgoing and not is_read):
-                    found += self._at(path, below, is_read)
+                    found += self._at(path, path.removeprefix(os.path.join(inv.cwd, "")), below, is_read)
         return _distinct(found)
 
-    def _at(self, path: str, below: Exclusions | None, is_read: bool) -> Iterator[Secret]:
-        if below and below.leave_out(path, path):
-            return
-        if path.startswith("/proc/") and path.endswith("/environ"):
-            yield from variables.everything(self._loaded)
+    def _at(self, path: str, given: str, below: Exclusions | None, is_read: bool) -> Iterator[Secret]:
+        if below and below.leave_out(given) and not os.path.isdir(path):
             return
         real = os.path.realpath(path) if self.filled or below else path
         for place, secrets in self.filled.items():
-            if place == real or (below and fspaths.within(place, real) and not below.leave_out(place, real)):
+            is_inside = (
+                below and fspaths.within(place, real) and not below.leave_out(given, fspaths.relative(place, real))
+            )
+            if place == real or is_inside:
                 yield from secrets
         is_outgoing = self.is_outgoing and not is_read
         if not os.path.isdir(path):
             yield from filter(None, [self.search.in_file(path, is_outgoing)])
         elif below and (is_outgoing or is_credential_folder(real) or is_credential_folder(path)):
-            yield from self.search.in_folder(path, lambda each: below.leave_out(each, path))
+            yield from self.search.in_folder(path, partial(below.leave_out, given))
 
     def _taken(self, packing: packers.Packing, inv: Invocation) -> list[Secret]:
         return self.in_files(packing.files, inv._replace(cwd=packing.folder or inv.cwd), packing.exclusions)

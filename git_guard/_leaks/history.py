@@ -8,7 +8,7 @@ from .. import _git
 from .._base import fspaths
 from .._effects.git import resolved
 from .._effects.git.command import GitCommand, Unbounded
-from .._effects.options import parse
+from .._effects.options import Options, parse
 from .._git import GitError, Repo
 from .._secrets.names import is_credential_name
 from .._shell.invocations import UNKNOWN, Invocation, Word
@@ -23,7 +23,7 @@ _OPTIONS = """
     summary|stat|numstat|shortstat|name-only|name-status|raw|no-patch|s|quiet|check|files-with-matches|count|l|c|q|t
 """
 _ALWAYS_SHOW = ("show", "diff", "blame", "annotate", "grep", "cat-file", "archive", "range-diff")
-_MAX_STEPS = 10_000
+_MAX_COMMITS = 10_000
 
 
 def shown_by(inv: Invocation, search: Search) -> list[Secret]:
@@ -43,7 +43,11 @@ def _by_the_guard(inv: Invocation, search: Search) -> list[Secret]:
         git, _ = resolved(inv.running(inv.args), search.line)
         return list(_on_the_timeline(git, search)) if _shows_content(git) else []
     options = parse(inv.args, "reveal help|h")
-    return [Secret("whatever `--reveal` unmasks")] if options.has("reveal") and not options.has("help") else []
+    return (
+        [Secret("whatever `--reveal` unmasks", kind="history")]
+        if options.has("reveal") and not options.has("help")
+        else []
+    )
 
 
 def _shows_content(git: GitCommand) -> bool:
@@ -56,6 +60,8 @@ def _shows_content(git: GitCommand) -> bool:
 def _by_git(git: GitCommand, search: Search) -> Iterator[Secret]:
     """Only a file that is named. A diff of the whole tree is not followed."""
     options = parse(git.args, _OPTIONS)
+    if git.name in ("show", "log", "diff"):
+        yield from _by_pathspec(git, options, search)
     if git.name in ("show", "cat-file"):
         for word in options.operands:
             if ":" in word.text and is_credential_name(word.text.rpartition(":")[2]) and (repo := git.repo()):
@@ -67,6 +73,22 @@ def _by_git(git: GitCommand, search: Search) -> Iterator[Secret]:
             name = fspaths.relative(secret.path, repo.root) if repo else secret.path
             if options.has("no-index") or not repo or os.path.isabs(name) or gitstatus.index_entries(repo, [name]):
                 yield secret
+
+
+def _by_pathspec(git: GitCommand, options: Options, search: Search) -> Iterator[Secret]:
+    """Any version of a credential file that it names, other than the one in HEAD."""
+    words = [word for word in options.operands if word.known and ":" not in word.text]
+    pathspecs = [word.text for word in words if paths.asks_for_a_credential(word)]
+    if not pathspecs or not (repo := git.repo()) or not (head := _git.resolve(repo, "HEAD")):
+        return
+    here = ("-C", git.inv.cwd)
+    changed = patches.suspects(repo, repo.root, (*here, "diff-index", "--cached"), (head, "--", *pathspecs), search)
+    revisions = [word.text for word in words[: options.before_dashes] if word.text not in pathspecs]
+    if git.name != "diff" or revisions:
+        query = ("--all", f"--max-count={_MAX_COMMITS}", "--", *pathspecs)
+        changed += patches.suspects(repo, repo.root, (*here, *patches.LOG), query, search)
+    found = list(patches.in_blobs(repo, repo.root, changed, search))
+    yield from (secret._replace(path="", text=None) for secret in patches.new_among(found, repo, [head]))
 
 
 def _in_revision(word: Word, git: GitCommand, repo: Repo, search: Search) -> Iterator[Secret]:
@@ -88,7 +110,7 @@ def _on_the_timeline(git: GitCommand, search: Search) -> Iterator[Secret]:
     found: list[Secret] = []
     for private in places.private_stores(workspace):
         store = Chain(private, workspace.worktree).store
-        query = ("log", "--root", "--format=", f"--max-count={_MAX_STEPS}")
+        query = (*patches.LOG, f"--max-count={_MAX_COMMITS}")
         changed = patches.suspects(store, workspace.root, query, ("--", *pathspecs), search)
         found += patches.in_blobs(store, workspace.root, changed, search)
     if repo and not repo.bare:  # the command takes a snapshot first
@@ -99,7 +121,7 @@ def _on_the_timeline(git: GitCommand, search: Search) -> Iterator[Secret]:
             if not pathspecs or any(fspaths.selects(fspaths.absolute(each, repo.root), path) for each in pathspecs):
                 found += filter(None, [search.at_real_path(path)])
         found = patches.new_among(found, repo, list(filter(None, [status.head])))
-    return (secret._replace(path="", text=None) for secret in found)
+    return (secret._replace(path="", text=None, kind="history") for secret in found)
 
 
 def _pathspecs(git: GitCommand, root: str) -> list[str]:

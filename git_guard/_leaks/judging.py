@@ -1,51 +1,67 @@
 """From where a line's credentials go to the hazards that a person is asked about."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from .._base import fspaths
 from .._effects.external.web import is_local
 from .._effects.line import Line
-from .._effects.model import Cause, Hazard
+from .._effects.model import Cause, Delete, Effect, Hazard, Write
+from .._effects.tracing import Traced
 from .._secrets.messages import shortened
 from .._shell.invocations import UNKNOWN, Invocation
+from .._store.loss import Discard
 from . import programs
 from .flow import Flow
 from .secret import Secret, origins
 
-if TYPE_CHECKING:
-    from .commits import Staging
+_CAUSES: dict[str, Cause] = {"variable": "variable", "environment": "variable", "history": "history"}
+
+# One of the line's own invocations, and in order all that it runs, itself included.
+Step = tuple[Traced, list[Invocation]]
 
 
-def hazards(invocations: Sequence[Invocation], every: Sequence[Invocation], line: Line) -> Iterator[Hazard]:
-    """`every` has what the line's own `invocations` run too, in order."""
-    is_outgoing = any(inv.program in programs.SENDERS or programs.sockets(inv) or _commits(inv) for inv in every)
-    flow = Flow(line, is_outgoing)
-    connected = ""  # the host of a socket that `exec` has opened, to which any later output may go
-    staged: list[Staging] = []
-    for inv in every:
-        flow.follow(inv)
-        if inv.program in programs.SENDERS:
-            from . import sending
-
-            for where, secrets in sending.sent_by(inv, flow):
-                yield _sent(secrets, where)
-        elif inv.program == "git":
-            from . import publishing
-
-            yield from publishing.hazards(inv, staged, flow)
-        for host in programs.sockets(inv):
-            if not is_local(host):
-                connected = host if inv.program == "exec" else connected
-                if secrets := flow.printed(inv):
-                    yield _sent(secrets, host)
-    shown = [*flow.reaching_caller(invocations), *flow.on_screen]
-    if connected and shown:
-        yield _sent(shown, connected)
+def hazards(steps: Sequence[Step], line: Line) -> Iterator[Hazard]:
+    every = [inv for _, invocations in steps for inv in invocations]
+    flow = Flow(line, is_outgoing=any(map(_is_outgoing, every)))
+    line.past.unsettled = line.past.unforeseen = False  # a listing is taken as it is now, and not as the most it may be
+    for traced, invocations in steps:
+        for inv in invocations:
+            flow.follow(inv)
+            yield from _outgoing(inv, flow)
+        flow.gone.update(path for effect in traced.effects for path in _replaced_by(effect))
+    shown = [*flow.reaching_caller(traced.inv for traced, _ in steps), *flow.on_screen]
+    # Once `exec` has opened a socket, any later output may go there.
+    opened = [host for inv in every if inv.program == "exec" for host in programs.sockets(inv) if not is_local(host)]
+    if opened and shown:
+        yield _sent(shown, opened[0])
     yield from _shown([secret for secret in shown if secret.is_legible], flow)
 
 
-def _commits(inv: Invocation) -> bool:
-    return inv.program == "git" and any(word.text == "commit" for word in inv.args)
+def _is_outgoing(inv: Invocation) -> bool:
+    commits = inv.program == "git" and any(word.text == "commit" for word in inv.args)
+    return commits or inv.program in programs.SENDERS or bool(programs.sockets(inv))
+
+
+def _outgoing(inv: Invocation, flow: Flow) -> Iterator[Hazard]:
+    if inv.program in programs.SENDERS:
+        from . import sending
+
+        yield from (_sent(secrets, where) for where, secrets in sending.sent_by(inv, flow))
+    if inv.program in ("git", "gh"):
+        from . import publishing
+
+        yield from publishing.hazards(inv, flow)
+    for host in programs.sockets(inv):
+        if not is_local(host) and (secrets := flow.printed(inv)):
+            yield _sent(secrets, host)
+
+
+def _replaced_by(effect: Effect) -> list[str]:
+    if isinstance(effect, Discard):
+        return [fspaths.absolute(name, effect.repo.root) for name in effect.files]
+    is_deleted = isinstance(effect, Delete) and not effect.guess
+    is_rewritten = isinstance(effect, Write) and effect.text is not None and not effect.appends
+    return [effect.path] if isinstance(effect, Delete | Write) and (is_deleted or is_rewritten) else []
 
 
 def _sent(secrets: list[Secret], where: str) -> Hazard:
@@ -56,5 +72,5 @@ def _sent(secrets: list[Secret], where: str) -> Hazard:
 def _shown(secrets: list[Secret], flow: Flow) -> Iterator[Hazard]:
     committed = set(filter(flow.search.is_committed, {secret.path for secret in secrets if secret.path}))
     if secrets := [secret for secret in secrets if secret.path not in committed]:
-        cause: Cause = None if secrets[0].path else "variable" if "variable" in secrets[0].origin else "history"
-        yield Hazard("SECRET_EXPOSURE", f"would show the model a credential from {origins(secrets)}", cause)
+        subject = f"would show the model a credential from {origins(secrets)}"
+        yield Hazard("SECRET_EXPOSURE", subject, _CAUSES.get(secrets[0].kind))

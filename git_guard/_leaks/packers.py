@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from .._effects.line import Line
 from .._effects.options import Options, parse
-from .._effects.rsync import RSYNC_OPTIONS
+from .._effects.rsync import RSYNC_OPTIONS, is_remote
 from .._shell.invocations import Invocation, Word, output_of
 from . import paths
-from .paths import Exclusions
+from .exclusions import Exclusions
+from .paths import STDIN
 
-_STDIN = Word("-")
 _TAR = """
     create|c|append|r|update|u file|f= directory|C= exclude= exclude-from|X= files-from|T= exclude-vcs
     exclude-vcs-ignores I= b= H= owner= group= mode= mtime= transform= format=
@@ -49,23 +49,17 @@ def _copy(inv: Invocation, _: Line) -> Packing | None:
 
 
 def _tee(inv: Invocation, _: Line) -> Packing:
-    return Packing([_STDIN], parse(inv.args).operands, is_copy=True)
+    return Packing([STDIN], parse(inv.args).operands, is_copy=True)
 
 
 def _dd(inv: Invocation, _: Line) -> Packing:
     given = {word.text[:3]: paths.as_file(word.text[3:], word) for word in inv.args}
-    return _to(given.get("of="), [given.get("if=", _STDIN)])
+    return _to(given.get("of="), [given.get("if=", STDIN)])
 
 
 def _listed_in(lists: Sequence[Word], inv: Invocation) -> list[Word]:
     """The files that these lists name, as one word for each list."""
     return [output_of(inv.running([Word("cat"), *([] if each.text == "-" else [each])])) for each in lists]
-
-
-def with_patterns_from(files: Sequence[Word], exclusions: Exclusions, inv: Invocation, line: Line) -> Exclusions:
-    for file in files:
-        exclusions.add_lines(line.text_of(file, inv) or "")
-    return exclusions
 
 
 def _tar(inv: Invocation, line: Line) -> Packing | None:
@@ -80,12 +74,12 @@ def _tar(inv: Invocation, line: Line) -> Packing | None:
     if not options.has("create"):
         return None
     folder = os.path.join(inv.cwd, *options.texts("directory"))
-    exclusions = Exclusions([*options.texts("exclude"), *([".git"] if options.has("exclude-vcs") else [])])
-    lists = list(options.given.get("exclude-from", ()))
+    exclusions = Exclusions([*options.texts("exclude"), *([".git"] if options.has("exclude-vcs") else [])], style="tar")
+    exclusions.add_files(options.given.get("exclude-from", ()), inv, line)
     if options.has("exclude-vcs-ignores"):
-        lists += _ignore_files(folder, options.operands)
+        exclusions.add_files(_ignore_files(folder, options.operands), inv, line)
     files = [*options.operands, *_listed_in(options.given.get("files-from", ()), inv)]
-    return _to(options.value("file"), files, with_patterns_from(lists, exclusions, inv, line))._replace(folder=folder)
+    return _to(options.value("file"), files, exclusions)._replace(folder=folder)
 
 
 def _ignore_files(folder: str, sources: Sequence[Word], name: str = ".gitignore") -> list[Word]:
@@ -104,14 +98,14 @@ def _zip(inv: Invocation, _: Line) -> Packing | None:
         else:
             groups[group].append(word)
             group = "" if group == "-P" else group
-    output, *files = groups[""] or [_STDIN]
+    output, *files = groups[""] or [STDIN]
     if any(word.text == "-@" for word in inv.args):
-        files += _listed_in([_STDIN], inv)
+        files += _listed_in([STDIN], inv)
     included = [word.text for word in groups["-i"]]
-    exclusions = Exclusions(["*"] if included else [word.text for word in groups["-x"]], included)
+    exclusions = Exclusions(["*"] if included else [word.text for word in groups["-x"]], included, "zip")
     if output.text != "-" and not os.path.splitext(output.text)[1]:
         output = output._replace(text=output.text + ".zip")
-    return _to(output, files or [_STDIN], exclusions)
+    return _to(output, files or [STDIN], exclusions)
 
 
 def _seven_zip(inv: Invocation, _: Line) -> Packing | None:
@@ -122,13 +116,13 @@ def _seven_zip(inv: Invocation, _: Line) -> Packing | None:
 
 def _cpio(inv: Invocation, _: Line) -> Packing | None:
     options = parse(inv.args, "create|o O|file|F= format|H=")
-    return _to(options.value("O"), _listed_in([_STDIN], inv)) if options.has("create") else None
+    return _to(options.value("O"), _listed_in([STDIN], inv)) if options.has("create") else None
 
 
 def _compress(inv: Invocation, _: Line) -> Packing:
     options = parse(inv.args, "stdout|c output|o= suffix|S= T=")
     if options.has("stdout", "output") or not options.operands:
-        return _to(options.value("output"), options.operands or [_STDIN])
+        return _to(options.value("output"), options.operands or [STDIN])
     return Packing(options.operands, None)
 
 
@@ -136,17 +130,17 @@ def _encrypt(inv: Invocation, _: Line) -> Packing | None:
     options = parse(inv.args, _ENCRYPTING)
     if options.has("decrypt") or not options.has("encrypt", "recipient", "R"):
         return None
-    return Packing(options.operands or [_STDIN], options.given.get("output"))
+    return Packing(options.operands or [STDIN], options.given.get("output"))
 
 
 def _openssl(inv: Invocation, _: Line) -> Packing | None:
-    given = {before.text: word for before, word in pairwise(inv.args)}
+    given = paths.values_by_option(inv)
     encodes = bool(inv.args) and re.match("enc|base64|aes|des|chacha", inv.args[0].text)
-    return Packing([given.get("-in", _STDIN)], [given["-out"]]) if encodes and "-out" in given else None
+    return Packing([given.get("-in", STDIN)], [given["-out"]]) if encodes and "-out" in given else None
 
 
 def _split(inv: Invocation, _: Line) -> Packing:
-    return Packing(parse(inv.args, "b= l= n= a= C=").operands[:1] or [_STDIN], None)
+    return Packing(parse(inv.args, "b= l= n= a= C=").operands[:1] or [STDIN], None)
 
 
 def rsync_sources(options: Options, inv: Invocation, line: Line) -> tuple[list[Word], Exclusions]:
@@ -159,13 +153,14 @@ def rsync_sources(options: Options, inv: Invocation, line: Line) -> tuple[list[W
         else:
             exclusions.add_lines(re.sub(r"^(?:exclude |-_)", "- ", re.sub(r"^(?:include |\+_)", "+ ", rule)))
     listed = _listed_in(options.given.get("files-from", ()), inv)
-    return listed or sources, with_patterns_from(lists, exclusions, inv, line)
+    exclusions.add_files(lists, inv, line)
+    return listed or sources, exclusions
 
 
 def _rsync(inv: Invocation, line: Line) -> Packing | None:
     options = parse(inv.args, RSYNC_OPTIONS)
     sources, exclusions = rsync_sources(options, inv, line)
-    is_local = options.operands[1:] and ":" not in options.operands[-1].text
+    is_local = bool(options.operands[1:]) and not is_remote(options.operands[-1])
     return Packing(sources, options.operands[-1:], exclusions, is_copy=True) if is_local else None
 
 

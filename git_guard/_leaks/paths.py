@@ -1,9 +1,8 @@
-"""From a word to the files that it names, and from a tool's patterns to the files that it leaves out."""
+"""From a word to the files that it names."""
 
-import os
-from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from .._base import environment, fspaths
 from .._effects import targets
@@ -12,13 +11,16 @@ from .._secrets.names import is_credential_folder, is_credential_name
 from .._shell import globs
 from .._shell.invocations import MAX_NESTING, UNKNOWN, Invocation, Word
 
+STDIN = Word("-")
+_USUAL = (".env", "id_rsa")
+
 
 def named(word: Word, inv: Invocation, line: Line, searches: bool) -> list[str]:
     """Unless it `searches`, a tree is gone through only for a word that asks for a credential by its name."""
     word = with_variables(word)
     if "\0" in word.text:
         return []
-    if not (searches or _asks_for_a_credential(word)):
+    if not (searches or asks_for_a_credential(word)):
         if not word.known:
             return []
         word = word._replace(pattern=word.pattern and word.pattern.replace("**", "*"))
@@ -29,7 +31,7 @@ def named(word: Word, inv: Invocation, line: Line, searches: bool) -> list[str]:
             from .._effects.windows import paths
 
             found = paths.expand(word, inv, line)
-        return [each.path for each in found or () if not each.deep or _asks_for_a_credential(word)]
+        return [each.path for each in found or () if not each.deep or asks_for_a_credential(word)]
     return []
 
 
@@ -49,17 +51,19 @@ def with_variables(word: Word) -> Word:
     return Word(text, pattern)
 
 
-def _asks_for_a_credential(word: Word, depth: int = 0) -> bool:
+def asks_for_a_credential(word: Word, depth: int = 0) -> bool:
     """As `find . -name '.env*'` and `~/.ssh/$key` do. The bridge goes by the same."""
     text = word.text.replace("*", "").replace(UNKNOWN, "").strip()
     if is_credential_name(text) or is_credential_folder(text.rstrip("/")):
+        return True
+    if len(text) > 2 and any(fnmatchcase(name, word.text) for name in _USUAL):
         return True
     if not word.source or depth > MAX_NESTING:
         return False
     given = (*word.source.args, *filter(None, [word.source.stdin]))
     if word.source.program in ("find", "gfind"):
         given = given[: next((n for n, each in enumerate(given) if each.text.startswith(("-exec", "-ok"))), None)]
-    return any(_asks_for_a_credential(each, depth + 1) for each in given)
+    return any(asks_for_a_credential(each, depth + 1) for each in given)
 
 
 def as_file(text: str, like: Word) -> Word:
@@ -67,29 +71,21 @@ def as_file(text: str, like: Word) -> Word:
     return like._replace(text=fspaths.untilde(text) if text.startswith("~/") else text, pattern=None)
 
 
-class Exclusions:
-    """The patterns of tar, rsync, zip, git and the like, read generously, since each has rules of its own."""
-
-    def __init__(self, excluded: Sequence[str] = (), included: Sequence[str] = ()) -> None:
-        self.excluded, self.included = list(excluded), list(included)
-
-    def add_lines(self, text: str) -> None:
-        """Those of a `.gitignore`, or of another file of patterns."""
-        for each in map(str.strip, text.splitlines()):
-            if each.startswith(("!", "+ ")):
-                self.included.append(each[1:].strip())
-            elif each and not each.startswith("#"):
-                self.excluded.append(each.removeprefix("- "))
-
-    def leave_out(self, path: str, top: str) -> bool:
-        """`top` is the file or folder that the tool was given."""
-        names = fspaths.relative(os.path.normpath(path), os.path.dirname(os.path.normpath(top))).split("/")
-        runs = ["/".join(names[start:end]) for start in range(len(names)) for end in range(start + 1, len(names) + 1)]
-        runs += ["/".join(names).rpartition("/")[0] + "/", os.path.normpath(path).lstrip("/")]
-        is_included = any(_matches(pattern, runs) for pattern in self.included if not pattern.endswith("*/"))
-        return not is_included and any(_matches(pattern, runs) for pattern in self.excluded)
+def matching(filters: list[str], folders: list[Word]) -> list[Word]:
+    """The files that `grep --include` or `rg --glob` picks below the folders, if it asks for a credential."""
+    patterns = [each for text in filters if not text.startswith("!") for each in _alternatives(text)]
+    patterns = [each for each in patterns if asks_for_a_credential(Word(each))]
+    patterns += [each[1:] if each.startswith("*.") else "." + each for each in patterns if each.startswith("*")]
+    pairs = ((folder.text, each) for folder in folders or [Word(".")] for each in patterns)
+    return [Word(each, f"{globs.escape(folder)}/**/{each}") for folder, each in pairs]
 
 
-def _matches(pattern: str, runs: list[str]) -> bool:
-    bare = pattern.removeprefix("./").removeprefix("**/").removeprefix("*/").strip("/")
-    return any(fnmatchcase(run, bare) for run in runs)
+def _alternatives(text: str) -> list[str]:
+    before, _, rest = text.partition("{")
+    inside, _, after = rest.partition("}")
+    return [before + each + after for each in inside.split(",")]
+
+
+def values_by_option(inv: Invocation) -> dict[str, Word]:
+    """For a program whose options are whole words, each with its value after it."""
+    return {before.text: word for before, word in pairwise(inv.args)}

@@ -7,31 +7,40 @@ from itertools import pairwise
 
 from .._shell import globs
 
-# Python's matching can take very long, so only plain patterns are run, and only on lines of an ordinary length.
-MAX_LINE = 4096
-_MAX_REPEATS = 3
+# Python's matching can take very long. This many steps, by the roughest estimate, take well under a second.
+_MAX_STEPS = 500_000_000
 _MAX_LENGTH = 1000
 
 _PIECE = r"\[\^?\]?(?:\[:\w+:\]|[^\]])*\]|\\.|."
+_REPEATS = ("*", "+", "{")
+_NARROW = (" ", r"\s", "[ \t]", "[ \t\n]")
 _SPECIAL_IF_EXTENDED = "(){}|+?"
 
 
 @lru_cache(maxsize=64)
 def compiled(
-    pattern: str, extended: bool, ignores_case: bool = False, edges: tuple[str, str] = ("", "")
+    pattern: str, text: str, extended: bool, ignores_case: bool = False, edges: tuple[str, str] = ("", "")
 ) -> re.Pattern[str] | None:
-    """None if it is too involved, or may not mean the same to Python."""
+    """None if it could take long on the lines of `text`, or may not mean the same to Python."""
     pieces = [_piece(each, extended) for each in re.findall(_PIECE, pattern[:_MAX_LENGTH])]
-    branches = " ".join(pieces).split(" | ") if "(" not in pieces else [" ".join(pieces)]
-    repeats = max(sum(piece in ("*", "+") for piece in branch.split(" ")) for branch in branches)
-    repeats_a_group = any(one == ")" and other in ("*", "+", "{") for one, other in pairwise(pieces))
-    if len(pattern) > _MAX_LENGTH or repeats > _MAX_REPEATS or repeats_a_group:
+    if len(pattern) > _MAX_LENGTH or any(one == ")" and other in _REPEATS for one, other in pairwise(pieces)):
+        return None
+    if len(text) * max(map(len, text.split("\n"))) ** _choices(pieces) > _MAX_STEPS:
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
             return re.compile(f"{edges[0]}(?:{''.join(pieces)}){edges[1]}", re.IGNORECASE if ignores_case else 0)
     except (re.error, OverflowError):
         return None
+
+
+def _choices(pieces: list[str]) -> int:
+    """How many places in a line one attempt may have to choose, besides where to start."""
+    if "|" in pieces and "(" not in pieces:
+        at = pieces.index("|")
+        return max(_choices(pieces[:at]), _choices(pieces[at + 1 :]))
+    wide = (one for one, other in pairwise(pieces) if other in _REPEATS and one not in _NARROW)
+    return max(len(list(wide)) - (pieces[:1] == ["^"]) - (pieces[-2:] == [".", "*"]), 0)
 
 
 def _piece(piece: str, extended: bool) -> str:

@@ -10,9 +10,9 @@ from .._effects.options import Options, parse
 from .._secrets import mask
 from .._shell.invocations import Invocation, Word
 from . import filters, paths, programs
+from .paths import STDIN
 from .secret import Edit
 
-_STDIN = Word("-")
 _GREP = """
     regexp|e= file|f= invert-match|v ignore-case|i only-matching|o line-regexp|x word-regexp|w fixed-strings|F
     extended-regexp|E|perl-regexp|P context|C|after-context|A|before-context|B= max-count|m= null-data|z
@@ -22,6 +22,7 @@ _GREP = """
 _ONLY_IN_GREP = "recursive|r|R|dereference-recursive names|L"
 _ONLY_IN_RIPGREP = "replace|r= glob|g|iglob= type|t|type-not|T= smart-case|S max-depth= M= j= passthru multiline|U"
 _JQ = "from-file|f= null-input|n in-place|inplace|i indent= L= o= output-format= p= input-format="
+_JQ_VARIABLES = ("--arg", "--argjson", "--rawfile", "--slurpfile")
 _KEY_COMMANDS = ("rsa", "dsa", "ec", "pkey", "pkcs8", "pkcs12", "base64", "asn1parse")
 
 
@@ -29,6 +30,7 @@ class Reading(NamedTuple):
     files: Sequence[Word]  # `-` is its input
     edit: Edit | None = None  # None if what it makes of the text is not followed
     recursive: bool = False
+    texts: Sequence[Word] = ()  # the arguments that it prints too
 
 
 def reading(inv: Invocation) -> Reading | None:
@@ -37,7 +39,7 @@ def reading(inv: Invocation) -> Reading | None:
         urls = (word for word in inv.args if word.text.startswith("file://"))
         return Reading([paths.as_file(word.text[7:], word) for word in urls]) if not _writes(inv) else None
     if inv.program in programs.GIT and any(word.text == "--redact" for word in inv.args):
-        return Reading([_STDIN], mask)  # a pipe has no name, so only what the rules find is masked
+        return Reading([STDIN], mask)  # a pipe has no name, so only what the rules find is masked
     if inv.program not in programs.PRINTERS or any(word.text in ("--help", "--version") for word in inv.args):
         return None
     return _RULES.get(inv.program, _whole)(inv)
@@ -48,14 +50,14 @@ def _writes(inv: Invocation) -> bool:
 
 
 def _files(words: Sequence[Word]) -> Sequence[Word]:
-    return words or [_STDIN]
+    return words or [STDIN]
 
 
 def _whole(inv: Invocation) -> Reading | None:
     """Whatever is no option may be a file. The values of options drop out, since there are no such files."""
     if inv.program in ("base64", "iconv", "shuf", "pygmentize") and _writes(inv):
         return None
-    return Reading([*parse(inv.args).operands, _STDIN])
+    return Reading([*parse(inv.args).operands, STDIN])
 
 
 def _unchanged(inv: Invocation) -> Reading:
@@ -63,7 +65,7 @@ def _unchanged(inv: Invocation) -> Reading:
 
 
 def _input(inv: Invocation) -> Reading:
-    return Reading([_STDIN], filters.same)
+    return Reading([STDIN], filters.same)
 
 
 def _sort(inv: Invocation) -> Reading | None:
@@ -87,7 +89,7 @@ def _cut(inv: Invocation) -> Reading:
 
 
 def _tr(inv: Invocation) -> Reading:
-    return Reading([_STDIN], partial(filters.translate, [word.text for word in inv.args]))
+    return Reading([STDIN], partial(filters.translate, [word.text for word in inv.args]))
 
 
 def _grep(inv: Invocation) -> Reading | None:
@@ -99,7 +101,8 @@ def _grep(inv: Invocation) -> Reading | None:
         return None
     extended = options.has("extended-regexp") or inv.program not in ("grep", "ggrep", "zgrep")
     edit = partial(filters.grep, patterns, options, extended) if patterns else None
-    return Reading(_files(files), edit, recursive=options.has("recursive") or not is_grep)
+    picked = paths.matching([*options.texts("include"), *options.texts("glob")], files)
+    return Reading([*_files(files), *picked], edit, recursive=options.has("recursive") or not is_grep)
 
 
 def _script_and_files(options: Options, name: str) -> tuple[list[str], list[Word]]:
@@ -132,15 +135,18 @@ def _awk(inv: Invocation) -> Reading | None:
 
 
 def _jq(inv: Invocation) -> Reading | None:
-    args = list(inv.args)
-    while at := next((n + 1 for n, word in enumerate(args) if word.text in ("--arg", "--argjson")), 0):
+    args, texts, files = list(inv.args), list[Word](), list[Word]()
+    while at := next((n + 1 for n, word in enumerate(args) if word.text in _JQ_VARIABLES), 0):
+        (files if args[at - 1].text.endswith("file") else texts).extend(args[at + 1 : at + 2])
         del args[at - 1 : at + 2]
     options = parse(args, _JQ)
     words = [word for word in options.operands if word.text not in ("e", "eval")]
-    if options.has("in-place", "null-input"):
+    if options.has("in-place"):
         return None
-    is_filter = bool(words) and not options.has("from-file")
-    return Reading([*words, _STDIN], partial(filters.jq, words[0].text) if is_filter else None)
+    if options.has("null-input"):
+        return Reading(files, texts=texts)
+    is_followed = bool(words) and not (options.has("from-file") or files)
+    return Reading([*words, *files, STDIN], partial(filters.jq, words[0].text) if is_followed else None, texts=texts)
 
 
 def _diff(inv: Invocation) -> Reading | None:
@@ -171,7 +177,7 @@ def _openssl(inv: Invocation) -> Reading | None:
     )
     if is_silent or not texts or not (texts[0] in _KEY_COMMANDS or texts[0] == "enc"):
         return None
-    return Reading(inv.args[texts.index("-in") + 1 :][:1] if "-in" in texts else [_STDIN])
+    return Reading(inv.args[texts.index("-in") + 1 :][:1] if "-in" in texts else [STDIN])
 
 
 def _type(inv: Invocation) -> Reading | None:
@@ -193,7 +199,6 @@ _RULES: dict[str, Callable[[Invocation], Reading | None]] = {
     "sort": _sort,
     "cut": _cut,
     "tr": _tr,
-    "dd": lambda _: None,  # see `packers`
     "openssl": _openssl,
     "type": _type,
 }

@@ -9,7 +9,7 @@ from .._shell.invocations import Invocation
 PRINTERS = frozenset(
     """
     cat gcat tac nl rev less more most pg view bat batcat pygmentize highlight glow pv pr fmt fold expand unexpand
-    head ghead tail gtail cut sort uniq shuf paste join comm column col colrm look iconv tr tee envsubst dd
+    head ghead tail gtail cut sort uniq shuf paste join comm column col colrm look iconv tr tee envsubst
     grep ggrep egrep fgrep zgrep rg ag ack ugrep sed gsed awk gawk mawk nawk perl ruby python python3
     jq gojq jaq yq tomlq xmllint json_pp diff sdiff diff3 colordiff delta zcat zless bzcat xzcat
     base64 gbase64 base32 basenc uuencode xxd od hexdump hd hexyl strings openssl
@@ -29,6 +29,8 @@ SENDERS = frozenset(
     gist pastebinit wgetpaste croc wormhole ffsend
     """.split()  # noqa: SIM905
 )
+# These may put files on the screen too. `packers` has their rules.
+_PACKERS = ("cp", "dd", "tar", "gzip")
 GIT = ("git", "git-guard")
 # Tracing knows `sudo`, `env`, `xargs` and the like. Behind these it only looks for what to save.
 _OTHER_WRAPPERS = frozenset(
@@ -45,7 +47,7 @@ def may_leak(inv: Invocation) -> bool:
 
 
 def _is_listed(name: str) -> bool:
-    return name in PRINTERS or name in SENDERS or name in (*ECHOES, *LIST_VARIABLES, *GIT, "cp", "tar", "gzip")
+    return name in PRINTERS or name in SENDERS or name in (*ECHOES, *LIST_VARIABLES, *GIT, *_PACKERS)
 
 
 def sockets(inv: Invocation) -> list[str]:

@@ -11,7 +11,7 @@ from .._effects.model import Hazard
 from .._effects.options import Options, parse
 from .._git import GitError, Repo
 from .._secrets import contents, tokens
-from .._shell.invocations import Invocation, Word
+from .._shell.invocations import UNKNOWN, Invocation, Word
 from . import commits, patches
 from .flow import Flow
 from .secret import Secret, origins
@@ -19,27 +19,30 @@ from .secret import Secret, origins
 _MAX_COMMITS = 10_000
 _MAX_BASES = 8
 _WITH_A_MESSAGE = ("commit", "merge", "tag", "notes")
+_SWITCHING = ("checkout", "switch")
+_MERGING = ("merge", "cherry-pick", "rebase", "reset")
 
 
-def hazards(inv: Invocation, staged: list[commits.Staging], flow: Flow) -> Iterator[Hazard]:
-    """It is given each git command of a line in turn, and gathers in `staged` those that change the index."""
+def hazards(inv: Invocation, flow: Flow) -> Iterator[Hazard]:
+    """It is given each `git` and `gh` of a line in turn."""
+    if inv.program == "gh":
+        if not {"repo", "create", "--push"} <= {word.text for word in inv.args}:
+            return
+        inv = inv.running([Word("git"), Word("push"), Word(UNKNOWN)])
     git, _ = resolved(inv, flow.line)
     with suppress(Unbounded, GitError):  # what git cannot read, it cannot commit or push
-        if git.name in _WITH_A_MESSAGE:
-            if secrets := _committed(git, staged, flow):
-                yield Hazard("SECRET_EMISSION", f"would commit a credential, in {origins(secrets)}", "commit")
-        elif git.name == "push":
-            if secrets := _pushed(git, flow):
-                yield Hazard("SECRET_EMISSION", f"would push a credential, in {origins(secrets)}", "push")
-        elif staging := commits.staging_by(git):
-            staged.append(staging)
+        if git.name in _WITH_A_MESSAGE and (secrets := _committed(git, flow)):
+            yield Hazard("SECRET_EMISSION", f"would commit a credential, in {origins(secrets)}", "commit")
+        elif git.name == "push" and (secrets := _pushed(git, flow)):
+            yield Hazard("SECRET_EMISSION", f"would push a credential, in {origins(secrets)}", "push")
+    flow.git_commands.append(git)
 
 
-def _committed(git: GitCommand, staged: list[commits.Staging], flow: Flow) -> list[Secret]:
+def _committed(git: GitCommand, flow: Flow) -> list[Secret]:
     options = parse(git.args, commits.COMMIT_OPTIONS)
     if options.has("dry-run", "-h", "--help"):
         return []
-    found = commits.added(git, options, staged, flow) if git.name == "commit" else []
+    found = commits.added(git, options, flow) if git.name == "commit" else []
     return [*found, Secret("its message")] if _is_in_message(git, options, flow) else found
 
 
@@ -55,15 +58,9 @@ def _pushed(git: GitCommand, flow: Flow) -> list[Secret]:
     options = parse(git.args, f"{PUSH_OPTIONS} tags")
     if options.has("dry-run", "delete") or not (repo := git.repo()):
         return []
-    unpushed = (
-        f"--max-count={_MAX_COMMITS}",
-        "--ignore-missing",
-        *_tips(git, options, repo),
-        "--not",
-        "--remotes",
-        "--",
-    )
-    changed = patches.suspects(repo, repo.root, ("log", "--root", "--format="), unpushed, flow.search)
+    tips = _tips(options, git, repo, _head_by_then(repo, flow))
+    unpushed = (f"--max-count={_MAX_COMMITS}", "--ignore-missing", *tips, *_pushed_already(options, repo), "--")
+    changed = patches.suspects(repo, repo.root, patches.LOG, unpushed, flow.search)
     found = list(patches.in_blobs(repo, repo.root, changed, flow.search))
     if found:
         bases = [each[1:] for each in _git.lines(repo, "rev-list", "--boundary", *unpushed) if each.startswith("-")]
@@ -74,13 +71,32 @@ def _pushed(git: GitCommand, flow: Flow) -> list[Secret]:
     return found
 
 
-def _tips(git: GitCommand, options: Options, repo: Repo) -> list[str]:
-    """A branch that the line has yet to make starts at HEAD."""
+def _pushed_already(options: Options, repo: Repo) -> list[str]:
+    """A remote that has never been fetched from or pushed to may be public, and gets the whole history."""
+    remote = options.operands[0].text if options.operands else ""
+    return ["--not", "--remotes"] if UNKNOWN not in remote and _git.refs(repo, f"refs/remotes/{remote}") else []
+
+
+def _head_by_then(repo: Repo, flow: Flow) -> list[str]:
+    """The commits that HEAD will reach, once the line has switched and merged."""
+    tips = ["HEAD"]
+    for git in flow.git_commands:
+        if git.name in (*_SWITCHING, *_MERGING) and git.repo() == repo:
+            options = parse(git.args, "new|b|B|c|C= message|m= strategy|s= X=")
+            named = list(filter(None, (git.commit(repo, word) for word in options.operands)))
+            is_switch = git.name in _SWITCHING and len(named) == len(options.operands) == 1
+            tips = named if is_switch else [*tips, *named] if git.name in _MERGING else tips
+    return tips
+
+
+def _tips(options: Options, git: GitCommand, repo: Repo, head: list[str]) -> list[str]:
+    """A branch that the line has yet to make starts at HEAD, and any may be the one that it merges into."""
     tips = [*(["--branches"] if options.has("all") else []), *(["--tags"] if options.has("tags") else [])]
     for word in options.operands[1:]:
         source = word.text.removeprefix("+").partition(":")[0]
+        commit = git.commit(repo, Word(source)) if source != "HEAD" else None
         if "*" in source:
             tips.append(f"--glob={source}")
         elif source:
-            tips.append(git.commit(repo, Word(source)) or "HEAD")
-    return tips or ["HEAD"]
+            tips += [commit, *head[1:]] if commit else head
+    return tips or head

@@ -1,6 +1,7 @@
 """Looking for credentials in files and folders, within the limits of one call."""
 
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -23,15 +24,15 @@ MAX_CREDENTIAL_BYTES = 2 << 20
 MAX_OTHER_BYTES = 32 << 20
 MAX_VISITS = 50_000  # in the folders that are sent
 
+_OF_TESTS = r"(?i)(?:^|/)[\w-]*(?:test|spec|fixture|example)[\w-]*/"
+
 
 class Search:
     def __init__(self, line: Line) -> None:
         self.line = line
-        self.files_left, self.credential_bytes_left, self.other_bytes_left = (
-            MAX_FILES,
-            MAX_CREDENTIAL_BYTES,
-            MAX_OTHER_BYTES,
-        )
+        self.files_left = MAX_FILES
+        self.credential_bytes_left = MAX_CREDENTIAL_BYTES
+        self.other_bytes_left = MAX_OTHER_BYTES
         self._walk = globs.Walk(MAX_VISITS)
         self._found: dict[tuple[str, bool], Secret | None] = {}
 
@@ -103,7 +104,7 @@ class Search:
         return True
 
     def in_folder(self, top: str, is_left_out: Callable[[str], bool]) -> Iterator[Secret]:
-        """The credential files below it, the nearest first. `is_left_out` is given each path."""
+        """The credential files below it, the nearest first. `is_left_out` is given each one's path in the folder."""
         pending = [] if is_installed(os.path.basename(top.rstrip("/"))) else [top]
         with suppress(globs.TooWide):
             for folder in pending:  # grows as it goes
@@ -112,11 +113,15 @@ class Search:
                     if entry.is_dir(follow_symlinks=False):
                         if not (is_installed(entry.name) or entry.path.endswith(".git/objects")):
                             pending.append(entry.path)
-                    elif (is_linked or self.is_private(entry.path)) and not is_left_out(entry.path):
-                        yield from filter(None, [self._in_credential_file(entry.path)])
+                    elif is_linked or self.is_private(entry.path):
+                        name = os.path.relpath(entry.path, top)
+                        if not is_left_out(name) and (secret := self._in_credential_file(entry.path)):
+                            yield secret
 
     def _in_credential_file(self, path: str) -> Secret | None:
-        return self.in_file(path, is_outgoing=self.is_private(os.path.normpath(path)))
+        """The keys that a project has committed for its tests are as public as it is."""
+        secret = self.in_file(path, is_outgoing=self.is_private(os.path.normpath(path)))
+        return None if secret and re.search(_OF_TESTS, secret.origin) and self.is_committed(secret.path) else secret
 
     def is_committed(self, path: str) -> bool:
         """Does HEAD have the file as it is? Then everyone with a clone has seen it."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from .._base.text import some
 from .._secrets import mask
@@ -17,13 +17,13 @@ class Secret(NamedTuple):
     text: str | None = None  # all that is passed on with it; None once that cannot be followed
     values: tuple[str, ...] = ()  # the credentials in that text
     is_legible: bool = True  # False once it has been through a program that may not print it
-    is_variable: bool = False
+    kind: Literal["file", "variable", "environment", "history"] = "file"
 
     @property
     def is_one_value(self) -> bool:
         """Is it what a program needs to log in, with nothing else of its file?"""
         text = (self.text or "").strip()
-        return self.is_variable or (bool(text) and "\n" not in text and not re.match(r"[\w ]+=[^=]", text))
+        return self.kind == "variable" or (bool(text) and "\n" not in text and not re.match(r"[\w ]+=[^=]", text))
 
     def through(self, edit: "Edit | None") -> "Secret | None":
         """What is left of it after a filter, if that is anything."""

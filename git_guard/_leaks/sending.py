@@ -8,11 +8,10 @@ from .._effects.external.web import is_local
 from .._secrets import tokens
 from .._shell.invocations import UNKNOWN, Invocation, Word
 from . import archives, paths, senders
-from .flow import STDIN, Flow
+from .flow import Flow
+from .paths import STDIN
 from .secret import Secret
 
-# What stands before a value that a server is meant to get: `client_secret=`, `"api_key": "`, `--token `.
-_LOGIN = r"(?i)(?:token|secret|key|pass(?:word|wd)?|auth\w*|credentials?|jwt|assertion)[\\\"'\]]* ?[=: ][ \\\"']*$"
 _LOGIN_HEADER = r"(?i)[\w-]*(?:auth|token|key|secret|cookie|pass|jwt|session)[\w-]*:"
 
 
@@ -31,7 +30,7 @@ def _in_upload(upload: senders.Upload, inv: Invocation, flow: Flow) -> Iterator[
         else:
             yield from _in_file(word, upload, inv, flow)
     for word in texts:
-        yield from _in_text(word, upload.logs_in, flow)
+        yield from _in_text(word, upload.login, flow)
     for word in upload.addresses:
         if not re.match(_LOGIN_HEADER, word.text):
             yield from (secret for secret in flow.in_words([word]) if not secret.is_one_value)
@@ -48,16 +47,16 @@ def _in_file(word: Word, upload: senders.Upload, inv: Invocation, flow: Flow) ->
         yield from archives.secrets_in(path, flow.search)
 
 
-def _in_text(word: Word, logs_in: bool, flow: Flow) -> Iterator[Secret]:
-    has_a_login = logs_in and any(_is_login(word.text, each.start()) for each in re.finditer(UNKNOWN, word.text))
+def _in_text(word: Word, login: str, flow: Flow) -> Iterator[Secret]:
+    has_a_login = any(_follows(login, word.text, each.start()) for each in re.finditer(UNKNOWN, word.text))
     yield from (secret for secret in flow.in_words([word]) if not (has_a_login and secret.is_one_value))
-    yield from _literal(word.text, "the command's own text", logs_in)
+    yield from _literal(word.text, "the command's own text", login)
 
 
-def _literal(text: str, origin: str, logs_in: bool = False) -> Iterator[Secret]:
-    if any(not (logs_in and _is_login(text, start)) for start, _, _ in tokens(text)):
+def _literal(text: str, origin: str, login: str = "") -> Iterator[Secret]:
+    if not all(_follows(login, text, start) for start, _, _ in tokens(text)):
         yield Secret(origin)
 
 
-def _is_login(text: str, start: int) -> bool:
-    return bool(re.search(_LOGIN, text[max(0, start - 40) : start]))
+def _follows(login: str, text: str, start: int) -> bool:
+    return bool(login and re.search(login, text[max(0, start - 100) : start]))

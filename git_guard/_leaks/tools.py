@@ -4,16 +4,19 @@ import re
 
 from .._base.request import Request
 from .._shell.invocations import Invocation, Word
+from .paths import as_file
 
-_READS = r"(?:^|_)(?:read|view|cat)(?:_|$)|get_file"
-_POSTS = r"(?:create|add|update|post|send|write|reply|submit)\w*(?:issue|pull_request|gist|comment|review|message|mail)"
+_READS = r"\b(?:read|view|cat)\b|\bget file"
+_WRITES = r"\b(?:create|add|update|edit|post|send|write|reply|submit|save|push)\b"
+_PUBLIC = r"issue|pull request|merge request|gist|comment|review|message|mail|push files|create or update file"
 
 
 def as_commands(request: Request) -> list[Invocation]:
-    name = request.tool.lower().rpartition("__")[2].replace("-", "_")
+    name = re.sub(r"[_-]|(?<=[a-z])(?=[A-Z])", " ", request.tool.rpartition("__")[2]).lower()
     words = [Word(text) for text in request.strings or ()]
-    if re.search(_POSTS, name):
+    if re.search(_WRITES, name) and re.search(_PUBLIC, name):
         return [Invocation((Word("gh"), Word("issue"), Word("--"), *words), request.cwd)]
     if re.search(_READS, name):
-        return [Invocation((Word("cat"), Word("--"), *(word for word in words if "\n" not in word.text)), request.cwd)]
+        files = (as_file(word.text, word) for word in words if "\n" not in word.text)
+        return [Invocation((Word("cat"), Word("--"), *files), request.cwd)]
     return []

@@ -19,8 +19,8 @@ def listed_by(inv: Invocation, loaded: Sequence[Secret]) -> list[Secret]:
     names = [word.text for word in options.operands]
     if inv.program == "env":
         given = options_of(inv)
-        is_idle = started_by(inv, given).argv or given.has("-i", "--ignore-environment", "--help", "--version")
-        return [] if is_idle else everything(loaded)
+        prints_none = started_by(inv, given).argv or given.has("-i", "--ignore-environment", "--help", "--version")
+        return [] if prints_none else everything(loaded)
     if inv.program.startswith("get-"):
         names = [word.text[4:].strip("\\/*").upper() for word in inv.args if word.text.lower().startswith("env:")]
         return everything(loaded) if "" in names else [each for name in names for each in one(name, loaded)]
@@ -34,7 +34,7 @@ def listed_by(inv: Invocation, loaded: Sequence[Secret]) -> list[Secret]:
 def one(name: str, loaded: Sequence[Secret]) -> list[Secret]:
     origin = f"the variable {name}"
     found = ((value, _secrets_in(name, value)) for each, value in _variables(loaded) if each == name)
-    return [Secret(origin, "", value, values, is_variable=True) for value, values in found if values]
+    return [Secret(origin, "", value, values, kind="variable") for value, values in found if values]
 
 
 def everything(loaded: Sequence[Secret]) -> list[Secret]:
@@ -42,7 +42,7 @@ def everything(loaded: Sequence[Secret]) -> list[Secret]:
     text = "".join(f"{name}={value}\n" for name, value in variables)
     found = ((name, _secrets_in(name, value)) for name, value in variables)
     # Several, so that a message names those that are left after a filter.
-    return [Secret(f"the variable {name}", "", text, values) for name, values in found if values]
+    return [Secret(f"the variable {name}", "", text, values, kind="environment") for name, values in found if values]
 
 
 def _variables(loaded: Sequence[Secret]) -> Iterator[tuple[str, str]]:

@@ -119,7 +119,7 @@ def judge(traces: list[Traced], request: Request, line: Line) -> Analysis:
     effects = [effect for traced in traces for effect in traced.effects]
     findings, hazards = survey(effects, line)
     hazards += [effect for effect in effects if isinstance(effect, Hazard)]
-    hazards += _leaks.hazards([traced.inv for traced in traces], request, line)
+    hazards += _leaks.hazards(traces, request, line)
     findings, clones, cut_short = with_clones(findings, workspace)
     discards = [effect for effect in effects if isinstance(effect, Discard)]
     restricted = bool(findings or hazards or discards) and restriction.is_restricted(workspace, request.session)

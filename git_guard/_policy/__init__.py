@@ -63,8 +63,9 @@ _ADVICE: dict[Cause, str] = {
     "variable": 'Pass a variable on by its name. `test -n "$NAME"` says whether it is set, and `env | cut -d= -f1`'
     " lists them all.",
     "history": "`git guard diff` and `git guard timeline -p` show the changes with credentials masked.",
-    "commit": "Keep it out of the commit: have git ignore the file, or read the value from the environment.",
-    "push": "Take it out of the commits that are not pushed yet, or let the user decide.",
+    "commit": "Keep it out of the commit: have git ignore the file, or read the value from the environment."
+    " Do that in a call of its own, before the commit.",
+    "push": "Take it out of the commits that are not pushed yet, in a call of its own, or let the user decide.",
 }
 # Saving does nothing against these, so whoever is asked must hear of them, whatever else the command does.
 LEAKS: tuple[Code, ...] = ("SECRET_EMISSION", "SECRET_EXPOSURE")

@@ -37,12 +37,12 @@ def _secrets_in(text: str, rules: Iterable[Rule] = RULES) -> Iterator[Finding]:
 
 def find(text: str) -> list[Finding]:
     """The secrets and the home folders, in order."""
-    return _merged([*_secrets_in(text), *((start, end, HOME_RULE) for start, end in homes.spans(text))])
+    return merged([*_secrets_in(text), *((start, end, HOME_RULE) for start, end in homes.spans(text))])
 
 
 def credentials(text: str, rules: Iterable[Rule] = RULES) -> list[Finding]:
     """The secrets alone, in order."""
-    return _merged(_secrets_in(text, rules))
+    return merged(_secrets_in(text, rules))
 
 
 def has_credential(text: str) -> bool:
@@ -51,10 +51,10 @@ def has_credential(text: str) -> bool:
 
 def tokens(text: str) -> list[Finding]:
     """The private keys, and the tokens of a vendor's own shape. Unlike a password, neither is often made up."""
-    return _merged(_secrets_in(text, TOKENS))
+    return merged(_secrets_in(text, TOKENS))
 
 
-def _merged(candidates: Iterable[Finding]) -> list[Finding]:
+def merged(candidates: Iterable[Finding]) -> list[Finding]:
     """Those that overlap become one, named by the rule that came first."""
     ranked = sorted((start, rank, end, rule) for rank, (start, end, rule) in enumerate(candidates))
     findings: list[Finding] = []

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
 from .._base.errors import GuardError
-from . import Finding, everyvalue, find, redact, replace
+from . import Finding, contents, everyvalue, find, merged, redact, replace
 from .decoding import encoding_of
 from .names import is_credential_name
 
@@ -60,6 +60,7 @@ class Source:
     def __init__(self, file: BinaryIO, credential_name: str | None = None) -> None:
         self._file, self._credential_name = file, credential_name
         head = self._read(BLOCK)
+        self._first_byte = head[:1]
         self._mark, self.encoding = encoding_of(head)
         self._errors = "surrogateescape" if self.encoding == "utf-8" else "surrogatepass"
         self._decoder = codecs.getincrementaldecoder(self.encoding)(self._errors)
@@ -76,11 +77,16 @@ class Source:
         self._ended = len(data) < size
         return data
 
+    def _find(self, text: str) -> list[Finding]:
+        if not self._credential_name:
+            return find(text)
+        return merged([*find(text), *contents.findings_in(self._credential_name, text, self._first_byte)])
+
     def _pieces(self) -> Iterator[tuple[str, list[Finding]]]:
         """The text piece by piece, with its findings. Each is searched with a margin on both sides."""
         window, start = self._first, 0
         while True:
-            findings = [(max(a, start), b, rule) for a, b, rule in find(window) if b > start]
+            findings = [(max(a, start), b, rule) for a, b, rule in self._find(window) if b > start]
             cut = len(window)
             if not self._ended:
                 limit = max(start, cut - MARGIN)

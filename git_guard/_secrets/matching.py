@@ -34,7 +34,7 @@ def _is_random(match: re.Match[str], value: str) -> bool:
 def _is_setting(match: re.Match[str], value: str) -> bool:
     name = re.split(r"[^\w-]", match.string[max(0, match.start() - 40) : match.start()])[-1] + match[0]
     is_harmless = HARMLESS_NAME.search(re.split(r"[^\w-]", name)[0].lower())
-    is_label = " " in value and "phrase" not in name.lower()
+    is_label = " " in value and not re.search("(?i)phrase|mnemonic", name)
     return len(value) >= 4 and _is_value(match, value) and not (is_code(value) or is_harmless or is_label)
 
 

@@ -113,6 +113,7 @@ _SQL_PASSWORD = (
 )
 _NETRC = r"machine\s{1,9}\S{1,200}\s{1,20}login\s{1,9}\S{1,200}\s{1,20}password\s{1,9}(\S+)"
 _ASSIGNMENT = rf"{_NAME}(?:_(?i:prod|production|dev|staging|live|\d\d?))?(?P<sign>{_ASSIGN}){_WORD}"
+_YAML_BLOCK = r"(?:assword|ecret|oken|_key|Key|ASSWORD|ECRET|OKEN|_KEY): [|>][-+]?\r?\n {1,40}(\S{6,})"
 _option = partial(Rule, "password-option")
 _PLACED = (
     Rule("url-password", "@", _URL_PASSWORD, "value", also="://"),
@@ -139,19 +140,21 @@ _PLACED = (
     Rule("password", "identified |password '", _SQL_PASSWORD, "value"),
     Rule("password", "machine ", _NETRC, "value"),
     Rule("password", "password>|secret>|token>|key>", rf"<\w{{0,30}}?{_NAME}>([^<\s]{{1,4000}})</", "value"),
+    Rule("secret-assignment", "password: |secret: |token: |key: ", _YAML_BLOCK, "random"),
     Rule("secret-assignment", _NAME_CUES, _ASSIGNMENT, "assignment", also="=|:"),
 )
 
 RULES = (*TOKENS, _JWT, *_PLACED)
 
 # In a file with a credential's name, less evidence is enough.
-_SURE_KEY = r"(?i:pass(?:word|wd|phrase)|secret|token|_auth|(?:api|access|secret|private)[_-]?key)"
+_SURE_KEY = r"(?i:pass(?:word|wd|phrase)|mnemonic|seed_phrase|secret|token|_auth|(?:api|access|secret|private)[_-]?key)"
 _TELLING_KEY = r"(?i:secret|token|passw|api_?key|private|credential|salt|pepper)[\w.-]{0,40}(?<!(?i:_id))"
 _SETTING = r"""["']?[ \t]{0,40}[=:][ \t]{0,40}"""
 IN_CREDENTIAL_FILES = (
-    Rule("password", _NAME_CUES, rf"{_SURE_KEY}{_SETTING}{_WORD}", "setting"),
+    Rule("password", _NAME_CUES + "|mnemonic|seed", rf"{_SURE_KEY}{_SETTING}{_WORD}", "setting"),
     Rule("password", "secret|token|pass|key|private|credential|salt|pepper", _TELLING_KEY + _SETTING + _WORD, "long"),
     Rule("password", "password", r"""(?i:key="(?:cleartext)?password") {1,9}value="([^"\n]{1,500})""", "value"),
+    Rule("password", "kind: secret", r"""(?m)^  [\w.-]{1,80}: ["']?([A-Za-z0-9+/]{20,}=*)["']?\r?$""", "random"),
     Rule("password", ":$|:{sha}", r"(?m)^[\w.@-]{1,80}:(?:\$[\w$=,./]{1,80}\$|\{SHA\})([\w+/=.]{16,})", "value"),
 )
 # By how the file's path ends: the formats whose passwords have no name beside them.

@@ -20,6 +20,10 @@ _ASKING = re.compile(
     r"|sample|todo|tbd|fixme|hidden|masked|removed)$"
 )
 _NAMING = re.compile(r"(?:my|the|a|an|some|new|test|db|api|access|auth|user|pass|password|passwd|pwd|pw|token|key)+")
+_DEFAULT = re.compile(
+    r"(?:postgres(?:ql)?|mysql|mariadb|mongo|redis|rabbitmq|minio|guest|root|admin|user|app|db|my|jwt|session|local"
+    r"|dev(?:elopment)?|test(?:ing)?|demo|default|insecure|not|so|secret|pass(?:word)?|key|token|[-_ .]){1,8}"
+)
 _EMPTY = re.compile(
     r"true|false|yes|no|on|off|null|none|nil|undefined|empty|unset|n/a|required|optional|string|str|bytes"
     r"|value|foo|bar|x{2,}|0+|[\W_]*"
@@ -56,6 +60,11 @@ def is_placeholder(value: str) -> bool:
     if re.fullmatch(r"(?:[A-Z]+_){0,6}(?:MY)?(?:KEY|TOKEN|SECRET|PASSWORD|PASS)\d?", value):
         return True
     return len(value) < 24 and bool(_NAMING.fullmatch(re.sub("[-_ ]", "", value.lower())))
+
+
+def is_default(value: str) -> bool:
+    """Is it what every copy of a project has on a laptop, such as `postgres` or `dev-secret`?"""
+    return bool(_DEFAULT.fullmatch(value[:_ENOUGH].lower()))
 
 
 def is_path(value: str) -> bool:

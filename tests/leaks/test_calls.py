@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from git_guard._leaks import search
+from git_guard._leaks import programs, search, senders
 
 import credentials
 from made_up import password, token
@@ -43,6 +43,9 @@ def test_the_bridge_passes_nothing_that_shows_a_credential(world, shell, code, c
 def test_every_kind_of_credential_file_is_known_by_its_content(world):
     names = [*(f"~/{name}" for name in credentials.in_home()), *credentials.in_project()]
     assert [name for name in names if outcome(world, f"cat {name}") != "SECRET_EXPOSURE"] == []
+    assert [name for name in names if world.guard("scan", os.path.expanduser(name)).returncode != 2] == []
+    harmless = [*(f"~/{name}" for name in credentials.HARMLESS_IN_HOME), *credentials.HARMLESS_IN_PROJECT]
+    assert [name for name in harmless if outcome(world, f"cat {name}; scp {name} box:") != "UNINTERRUPTED"] == []
     assert [name for name in names if outcome(world, f"scp {name} box.example:") != "SECRET_EMISSION"] == []
     assert [
         name for name in names if world.hook(world.payload(f"cat {name}"), python="/no/python").returncode == 0
@@ -168,7 +171,7 @@ def test_a_pipe_in_the_place_of_a_credential_file_is_not_opened(repo):
 
 def test_a_pattern_that_could_take_long_is_not_run(repo):
     repo.write(".env", "A=" + "a" * 3000 + f"\nTOKEN={token()}\n")
-    for pattern in ("(a*)*b", ".*a.*a.*a.*b", "[", "a{99999999999999}"):
+    for pattern in ("(a*)*b", ".*[a-z]+.*@", "(.*)(.*):(.*)@", "[", "a{99999999999999}"):
         assert outcome(repo, f"grep -E '{pattern}' .env") == "SECRET_EXPOSURE", pattern
 
 
@@ -207,3 +210,26 @@ def test_no_reply_repeats_a_token_that_is_in_a_name_or_a_setting(repo):
     repo.git("config", "guard.timeout", secret)
     said += repo.hook(repo.payload("make"), check=True).stdout
     assert said.count("[REDACTED:github-token]") >= 2 and secret[:20] not in said
+
+
+def test_a_credential_file_in_history_is_followed_where_it_is_named(repo):
+    repo.write(".env.ci", f"GITHUB_TOKEN={token()}\n")
+    repo.git("add", ".")
+    commands = ["git diff --cached -- '.env*'"]
+    assert [outcome(repo, each) for each in commands] == ["SECRET_EXPOSURE"]
+    repo.git("commit", "-qm", "settings")
+    assert outcome(repo, "git log -p -- .env.ci") == "UNINTERRUPTED"
+    repo.git("rm", "-q", ".env.ci")
+    repo.git("commit", "-qm", "take them out")
+    for command in (
+        "git show HEAD~1 -- .env.ci",
+        "git log -p -- .env.ci",
+        "git log .env.ci -p",
+        "git diff HEAD~1 -- .env.ci",
+    ):
+        assert "SECRET_EXPOSURE" in repo.hook(repo.payload(command), check=True).stdout, command
+    assert outcome(repo, "git log --stat -- .env.ci; git diff -- .env.ci") == "UNINTERRUPTED"
+
+
+def test_every_sender_has_a_rule():
+    assert set(senders._RULES) == programs.SENDERS

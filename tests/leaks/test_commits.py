@@ -206,3 +206,39 @@ def test_past_the_limit_only_a_credentials_name_counts(app, monkeypatch):
     app.write("z.env", "PORT=1\n")
     app.git("add", ".")
     assert "z.env" in asked(app, "git commit -m more")
+
+
+def test_a_line_that_takes_the_credential_out_first(app):
+    app.write("staging.env", f"GITHUB_TOKEN={token()}\n")
+    app.git("add", ".")
+    for fix in ("rm staging.env", "echo A=1 >staging.env", "git rm --cached staging.env && echo '/*.env' >>.gitignore"):
+        assert not asked(app, f"{fix} && git add -A && git commit -m more"), fix
+    assert asked(app, "git rm --cached staging.env && git add -A && git commit -m more")
+    assert asked(app, "git add -A && git commit -m more && rm staging.env")
+    app.git("rm", "-qf", "staging.env")
+    app.append("src/app.py", token())
+    assert not asked(app, "git restore src/app.py && git commit -am more")
+
+
+def test_a_push_after_the_line_has_switched_or_merged(app):
+    app.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    app.git("switch", "-qc", "feature")
+    app.append("src/app.py", token())
+    commit(app)
+    assert not asked(app, "git switch main && git push")
+    app.git("switch", "-q", "main")
+    for command in (
+        "git merge feature && git push",
+        "git merge feature && git push origin main",
+        "git cherry-pick feature && git push",
+        "git checkout feature && git push -u origin HEAD",
+    ):
+        assert "src/app.py" in asked(app, command), command
+
+
+def test_a_new_remote_gets_the_whole_history(app):
+    app.append("src/app.py", token())
+    commit(app)
+    app.git("update-ref", "refs/remotes/origin/main", "HEAD")
+    assert not asked(app, "git push origin main")
+    assert asked(app, "git push public main") and asked(app, "gh repo create app --public --source=. --push")

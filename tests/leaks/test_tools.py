@@ -62,6 +62,13 @@ def test_other_forms_of_reading(world):
     assert "SECRET_EXPOSURE" in said("dsh", "str_replace_editor", {"command": "view", "path": str(world / ".env")})
     assert "SECRET_EXPOSURE" in said("claude", "mcp__files__read_text_file", {"path": ".env"})
     assert "SECRET_EMISSION" in said("claude", "mcp__github__create_issue", {"body": f"it fails with {token()}"})
+    assert "SECRET_EXPOSURE" in said("claude", "mcp__files__readFile", {"path": "~/.netrc"})
+    assert "SECRET_EMISSION" in said("claude", "mcp__github__push_files", {"files": [{"content": token()}]})
+    for glob in ("*.env*", "{.env,.env.local}", "*.{tf,tfvars}"):
+        assert "SECRET_EXPOSURE" in said("claude", "Grep", {"pattern": "=", "glob": glob, "output_mode": "content"})
+    assert not needs_python(
+        world, call(world, "Grep", {"pattern": "=", "glob": "*.{ts,tsx}", "output_mode": "content"})
+    )
     assert said("claude", "Grep", {"pattern": "TOKEN", "path": ".env"}) == ""
     assert said("claude", "Grep", {"pattern": "PORT", "path": ".env", "output_mode": "content"}) == ""
     assert said("claude", "Read", {"file_path": ["$(x)", 5, "a\0b"]}) == said("claude", "Read", "no object") == ""
@@ -86,6 +93,7 @@ def test_what_names_no_credential_file_needs_no_python(world, shell):
         "find . -name '*.py' | xargs grep -l secret",
         "find . -name '*.py' -exec grep -n secret {} +",
         "find . -name '.env*'; ls $DIR; cd $DIR && ls",
+        "grep -rn printenv src; head $TMPDIR/out.log",
         "git log --grep secret; git show HEAD:README.md; git diff src/**/*.py",
     )
     assert [command for command in commands if needs_python(world, world.payload(command), shell=shell)] == []
@@ -121,13 +129,14 @@ def test_the_bridge_has_the_same_names(repo, shell):
 
 
 PROGRAMS = (
-    "cat,head,grep x,grep -r x,sed -n 1p,cut -c1-99,echo,printf %s,cd,find,xargs cat,ls,git diff,git show,wc,diff"
+    *("cat", "head", "grep .", "grep -r .", "sed 3q", "cut -c1-99", "echo", "printf %s", "cd", "find", "xargs cat"),
+    *("ls", "git diff", "git log", "git show", "wc", "diff"),
 )
 WORDS = """
     .env .env.test .e* .* * */* **/*.pem deploy deploy/ ../.env .. ~ ~/.ssh ~/cloud/ config work server.pem '.env'
     settings.txt intro.txt $HOME/.netrc "$PWD"/.env $DEPLOY_TOKEN "$KUBECONFIG" $EDITOR <.env <settings.txt - -name
     README.md secrets secrets/* s*/db_password .[e]nv .[!x]nv .[^x]nv .ENV ~/.ssh/../.netrc :.env '*.pem' ".e"nv
-    /proc/self/environ
+    /proc/self/environ --include=.env --include '*env*' -p HEAD
 """
 
 
@@ -137,7 +146,7 @@ def test_whatever_the_bridge_passes_shows_no_credential(world, shell):
     rng = random.Random(shell)
 
     def step():
-        return " ".join((rng.choice(PROGRAMS.split(",")), *rng.choices(WORDS.split(), k=rng.randint(0, 2))))
+        return " ".join((rng.choice(PROGRAMS), *rng.choices(WORDS.split(), k=rng.randint(0, 2))))
 
     commands = [
         rng.choice((" | ", "; ", " && ")).join(step() for _ in range(rng.randint(1, 2)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ..invocations import UNKNOWN, Invocation, Word, output_of
+from ..invocations import UNKNOWN, Invocation, Word, output_of, sources_of
 from .expand import SOMETHING, UNSET
 from .state import State
 
@@ -33,6 +33,8 @@ def _read(inv: Invocation, state: State) -> State:
         line = one_of([Word(text) for text in line.text.replace("\0", "\n").splitlines() if text], inv)
     for name in names:
         state = state.setting(name, (Word(UNKNOWN, source=line.source),))
+    if names[1:] and inv.stdin:  # the last gets the rest of each line
+        state = state.setting(names[-1], (Word(UNKNOWN, mixed=sources_of([inv.stdin])),))
     return state
 
 

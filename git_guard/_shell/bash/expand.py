@@ -71,7 +71,7 @@ def _fields(parts: Parts, scope: Scope, split: bool) -> list[list[_Piece]]:
                 before, live = fields[-1].pop()
                 fields[-1].append((Word(before.text.rstrip("?*+@!") + "*"), live))
             else:
-                fields[-1].append((Word(UNKNOWN), False))
+                fields[-1].append((_indirect(part, scope), False))
         else:
             values = _parameter(part, scope) if isinstance(part, Param) else [_substitute(part, scope)]
             if split and not part.quoted:
@@ -82,6 +82,14 @@ def _fields(parts: Parts, scope: Scope, split: bool) -> list[list[_Piece]]:
                 if value.text or part.quoted:
                     fields[-1].append((value, not part.quoted))
     return [field for field in fields if field]
+
+
+def _indirect(part: Computed, scope: Scope) -> Word:
+    """`${!name}` is unknown like the rest, but has in it what the variable that `name` names has."""
+    first = part.inner[0] if part.inner else None
+    name = re.match(r"!(\w+)(?::?-|$)", first.value) if isinstance(first, Text) else None
+    names = (word.text for word in scope.lookup(name[1]) if word.text.isidentifier()) if name else ()
+    return Word(UNKNOWN, mixed=sources_of([value for each in names for value in scope.lookup(each)]))
 
 
 def _substitute(part: Subst, scope: Scope) -> Word:
@@ -160,10 +168,19 @@ def _operate(param: Param, values: tuple[Word, ...], spread: bool, scope: Scope)
         return values if is_set else SOMETHING if operator[-1] == "?" else (operand,)
     if not operand.known or (spread and operator == ":"):
         return SOMETHING
+    if _is_anything(values) and _keeps_most(operator, operand.text):
+        return values
     quoted = all(not isinstance(part, Text | Param) or part.quoted for part in param.operand)
     pattern = globs.escape(operand.text) if quoted and operator[0] in "#%" else operand.text
     edited = (_edit(v.text, operator, pattern) if v.known and len(v.text) < 1024 else UNKNOWN for v in values)
     return tuple(Word(text, globbed=value.globbed) for text, value in zip(edited, values, strict=True))
+
+
+def _keeps_most(operator: str, operand: str) -> bool:
+    """As `${name#prefix}` and `${name:0:40}` do, and `${name:0:4}` does not."""
+    if operator == ":":
+        return bool(re.fullmatch(r"\d(?::(?:[2-9]\d|\d{3,}))?", operand))
+    return not globs.has_wildcard(operand)
 
 
 def _edit(text: str, operator: str, operand: str) -> str:

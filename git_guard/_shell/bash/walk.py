@@ -41,6 +41,11 @@ def _operands(inv: Invocation) -> tuple[Word, ...]:
     return inv.args[bool(inv.args) and inv.args[0].text == "--" :]
 
 
+def _may_print(inv: Invocation) -> bool:
+    lists_variables = inv.program in ("set", "export") and all(word.text == "-p" for word in inv.args)
+    return lists_variables or inv.program not in _SILENT
+
+
 def _group_output(body: Node, printers: list[Invocation]) -> Word:
     """What a compound command prints. That of `{ echo a; echo b; }` is known, and may be a script that is run next."""
     unknown = Word(UNKNOWN, mixed=Sources(printers))
@@ -103,7 +108,7 @@ class Walker(Script):
         was_captured, self.captured = self.captured, True
         self.subshell(body)
         self.captured = was_captured
-        printers, self.printers = [inv for inv in self.printers if inv.program not in _SILENT], outer
+        printers, self.printers = [inv for inv in self.printers if _may_print(inv)], outer
         if len(printers) != 1:
             return Word(UNKNOWN, mixed=Sources(printers))
         from .outputs import printed
