@@ -7,10 +7,11 @@ import typer
 
 from .._base import fspaths
 from .._base.errors import cause
-from .._base.text import count, printable, size
+from .._base.text import count, printable, shell_word, size, some
 from .._collect.collect import Limits, Report
 from .._operations import keeping
 from .._store.chain import REPAIR
+from .._store.sheltering import Sheltered
 from .._workspace.settings import parse_age, parse_size
 from . import context, meter, output
 from .output import DryRunOption, JsonOption, QuietOption
@@ -57,15 +58,20 @@ def gc(
 
 def _tell(collected: keeping.Collected, dry_run: bool, quiet: bool) -> dict[str, object] | None:
     """Print what became of one workspace, and return that as JSON unless it failed."""
-    folder, most, report, repaired, is_one_of_all = collected
+    folder, most, report, repaired, is_one_of_all, sheltered = collected
     if isinstance(report, Exception):
         output.error(f"{folder}: {cause(report)}")
         return None
+    assert sheltered
     if not quiet:
         for steps, breaks, versions in repaired:
             lost = f"{count(breaks, 'break')} and {count(versions, 'lost version')} of files"
             print(f"Repaired a timeline. It has {count(steps, 'step')}, with {lost}.")
         _print(report, f"{printable(fspaths.tilde(folder))}: " if is_one_of_all else "", dry_run)
+        _print_moved(sheltered, dry_run)
+    for txid, reason in sheltered.not_moved.items():
+        output.warning(f"{txid} may have something private, and stays in the repository: {reason}")
+        output.hint(f"`git guard drop {txid}` removes it")
     for problem in report.damaged:
         output.warning(f"a timeline of {folder} was not collected: {problem}")
         output.hint(REPAIR)
@@ -76,7 +82,19 @@ def _tell(collected: keeping.Collected, dry_run: bool, quiet: bool) -> dict[str,
     purged += [{**each._asdict(), "step": False} for each in report.purged]
     fields = {key: value for key, value in report._asdict().items() if key != "steps"}
     fields |= {"purged": purged, "repaired": [each._asdict() for each in repaired]}
-    return {"workspace": folder, "dry_run": dry_run, **fields}
+    return {"workspace": folder, "dry_run": dry_run, **fields, **sheltered._asdict()}
+
+
+def _print_moved(sheltered: Sheltered, dry_run: bool) -> None:
+    if sheltered.moved:
+        what = f"the private content of {count(len(sheltered.moved), 'transaction')}"
+        print(f"{'Would move' if dry_run else 'Moved'} {what} to the private store: {some(sheltered.moved, 10)}.")
+    if sheltered.to_prune:
+        print("What is moved to the private store stays among git's objects until git prunes it. To be rid of it:")
+        for root in sheltered.to_prune:
+            print("  - prune it now, along with every other unreachable object of yours:")
+            print(f"    git -C {shell_word(root)} -c gc.reflogExpireUnreachable=now gc --prune=now")
+        print("  - revoke any secret that has been pushed, or has left in a mirror, a clone or a bundle")
 
 
 def _print(report: Report, heading: str, dry_run: bool) -> None:

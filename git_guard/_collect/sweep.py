@@ -40,7 +40,7 @@ def abandoned(store: Repo) -> int:
                 fs.remove(marker)
 
     leftovers = [(os.path.join(store.common_dir, prefix), ".lock") for prefix in OUR_REFS]
-    leftovers += [(places.own(store, name), ".tmp") for name in ("", "outcome", "purged", "dropped")]
+    leftovers += [(places.own(store, name), ".tmp") for name in ("", "outcome", "purged", "dropped", "moved")]
     if places.is_private(store):  # there, what git itself abandons is ours too
         leftovers += [(store.git_dir, ".tmp"), (os.path.join(store.git_dir, "objects", "info"), ".tmp")]
         names = fs.listing(pack_path(store, ""))

@@ -12,12 +12,14 @@ from .._base.request import Caller
 from .._checkpoints.states import states
 from .._git import Repo
 from .._losses import comparison, saving
-from .._store import auditlog, capture, holdings, marks, places
+from .._store import auditlog, capture, holdings, marks, places, stateprivacy
 from .._store.catalog import Catalog
 from .._store.chain import Chain, every_chain
 from .._store.manifest import Entry, GitState, Manifest, Ref
 from .._store.objects import Reader, borrowing, missing_from
+from .._store.privacy import Rules
 from .._store.save import Budget, fitting
+from .._store.searching import Search
 from .._store.snapshots import Snapshot
 from .._store.versions import NEW_FOLDER, Version, is_gap
 from .._store.writer import Writer
@@ -256,6 +258,16 @@ def _state_of(git: GitState, root: str, private: Repo, txid: str) -> GitState:
     )
 
 
+def _keep_commits(head: str, repo: Repo, writer: Writer) -> None:
+    """The repository keeps them, unless they may have a secret."""
+    rules, live = Rules(repo, writer.workspace.settings), stateprivacy.live_tips(repo)
+    with Reader(repo) as reader:
+        is_private = stateprivacy.are_private([head], rules, reader, Search(), live)
+    draft = writer.private_draft(repo) if is_private else writer.draft(repo)
+    kept = GitState(keeps=(head,))
+    draft.manifest = draft.manifest._replace(git=draft.manifest.git.joined(kept) if draft.manifest.git else kept)
+
+
 def _write(
     here: Workspace, timeline: Timeline, held: Reader, work: _Work, name: str, culprit: Caller, loses_commits: bool
 ) -> str:
@@ -280,8 +292,7 @@ def _write(
         saving.add_state(draft, _state_of(work.git._replace(seen=work.time // 1000), root, private, txid), held)
         # The private store has no copy of commits that were over its budget.
         if loses_commits and here.repo and not draft.reader.has(work.git.head):
-            keeper = writer.draft(here.repo)
-            keeper.manifest = keeper.manifest._replace(git=GitState(keeps=(work.git.head,)))
+            _keep_commits(work.git.head, here.repo, writer)
         writer.commit()
     with suppress(OSError):
         auditlog.record(private, "recover", origin, code=CODE, txid=txid, paths=[fspaths.tilde(root)])

@@ -43,6 +43,8 @@ def in_step(timeline: Timeline, snapshot: Snapshot, taken: Taken, suspect: Suspe
         return (set(lost) - doubtful) | harmless.among(doubtful.intersection(lost), timeline, snapshot, suspect)
 
     txid, names = saving.save_losses(Step(timeline, taken, delta, with_git), suspect, spared)
+    if with_git:
+        saving.shelter_abandoned(timeline.workspace, taken.before, now)
     if not txid:
         return None
     return Noticed(txid, names, tuple(path for path in doubtful.intersection(names) if replaced[path][1]))

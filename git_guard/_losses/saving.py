@@ -1,21 +1,25 @@
 """Turning destroyed work into a transaction."""
 
+import stat
 import time
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
+from functools import partial
 
 from .._base import fspaths
 from .._base.text import count
 from .._git import Repo, short
-from .._store import auditlog, locks, marks, privacy
+from .._store import auditlog, locks, marks, places, privacy, sheltering, stateprivacy
 from .._store.catalog import Catalog, Transaction
 from .._store.gitstate import operation_entry, ref_with_tags
 from .._store.loss import OPERATION_REFS
 from .._store.manifest import Entry, GitState, Manifest
-from .._store.objects import Reader, copied, lacking, missing_from
-from .._store.versions import Indexed
+from .._store.objects import Reader, borrowing, deepen, missing_from
+from .._store.privacy import Rules
+from .._store.searching import Search
+from .._store.versions import Indexed, Version
 from .._store.writer import Draft, Writer, sync_refs
-from .._timeline.coverage import MAX_FILE
+from .._timeline.ledger import GitLook
 from .._workspace import Workspace
 from . import comparison
 from .comparison import Destroyed
@@ -50,8 +54,22 @@ def save_losses(step: Step, suspect: Suspect, spared: Callable[[Collection[str]]
                 txid, names = made.txid, all_names
             else:
                 return "", []
-    auditlog.record(private, "recover", suspect.origin, code=CODE, txid=txid, paths=names[:50])
+    auditlog.record(
+        private, "recover", suspect.origin, code=CODE, txid=txid, paths=list(map(auditlog.excerpt, names[:50]))
+    )
     return txid, names
+
+
+def shelter_abandoned(workspace: Workspace, before: GitLook, now: GitLook) -> None:
+    """An amended commit is no loss, but an earlier transaction may now be all that keeps a secret of it alive."""
+    looks = [(workspace.repo, before, now)]
+    for prefix, inner in now.repositories.items():
+        if inner.stamps and prefix in before.repositories:
+            looks.append((inner.repo(workspace.root, prefix), before.repositories[prefix].git, inner.git))
+    for repo, old, new in looks:
+        left = {old.head, *old.refs.values()} - {"", new.head, *new.refs.values()}
+        if repo and left:
+            sheltering.after_abandoning(workspace, repo, left)
 
 
 def _made_already(suspect: Suspect, catalog: Catalog) -> Transaction | None:
@@ -149,38 +167,65 @@ def _write(destroyed: Destroyed, step: Step, suspect: Suspect, earlier: Transact
         writer = Writer(workspace, private, template, stack)
         if amended:
             writer.amend(amended, targets, destroyed.inner)
-        stored = {entry.path: entry for entry in destroyed.files if entry.is_stored}
-        changed = {*step.changes, *stored}
-        secret = (
-            privacy.private_among(stored, repo, workspace.settings, lambda e: held.start(e.oid, MAX_FILE), changed)
-            if repo
-            else ()
-        )
+        search, rules = Search(), _rules(repo, step) if repo else None
+        commits = [*(ref.oid for ref in git.refs), *(stash.oid for stash in git.stashes)]
+        if git.rebuilds or git.indexed or git.operation or git.modules or git.info or commits:
+            draft = _draft_for(git, rules, writer, held, search) if rules else writer.draft(private)
+            as_refs = (each for each in step.before.refs.items() if git.operation and each[0] in OPERATION_REFS)
+            for name, oid in as_refs:
+                entry = operation_entry(name, oid, partial(draft.pack.add, "blob"))
+                git = git._replace(operation=(*git.operation, entry), keeps=(*git.keeps, oid))
+            add_state(draft, git, held)
+        for inner, state in destroyed.inner.items():
+            with Reader(inner) as reader:
+                add_state(_draft_for(state, Rules(inner, workspace.settings), writer, reader, search), state, held)
+        entries = {entry.path: entry for entry in destroyed.files}
+        secret = set(entries)
+        if rules and not writer.has_private_state(rules.repo):
+            secret = privacy.private_among(entries, rules, privacy.stored_in(held), search)
         shares: dict[Repo, list[Entry]] = {}
         for entry in destroyed.files:
             shares.setdefault(repo if repo and entry.path not in secret else private, []).append(entry)
         for store, share in shares.items():
             writer.expect(writer.draft(store), share)
             add_files(writer.draft(store), share, held)
-        commits = [*(ref.oid for ref in git.refs), *(stash.oid for stash in git.stashes)]
-        if git.rebuilds or git.indexed or git.operation or git.modules or git.info or commits:
-            draft = writer.draft(repo if repo and not (git.modules or missing_from(repo, commits)) else private)
-            as_refs = (each for each in step.before.refs.items() if git.operation and each[0] in OPERATION_REFS)
-            for name, oid in as_refs:
-                git = git._replace(
-                    operation=(*git.operation, operation_entry(name, oid, draft.pack)), keeps=(*git.keeps, oid)
-                )
-            add_state(draft, git, held)
-        for inner, state in destroyed.inner.items():
-            pruned = missing_from(inner, [*(ref.oid for ref in state.refs), *(stash.oid for stash in state.stashes)])
-            if pruned:
-                stack.enter_context(copied(private, inner, lacking(private, inner, pruned)))
-            add_state(writer.draft(inner), state, held)
+        for draft in writer.drafts.values():
+            if not places.is_private(draft.store):
+                kept_out = secret.intersection(targets)
+                named = tuple(name for name in draft.manifest.targets if name not in kept_out)
+                draft.manifest = draft.manifest._replace(targets=named)
         writer.commit()
     if amended:
         for store in amended.stores:
             marks.clear(store, "restored", txid)
     return txid
+
+
+def _rules(repo: Repo, step: Step) -> Rules:
+    """As they were before the step. One that has changed what git ignores everywhere counts as a changed .gitignore."""
+    before = {path: old for path, (old, _) in step.changes.items()}
+    if _ignoring(step.taken.before) != _ignoring(step.timeline.ledger.git):
+        before[".gitignore"] = Version(stat.S_IFREG)
+    return Rules(repo, step.timeline.workspace.settings, before)
+
+
+def _ignoring(look: GitLook) -> list[tuple[str, str]]:
+    return [each for each in (*look.info, *look.config) if each[0] in ("info/exclude", "core.excludesfile")]
+
+
+def _draft_for(git: GitState, rules: Rules, writer: Writer, held: Reader, search: Search) -> Draft:
+    """The part that is to hold a worktree's git state. Commits that git has pruned are only in the private store."""
+    repo = rules.repo
+    if missing_from(repo, git.tips):
+        draft = writer.private_draft(repo)
+        if repo.object_format == writer.private.object_format:
+            draft.lender = writer.stack.enter_context(borrowing([repo, writer.private]))
+            deepen(draft.lender)
+        return draft
+    is_private = writer.has_private_state(repo)
+    if is_private or stateprivacy.is_private(git, rules, held, search, stateprivacy.live_tips(repo), {}):
+        return writer.private_draft(repo)
+    return writer.draft(repo)
 
 
 def add_files(draft: Draft, entries: list[Entry], held: Reader) -> None:
@@ -204,26 +249,14 @@ def add_state(draft: Draft, git: GitState, held: Reader) -> None:
     for file in (file for file in git.operation if file.is_stored and file.oid not in draft.pack.known):
         draft.pack.add("blob", held.read(file.oid))
     git = _with_tags(git._replace(indexed=index, staying=git.staying - missing), draft, is_whole=git.rebuilds)
-    if first := draft.manifest.git:
-        indexed = {**git.indexed, **first.indexed, **git.to_stage}
-        git = first._replace(
-            checks_out=first.checks_out or git.checks_out,
-            indexed=indexed,
-            staying=frozenset(indexed.keys() - first.to_stage.keys() - git.to_stage.keys()),
-            refs=first.refs + git.refs,
-            stashes=first.stashes + git.stashes,
-            keeps=first.keeps + git.keeps,
-            switches=first.switches or git.switches,
-            operation=first.operation or git.operation,
-            modules=first.modules + git.modules,
-            info=first.info + git.info,
-        )
-    draft.manifest = draft.manifest._replace(git=git)
+    draft.manifest = draft.manifest._replace(git=draft.manifest.git.joined(git) if draft.manifest.git else git)
 
 
 def _with_tags(git: GitState, draft: Draft, is_whole: bool) -> GitState:
     """`is_whole` is for a repository that has to be made again."""
-    peeled = [ref_with_tags(ref.name, ref.oid, ref.after, draft.reader, draft.pack) for ref in git.refs]
+    with Reader(draft.lender or draft.store) as reader:
+        keep = partial(draft.pack.add, "blob")
+        peeled = [ref_with_tags(ref.name, ref.oid, ref.after, reader, keep) for ref in git.refs]
     keeps = [*git.keeps, *(target for ref, target in peeled if ref.tags)]
     if is_whole and git.head:
         keeps.append(git.head)

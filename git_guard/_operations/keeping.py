@@ -15,8 +15,9 @@ from .._collect.collect import Limits, Report
 from .._collect.repair import Repaired, repair
 from .._following import settle, swept
 from .._reach import plain
-from .._store import auditlog, locks, marks, places, usage
+from .._store import auditlog, locks, marks, places, sheltering, usage
 from .._store.catalog import Catalog, Warn
+from .._store.sheltering import Sheltered
 from .._store.snapshots import is_id
 from .._timeline.timeline import every_timeline
 from . import finding, operation, streaming
@@ -28,6 +29,7 @@ class Collected(NamedTuple):
     result: Report | GuardError | OSError
     repaired: Sequence[Repaired]
     is_one_of_all: bool
+    sheltered: Sheltered | None = None
 
 
 @operation
@@ -92,9 +94,10 @@ def _collect(
                     for private in catalog.privates:
                         settle.unreported([private])
                         unpushed_copies.finish(catalog.workspace, private)
+                sheltered = sheltering.everything(catalog, dry_run)
                 report = collect.collect(catalog, its, dry_run)
             freed += max(used - report.size, 0) if dry_run else 0
-            yield Collected(catalog.workspace.root, max_store, report, repaired, everywhere)
+            yield Collected(catalog.workspace.root, max_store, report, repaired, everywhere, sheltered)
         except (GuardError, OSError) as error:
             if not everywhere:
                 raise

@@ -7,20 +7,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
-from .. import _checkpoints, _git
+from .. import _checkpoints
 from .._base import fspaths
 from .._base.request import Request
-from .._base.text import shell_word
 from .._following import settle, swept
 from .._reach import plain
 from .._restore.transactions.newest import with_neighbours
 from .._restore.transactions.selection import held, touching
-from .._store import auditlog, identity, layout, places
-from .._store.catalog import Catalog, Part, Transaction, Warn, every_catalog
+from .._store import auditlog, identity, places
+from .._store.catalog import Catalog, Transaction, Warn, every_catalog
 from .._store.chain import every_chain
-from .._store.manifest import Entry, GitState
+from .._store.manifest import Entry
 from .._timeline import steps
-from . import declined, finding, operation, streaming
+from . import declined, finding, gitlines, operation, streaming
 from .screening import Patch, Screen
 
 _T = TypeVar("_T")
@@ -123,7 +122,7 @@ def show(request: Request, txid: str, paths: Sequence[str] = ()) -> Shown:
     finding.require_an_id(request, txid)
     with finding.transaction(request, txid) as (catalog, transaction):
         files = [list(held(part, finding.absolute(paths, request.cwd))) for part in transaction.parts]
-        commands = [line for part in transaction.parts for line in _plain_git(part, catalog, request.cwd)]
+        commands = [line for part in transaction.parts for line in gitlines.lines_for(part, catalog, request.cwd)]
         return Shown(transaction, files, commands, not declined.never_ran(catalog, transaction))
 
 
@@ -138,40 +137,3 @@ def patches(
     root = next((part.root for part in transaction.parts if part.root), here.root)
     screen = Screen(root, here.settings.private, reveal)
     return screen.screened(preview.patches(transaction, finding.absolute(paths, request.cwd)))
-
-
-def _plain_git(part: Part, catalog: Catalog, cwd: str) -> Iterator[str]:
-    """Commands that get the content back without the guard, though not every mode and time."""
-    manifest, state, repo = part.manifest, part.manifest.git or GitState(), catalog.workspace.repo
-    name = layout.ref_of(manifest).removeprefix("refs/")
-    reader = catalog.reader(part.store)
-    if not reader.has(f"refs/{name}") or reader.resolve(f"refs/{name}") != part.commit:
-        name = part.commit
-    stash_shaped = part.files_commit != part.commit
-    files = f"{name}^4" if stash_shaped else name
-    stored = [entry for entry in manifest.files if entry.is_stored]
-    if part.is_private:
-        git = f"git --git-dir={shell_word(part.store.git_dir)}"
-        yield from (f"{git} show {shell_word(f'{files}:{layout.place_in_tree(entry)}')}" for entry in stored[:3])
-        return
-
-    at_top = repo is not None and part.root == repo.root == cwd
-    git = "git" if at_top else f"git -C {shell_word(part.root or '.')}"
-    for ref in state.refs:
-        short = shell_word(_git.short(ref.name))
-        if ref.name in (state.branch, "HEAD"):
-            how = "--keep" if state.checks_out else "--mixed" if state.indexed else "--soft"
-            yield f"{git} reset {how} {ref.oid}"
-        elif ref.tags:
-            yield f"{git} tag -f {short} $({git} cat-file blob {ref.tags[0]} | {git} mktag)"
-        else:
-            yield f"{git} update-ref {shell_word(ref.name)} {ref.oid}"
-    yield from (f"{git} stash store -m {shell_word(stash.message)} {stash.oid}" for stash in state.stashes)
-    if stash_shaped:
-        yield f"{git} stash apply --index {name}"
-        indexed = {path for path, entry in state.indexed.items() if entry}
-        stored = [e for e in stored if e.path not in indexed and (e.fate != "deleted" or e.tracked)]
-    own = [entry.path for entry in stored if layout.has_own_path(entry)]
-    if tops := own if len(own) <= 5 else sorted({path.partition("/")[0] for path in own}):
-        literal = " --literal-pathspecs" if any(char in top for top in tops for char in "*?[:\\") else ""
-        yield f"{git}{literal} restore --overlay --source={files} -- {' '.join(map(shell_word, tops))}"

@@ -12,12 +12,13 @@ from .._base.errors import GuardError
 from .._base.request import Caller
 from .._git import GitError, Repo
 from .._workspace import Workspace
-from . import auditlog, layout, marks, places, usage
+from . import auditlog, history, layout, locks, marks, places, usage
 from .catalog import Catalog, Transaction
 from .layout import TRANSACTIONS
 from .marks import ID
-from .objects import Damaged, Reader, add_shallow, borrowing, copied, deepen, lacking, shallow, update_refs
+from .objects import Damaged, Reader, add_shallow, borrow_from, borrowing, copied, deepen, lacking, shallow, update_refs
 from .pack import pack_path
+from .sifting import Sieve, completed
 
 PRIVATE = "refs/agent-guard-private/"
 TIMELINE = "refs/agent-guard-timeline/"
@@ -43,23 +44,28 @@ def export(
 ) -> Bundle:
     refs: dict[str, str] = {}
     stores: dict[str, Repo] = {}
-    incomplete: list[str] = []
+    incomplete: set[str] = set()
     own = {store.common_dir for store in catalog.stores}
     for transaction in transactions:
+        its_private = next((part.store for part in transaction.parts if part.is_private), None)
         for part in transaction.parts:
-            if private if part.is_private else part.store.common_dir in own:
+            is_wanted = private and part.store == its_private if part.is_private else part.store.common_dir in own
+            if is_wanted:
                 refs.setdefault((PRIVATE if part.is_private else TRANSACTIONS) + transaction.txid, part.commit)
                 stores[part.store.common_dir] = part.store
-            elif transaction.txid not in incomplete:
-                incomplete.append(transaction.txid)
-    if not (refs or steps):
-        hints = ["what is saved here is all in the private store; `--private` includes that"] if incomplete else []
-        raise GuardError("there is nothing to export", *hints)
+            else:
+                incomplete.add(transaction.txid)
+    _require_something(bool(refs or steps), incomplete)
 
-    exported = sorted({name.rpartition("/")[2] for name in refs})
-    with borrowing([*stores.values(), *([steps.store, *catalog.stores] if steps else [])]) as view:
+    lenders = [*stores.values(), *([steps.store] if steps else []), *(catalog.stores if private else [])]
+    with borrowing(lenders) as view:
+        if not private:
+            incomplete.update(_leave_out_what_is_private(refs, catalog.workspace, view))
+            _require_something(bool(refs), incomplete)
+        exported = sorted({name.rpartition("/")[2] for name in refs})
         if steps:
             refs |= steps.refs(view)
+        if private:
             _cut_only_where_it_ends(view, refs.values())
         update_refs(view, *(f"create {name} {oid}" for name, oid in refs.items()))
         # Where history is cut short, whoever imports it must have the commit at the cut.
@@ -74,7 +80,30 @@ def export(
             os.replace(draft, path)
         finally:
             fs.remove(draft)
-    return Bundle(path, exported, incomplete, steps.ids if steps else [])
+    left_out = [each.txid for each in transactions if each.txid in incomplete]
+    return Bundle(path, exported, left_out, steps.ids if steps else [])
+
+
+def _require_something(has_something: bool, incomplete: set[str]) -> None:
+    if not has_something:
+        hints = ["what is saved here is all private; `--private` includes that"] if incomplete else []
+        raise GuardError("there is nothing to export", *hints)
+
+
+def _leave_out_what_is_private(refs: dict[str, str], workspace: Workspace, view: Repo) -> list[str]:
+    """Put copies without it in the place of the transactions that `gc` has yet to move. Returns their ids."""
+    assert workspace.repo
+    changed = []
+    with Reader(view) as reader:
+        sieve = Sieve(workspace.repo, workspace.settings, reader)
+        for name, commit in list(refs.items()):
+            if sifted := sieve.sift(commit):
+                changed.append(name.removeprefix(TRANSACTIONS))
+                if sifted.staying:
+                    refs[name] = sieve.public_commit(sifted)
+                else:
+                    del refs[name]
+    return changed
 
 
 def _cut_only_where_it_ends(view: Repo, tips: Iterable[str]) -> None:
@@ -119,23 +148,23 @@ def _transactions(view: Repo) -> dict[str, str]:
 
 def take_in(workspace: Workspace, view: Repo, path: str) -> list[str]:
     """Copy an opened bundle's transactions. Returns the ids that were new."""
-    private, refs = places.private_store(workspace), _transactions(view)
-    imported: set[str] = set()
-    for prefix, store in ((PRIVATE, private), (TRANSACTIONS, workspace.repo)):
-        wanted = {name[len(prefix) :]: oid for name, oid in refs.items() if name.startswith(prefix)}
-        if store is None:
-            if wanted:
-                raise GuardError("these transactions belong in a repository", "run this in one, or `git init` first")
-            continue
-        present = _git.refs(store, TRANSACTIONS)
-        wanted = {txid: oid for txid, oid in wanted.items() if TRANSACTIONS + txid not in present}
-        with copied(view, store, lacking(view, store, wanted.values())) as pack:
-            for txid in wanted:
-                marks.put(store, "imported", txid)
-                marks.clear(private, "purged", txid)
-            update_refs(store, *(f"create {TRANSACTIONS}{txid} {oid}" for txid, oid in wanted.items()))
-            usage.add_pack(private, store, pack)
-        imported |= wanted.keys()
+    private, repo, refs = places.private_store(workspace), workspace.repo, _transactions(view)
+    public, secret = (_by_id(refs, prefix) for prefix in (TRANSACTIONS, PRIVATE))
+    if public and repo is None:
+        raise GuardError("these transactions belong in a repository", "run this in one, or `git init` first")
+    here = _by_id(_git.refs(private, TRANSACTIONS), TRANSACTIONS)
+    with refusing(path):
+        if repo:
+            public = _new_to(repo, public, private, here)
+            _sift(public, secret, workspace, view, private)
+        secret = _completing(here, secret, view, private)
+    with locks.held(private, "history"), history.lent(view, private, secret.values(), history.pushed_in(repo)):
+        _name(secret, private, private, here)
+    if repo:
+        with copied(view, repo, lacking(view, repo, public.values())) as pack:
+            _name(public, repo, private, {})
+            usage.add_pack(private, repo, pack)
+    imported = public.keys() | secret.keys()
     for txid in sorted(imported):
         auditlog.record(
             private,
@@ -145,6 +174,61 @@ def take_in(workspace: Workspace, view: Repo, path: str) -> list[str]:
             source=fspaths.tilde(path),
         )
     return sorted(imported)
+
+
+def _by_id(refs: dict[str, str], prefix: str) -> dict[str, str]:
+    return {name.removeprefix(prefix): oid for name, oid in refs.items() if name.startswith(prefix)}
+
+
+def _new_to(repo: Repo, commits: dict[str, str], private: Repo, here: dict[str, str]) -> dict[str, str]:
+    """Those that are neither in the repository, nor have been moved from it whole. `here` are the private parts."""
+    present = _git.refs(repo, TRANSACTIONS)
+    absent = {txid: oid for txid, oid in commits.items() if TRANSACTIONS + txid not in present}
+    with Reader(private) as reader:
+        return {
+            txid: oid
+            for txid, oid in absent.items()
+            if txid not in here or layout.read(reader, here[txid])[0].in_repository
+        }
+
+
+def _completing(here: dict[str, str], commits: dict[str, str], view: Repo, private: Repo) -> dict[str, str]:
+    """The private parts that are news. One that is here may lack what an earlier release kept in the repository."""
+    known = [txid for txid, oid in commits.items() if here.get(txid, oid) != oid]
+    if known:
+        borrow_from(view, [private])
+        add_shallow(view, shallow(private))
+        deepen(view)
+    with Reader(view) as reader:
+        commits = commits | {txid: completed(reader, here[txid], commits[txid]) for txid in known}
+    return {txid: oid for txid, oid in commits.items() if here.get(txid) != oid}
+
+
+def _sift(public: dict[str, str], secret: dict[str, str], workspace: Workspace, view: Repo, private: Repo) -> None:
+    """Move to the private parts what an earlier release, or a `--private` export, left in the others."""
+    assert workspace.repo
+    label = os.path.basename(private.git_dir)
+    with Reader(view) as reader:
+        sieve = Sieve(workspace.repo, workspace.settings, reader)
+        for txid, commit in list(public.items()):
+            sifted = sieve.sift(commit)
+            if sifted is None:
+                continue
+            if sifted.leaving:
+                secret[txid] = sieve.private_commit(sifted, secret.get(txid, ""), label)
+            if sifted.staying:
+                public[txid] = sieve.public_commit(sifted, label if sifted.leaving else "")
+            else:
+                del public[txid]
+
+
+def _name(commits: dict[str, str], store: Repo, private: Repo, old: dict[str, str]) -> None:
+    for txid in commits:
+        marks.put(store, "imported", txid)
+        marks.clear(private, "purged", txid)
+    update_refs(
+        store, *(f"update {TRANSACTIONS}{txid} {oid} {old.get(txid, store.no_object)}" for txid, oid in commits.items())
+    )
 
 
 def _check(view: Repo, refs: dict[str, str]) -> None:

@@ -127,14 +127,14 @@ class Catalog:
         missing: list[str] = []
         seen: set[str] = set()
 
-        def take(store: Repo | None) -> bool:
+        def take(store: Repo | None, repo: Repo | None = self.workspace.repo) -> bool:
             if store is None or store.common_dir in seen:
                 return store is not None
             if not self.reader(store).has(prefix + txid) and not self._is_broken(store, prefix + txid):
                 return False
             seen.add(store.common_dir)
             try:
-                parts.extend(self._parts(store, prefix + txid, txid))
+                parts.extend(self._parts(store, repo, prefix + txid, txid))
             except Damaged as error:
                 damage.append(f"{error}, in {fspaths.tilde(store.common_dir)}")
             return True
@@ -151,7 +151,9 @@ class Catalog:
                 missing.append("its part in the repository is gone")
             if part.is_private and not part.foreign:
                 for root, git_dir in manifest.links:
-                    if not take(_linked(root, git_dir)):
+                    linked = _linked(root, git_dir)
+                    its = (linked, *places.private_stores_of(linked, self.workspace)) if linked else ()
+                    if not [store for store in its if take(store, linked)]:
                         missing.append(f"its part in {fspaths.tilde(root)} is gone")
 
         if not seen:
@@ -160,7 +162,7 @@ class Catalog:
         return Transaction(
             txid,
             parts[0].manifest if parts else Manifest(txid, "command", time_of(txid), "DAMAGED", Caller()),
-            tuple(parts),
+            tuple(_without_what_has_moved(part, parts) for part in parts),
             "RESTORED" if any(marks.has(store, "restored", txid) for store in stores) else "RESTORABLE",
             any(marks.has(store, "pinned", txid) for store in stores),
             tuple(dict.fromkeys(missing)),
@@ -172,7 +174,8 @@ class Catalog:
         """A loose ref that names no object, which is damage and not absence."""
         return os.path.exists(os.path.join(store.common_dir, ref))
 
-    def _parts(self, store: Repo, name: str, txid: str, depth: int = 0) -> Iterator[Part]:
+    def _parts(self, store: Repo, repo: Repo | None, name: str, txid: str, depth: int = 0) -> Iterator[Part]:
+        """`repo` is the one that a private store belongs to."""
         reader = self.reader(store)
         commit = reader.resolve(name)
         manifest, files_commit, more = layout.read(reader, commit)
@@ -185,9 +188,8 @@ class Catalog:
             root: str | None = self.workspace.root
         elif private and manifest.git and manifest.git.worktree:
             root = fspaths.absolute(fspaths.untilde(manifest.git.worktree), places.folder_of(store))
-        elif not private or self.workspace.repo:
-            repo = store if not private else self.workspace.repo
-            root = self._root(repo, manifest.worktree)
+        elif not private or repo:
+            root = self._root(repo if private else store, manifest.worktree)
         else:
             root = fspaths.untilde(manifest.root) if manifest.worktree else places.folder_of(store)
         if private and root and not foreign and root != (was := fspaths.untilde(manifest.root)):
@@ -197,7 +199,7 @@ class Catalog:
             )
         yield Part(store, commit, files_commit, manifest, root, foreign)
         for oid in more:
-            yield from self._parts(store, oid, txid, depth + 1)
+            yield from self._parts(store, repo, oid, txid, depth + 1)
 
     def _tombstone(self, txid: str) -> Transaction | None:
         for store in self.privates:
@@ -218,6 +220,15 @@ class Catalog:
             if found := [transaction for txid in wanted[:10] if (transaction := self.load(txid, prefix))]:
                 return found
         return []
+
+
+def _without_what_has_moved(part: Part, parts: list[Part]) -> Part:
+    """A move to the private store that was cut short leaves git's state in both, and it must come back only once."""
+    git = part.manifest.git
+    states = (each.manifest.git for each in parts if each.is_private and each.root == part.root)
+    if git and not part.is_private and any(state and state.joined(git) == state for state in states):
+        return part._replace(manifest=part.manifest._replace(git=None))
+    return part
 
 
 def _linked(root: str, git_dir: str) -> Repo | None:

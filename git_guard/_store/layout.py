@@ -1,7 +1,7 @@
 """From a manifest to the commits that hold it, and back."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from .._base.text import count, one_line, printable, some
 from .._git import short
@@ -132,7 +132,7 @@ def write(pack: Pack, reader: Reader, manifest: Manifest, more: Sequence[str] = 
     # A checkpoint's commits are in the user's repository, and the store's history refs keep copies.
     commits = []
     if manifest.kind != "checkpoint":
-        for oid in _reached(git, reader):
+        for oid in filter(reader.has, git.tips):
             kind = reader.info(oid)[0]
             if kind == "commit":
                 commits.append(oid)
@@ -148,16 +148,6 @@ def write(pack: Pack, reader: Reader, manifest: Manifest, more: Sequence[str] = 
     return write_commit(
         pack, work, (*parents, files_commit, *others, *more), f"{message}\n{_STASH_TRAILER}", manifest.time
     )
-
-
-def _reached(git: GitState, reader: Reader) -> Iterable[str]:
-    """The objects that must stay reachable, with tags peeled."""
-    named = []
-    for state in git.with_modules:
-        named += [*state.keeps, *(stash.oid for stash in state.stashes), *(r.oid for r in state.refs if not r.tags)]
-    if git.head and (git.switches or git.indexed):
-        named.append(git.head)
-    return [oid for oid in dict.fromkeys(named) if reader.has(oid)]
 
 
 def _stash(pack: Pack, reader: Reader, manifest: Manifest, git: GitState) -> tuple[str, list[str]]:
@@ -205,3 +195,13 @@ def read(reader: Reader, oid: str) -> tuple[Manifest, str, list[str]]:
         raise Damaged("its manifest is missing")
     manifest = format1.loads(reader.read(name))
     return manifest, files_commit, commit.parents[-manifest.more :] if manifest.more else []
+
+
+def manifests(reader: Reader, oid: str) -> list[Manifest]:
+    """Those of a part and of all further parts."""
+    commits, found = [oid], []
+    for commit in commits:  # grows as it goes
+        manifest, _, more = read(reader, commit)
+        found.append(manifest)
+        commits += [each for each in more if each not in commits]
+    return found

@@ -3,7 +3,7 @@
 import stat
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from .._base.request import Caller
 from .._workspace.gitstatus import GITLINK, Blob
@@ -13,6 +13,7 @@ from .versions import Indexed, Version
 INFO_FILES = ("config.worktree", "info/attributes", "info/exclude", "info/sparse-checkout")
 WORKTREE_FILES = ("HEAD", "commondir", "gitdir")
 
+_T = TypeVar("_T")
 Kind = Literal["command", "recovered", "displaced", "checkpoint"]
 FileType = Literal["file", "link", "dir", "absent", "committed"]
 
@@ -109,6 +110,36 @@ class GitState(NamedTuple):
     def with_modules(self) -> "list[GitState]":
         return [self, *(module.git for module in self.modules)]
 
+    @property
+    def tips(self) -> list[str]:
+        """The commits, and any other objects but staged blobs, that must stay reachable."""
+        named = []
+        for state in self.with_modules:
+            named += [*state.keeps, *(stash.oid for stash in state.stashes), *(r.oid for r in state.refs if not r.tags)]
+        if self.head and (self.switches or self.indexed):
+            named.append(self.head)
+        return list(dict.fromkeys(named))
+
+    def joined(self, later: "GitState") -> "GitState":
+        """With what the same call was found to have destroyed besides."""
+        indexed = {**later.indexed, **self.indexed, **later.to_stage}
+        return self._replace(
+            checks_out=self.checks_out or later.checks_out,
+            indexed=indexed,
+            staying=frozenset(indexed.keys() - self.to_stage.keys() - later.to_stage.keys()),
+            refs=_both(self.refs, later.refs),
+            stashes=_both(self.stashes, later.stashes),
+            keeps=_both(self.keeps, later.keeps),
+            switches=self.switches or later.switches,
+            operation=self.operation or later.operation,
+            modules=_both(self.modules, later.modules),
+            info=_both(self.info, later.info),
+        )
+
+
+def _both(first: tuple[_T, ...], second: tuple[_T, ...]) -> tuple[_T, ...]:
+    return (*first, *(each for each in second if each not in first))
+
 
 class Module(NamedTuple):
     """A submodule whose git directory was destroyed."""
@@ -134,6 +165,7 @@ class Manifest(NamedTuple):
     partial: bool = False
     skipped: tuple[str, ...] = ()  # what is not held, and why
     dropped: tuple[str, ...] = ()  # files that `drop --path` has taken out
+    screened: bool = False  # its files were judged by `privacy` as they were saved, which earlier releases did not do
     in_repository: bool = False  # there is a part in the repository
     private: str = ""  # the name of the private store that has a part
     links: tuple[tuple[str, str], ...] = ()  # the root and git directory of other repositories with a part

@@ -14,7 +14,7 @@ from . import locks, places
 
 ID = r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}"
 
-Mark = Literal["restored", "pinned", "imported", "outcome", "purged", "dropped", "unfinished", "not-run"]
+Mark = Literal["restored", "pinned", "imported", "outcome", "purged", "dropped", "unfinished", "not-run", "moved"]
 
 
 def path(store: Repo, mark: Mark, txid: str = "") -> str:

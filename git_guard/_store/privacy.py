@@ -1,21 +1,55 @@
-"""Which files may hold a secret that git does not have, and so stay out of the repository's refs."""
+"""Which files stay out of the user's repository, and go to the private store."""
 
 import os
+import stat
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+from typing import NamedTuple
 
-from .. import _secrets
+from .. import _git, _secrets
 from .._base import fspaths
-from .._git import Repo
+from .._git import GitError, Repo
 from .._secrets.names import is_credential_name
 from .._workspace import artifacts, gitstatus
+from .._workspace.gitstatus import Blob
 from .._workspace.settings import Settings
-from . import databases
-from .manifest import Entry
+from . import capture, databases, searching
+from .manifest import Entry, Manifest
+from .objects import Reader
+from .searching import Search
+from .versions import Version
 
-# So little is searched for secrets sooner than git can say whether it is ignored.
+# So little is searched sooner than git can say whether it is committed.
 _LITTLE, _FEW = 1 << 16, 16
-# How much of one save's ignored files is searched. The others are taken to have a secret.
-_SEARCHED = 1 << 20
+_IGNORE_FILES = (".gitignore", ".git/info/exclude")
+
+
+class Contents(NamedTuple):
+    """Where the files' bytes are to be had."""
+
+    read: Callable[[Entry], bytes]
+    identify: Callable[[Entry], str]
+
+
+def on_disk(repo: Repo) -> Contents:
+    """For entries whose paths are absolute. A file that has just gone is not saved either, so it counts as empty."""
+
+    def read(entry: Entry) -> bytes:
+        with suppress(FileNotFoundError):
+            return capture.content(entry)
+        return b""
+
+    def identify(entry: Entry) -> str:
+        with suppress(FileNotFoundError):
+            return capture.identify(entry, repo.object_format)
+        return ""
+
+    return Contents(read, identify)
+
+
+def stored_in(reader: Reader) -> Contents:
+    return Contents(lambda entry: reader.read(entry.oid), lambda entry: entry.oid)
 
 
 def is_credential(name: str, extra: Sequence[str]) -> bool:
@@ -29,50 +63,161 @@ def is_credential(name: str, extra: Sequence[str]) -> bool:
     return False
 
 
-def private_among(
-    files: Mapping[str, Entry],
-    repo: Repo,
-    settings: Settings,
-    read: Callable[[Entry], bytes],
-    changed: Collection[str] = (),
-) -> set[str]:
-    """`files` are by their names in the worktree. Git cannot say what the rules were in files that have `changed`."""
-    untracked = {name: entry for name, entry in files.items() if not entry.tracked}
-    private = {name for name in untracked if is_credential(name, settings.private)}
-    if fspaths.within(fspaths.home(), repo.root):  # what a dotfiles repository does not track is not meant for it
-        private.update(untracked)
-    if settings.filters or _has_inner_repository(repo, files):
-        private.update(name for name, kind in gitstatus.filters(repo, files).items() if kind != "lfs")
-        ruled = tuple(name.removesuffix(".gitattributes") for name in changed if name.endswith(".gitattributes"))
-        private.update(name for name in files if name.startswith(ruled))
-    doubtful = [name for name, entry in untracked.items() if name not in private and entry.type == "file"]
-    lost_rules = any(name.endswith(".gitignore") for name in changed)
-    if not (is_little([files[name] for name in doubtful]) or lost_rules):
-        doubtful = list(gitstatus.ignored(repo, doubtful))
-    doubtful += [name for name, entry in files.items() if entry.tracked and is_credential(name, settings.private)]
-    room = _SEARCHED
-    for name in sorted(set(doubtful) - private, key=lambda name: (files[name].size, name)):
-        if (room := room - files[name].size - 256) < 0 or has_secret(files[name], read):
-            private.add(name)
-    sides = {databases.main_of(name) for name in files if name.endswith(databases.SIDES)}
-    families = (set(databases.family(main)) for main in sides)
-    return private.union(*(family for family in families if not private.isdisjoint(family)))
-
-
-def is_little(entries: Sequence[Entry]) -> bool:
+def is_little(entries: Collection[Entry]) -> bool:
     return len(entries) < _FEW and sum(entry.size for entry in entries) < _LITTLE
 
 
-def has_secret(entry: Entry, read: Callable[[Entry], bytes]) -> bool:
-    """Without its NULs, UTF-16 reads as ASCII."""
+class Rules:
+    """What one worktree says of its files by their names: which it ignores, and which only their owner may read.
+
+    `before` has the earlier versions of what has changed since the files were there.
+    """
+
+    def __init__(self, repo: Repo, settings: Settings, before: Mapping[str, Version | None] | None = None) -> None:
+        self.repo, self.settings = repo, settings
+        self._before = {name: version for name, version in (before or {}).items() if version}
+
+    def is_credential(self, name: str) -> bool:
+        return is_credential(name, self.settings.private)
+
+    def not_for_git(self, names: Collection[str]) -> set[str]:
+        """Those that nobody means to commit, given that HEAD lacks them. A folder's name ends in `/`."""
+        if fspaths.within(fspaths.home(), self.repo.root):  # what a dotfiles repository does not track is not for it
+            return set(names)
+        unknown = self._ruled_by(_IGNORE_FILES)
+        found = {name for name in names if name.startswith(unknown) or self.is_credential(name.rstrip("/"))}
+        rest = [name for name in names if name not in found]
+        found |= _ignored(self.repo, rest)
+        for prefix in self._inner_repositories(rest):
+            inside = [name.removeprefix(prefix) for name in rest if name.startswith(prefix) and name != prefix]
+            found.update(prefix + name for name in _ignored(os.path.join(self.repo.root, prefix), inside))
+        return found
+
+    def closed(self, modes: Mapping[str, int | None]) -> set[str]:
+        """Those that only their owner may read. A mode that is None is taken from the disk."""
+        folders = fspaths.all_parents(modes)
+        shut = tuple(folder + "/" for folder in folders if folder and _is_closed(self._mode(folder)))
+        return {name for name, mode in modes.items() if name.startswith(shut) or _is_closed(mode or self._mode(name))}
+
+    def filtered(self, names: Collection[str]) -> set[str]:
+        """Those that git may encrypt as it stores them. An inner repository may have filters in its own config."""
+        if not (self.settings.filters or self._inner_repositories(names)):
+            return set()
+        unknown = self._ruled_by([".gitattributes"])
+        found = {name for name, kind in gitstatus.filters(self.repo, names).items() if kind != "lfs"}
+        return found | {name for name in names if name.startswith(unknown)}
+
+    def _ruled_by(self, files: Iterable[str]) -> tuple[str, ...]:
+        """The folders in which one of these has changed, so that git cannot say what the rules were."""
+        return tuple(name.removesuffix(each) for each in files for name in self._before if _is_called(name, each))
+
+    def _mode(self, name: str) -> int:
+        if name in self._before:
+            return self._before[name].mode
+        with suppress(OSError):
+            return os.lstat(os.path.join(self.repo.root, name)).st_mode
+        return 0
+
+    def _inner_repositories(self, names: Iterable[str]) -> list[str]:
+        folders = (folder for folder in fspaths.all_parents(names) if folder)
+        return [folder + "/" for folder in folders if os.path.lexists(os.path.join(self.repo.root, folder, ".git"))]
+
+
+def _is_called(name: str, file: str) -> bool:
+    return name == file or name.endswith("/" + file)
+
+
+def _is_closed(mode: int) -> bool:
+    if stat.S_ISDIR(mode):
+        return not mode & (stat.S_IXGRP | stat.S_IXOTH)
+    return stat.S_ISREG(mode) and not mode & (stat.S_IRGRP | stat.S_IROTH)
+
+
+def _ignored(where: Repo | str, names: Sequence[str]) -> set[str]:
+    """If git cannot say, as when a symlink has taken a folder's place, they all count as ignored."""
+    if not names:
+        return set()
+    query, asked = ("check-ignore", "--no-index", "-z", "--stdin"), ("./" + name for name in names)
     try:
-        text = read(entry).replace(b"\0", b"").decode(errors="replace")
-    except FileNotFoundError:
-        return False
-    return any(rule != _secrets.HOME_RULE for _, _, rule in _secrets.find(text))
+        return {name[2:] for name in _git.records(where, *query, stdin=asked, ok=(0, 1))}
+    except GitError:
+        return set(names)
 
 
-def _has_inner_repository(repo: Repo, names: Iterable[str]) -> bool:
-    """One may have filters in its own config."""
-    folders = fspaths.all_parents({name.rpartition("/")[0] + "/." for name in names if "/" in name})
-    return any(os.path.lexists(os.path.join(repo.root, folder, ".git")) for folder in folders)
+def committed(repo: Repo, commit: str, names: Iterable[str]) -> dict[str, Blob]:
+    """A commit's files at these names, and maybe others. An unborn branch has none."""
+    with suppress(GitError):
+        return gitstatus.tree_entries(repo, commit, list(names))
+    return {}
+
+
+def private_among(entries: Mapping[str, Entry], rules: Rules, contents: Contents, search: Search) -> set[str]:
+    """`entries` are by their names in the worktree."""
+    return _Sorting(entries, rules, contents, search).private()
+
+
+class _Sorting:
+    def __init__(self, entries: Mapping[str, Entry], rules: Rules, contents: Contents, search: Search) -> None:
+        self.entries, self.rules, self.contents, self.search = entries, rules, contents, search
+        self.files = {name: entry for name, entry in entries.items() if entry.is_stored}
+        self.folders = {name for name, entry in entries.items() if entry.type == "dir"}
+
+    @cached_property
+    def in_head(self) -> dict[str, Blob]:
+        return committed(self.rules.repo, "HEAD", self.files)
+
+    def private(self) -> set[str]:
+        """The cheaper tests come first, and each is spared what those before it have found."""
+        entries, rules = self.entries, self.rules
+        # The objects of an inner repository are compressed, so no search would find what they hold.
+        private = {name for name in entries if "/.git/" in f"/{name}/"}
+        modes = {name: entry.version.mode for name, entry in entries.items() if entry.version and entry.type != "link"}
+        private |= rules.closed(modes | dict.fromkeys(self.files.keys() - modes.keys(), stat.S_IFLNK))
+        doubtful = self._uncommitted(self.files.keys() - private)
+        if len(doubtful) > searching.MAX_FILES:
+            private |= doubtful
+        private |= self._by_rules(entries.keys() - private)
+        private |= self._by_content(doubtful - private)
+        private |= searching.with_credentials(entries.keys() - private)
+        sides = {databases.main_of(name) for name in self.files if name.endswith(databases.SIDES)}
+        for family in map(databases.family, sides):
+            if not private.isdisjoint(family):
+                private.update(entries.keys() & family)
+        return set(entries) if private and self.folders.issuperset(entries.keys() - private) else private
+
+    def _uncommitted(self, names: set[str]) -> set[str]:
+        """A file with a credential's name is searched in any case, since its commit may yet be abandoned."""
+        if is_little([self.files[name] for name in names]):
+            return names
+        known = (name for name in names if name in self.in_head and not self.rules.is_credential(name))
+        return names - {name for name in known if self.contents.identify(self.files[name]) == self.in_head[name].oid}
+
+    def _by_rules(self, names: set[str]) -> set[str]:
+        files = names & self.files.keys()
+        asked = [*files, *(name + "/" for name in names & self.folders)] if files or not self.files else []
+        unwanted = {name.rstrip("/") for name in self.rules.not_for_git(asked)}
+        return {name for name in unwanted if name not in self.in_head} | self.rules.filtered(files)
+
+    def _by_content(self, names: set[str]) -> set[str]:
+        found = set()
+        for name in sorted(names, key=lambda name: (self.files[name].size, name)):
+            entry, telling = self.files[name], name if self.rules.is_credential(name) else ""
+            if not self.search.clears(entry.size, partial(self.contents.read, entry), telling):
+                found.add(name)
+        return found
+
+
+def masked(manifest: Manifest) -> Manifest:
+    """For the repository: with no credential in the texts that only describe the save."""
+
+    def mask(texts: tuple[str, ...]) -> tuple[str, ...]:
+        telling = searching.with_credentials(texts)
+        return tuple(_secrets.mask(text) if text in telling else text for text in texts)
+
+    command, directory = mask((manifest.call.command, manifest.call.directory))
+    return manifest._replace(
+        call=manifest.call._replace(command=command, directory=directory),
+        targets=mask(manifest.targets),
+        skipped=mask(manifest.skipped),
+        dropped=mask(manifest.dropped),
+    )

@@ -15,8 +15,9 @@ from .._workspace import Workspace, artifacts, gitstatus
 from . import capture, databases, layout, marks, places, privacy, reuse, singles
 from .loss import Discard, Fate, Leaves, Loss
 from .manifest import Entry, Kind, Manifest
-from .objects import missing_from
+from .objects import Reader, missing_from
 from .room import Room
+from .searching import Search
 from .validity import is_git_name
 from .writer import Draft, Writer
 
@@ -76,7 +77,7 @@ def save(
         def has_content(draft: Draft) -> bool:
             return bool(draft.manifest.git) or any(entry.is_stored or not shortfall for entry in draft.files)
 
-        writer.drafts = {store: draft for store, draft in writer.drafts.items() if has_content(draft)}
+        writer.drafts = {key: draft for key, draft in writer.drafts.items() if has_content(draft)}
         notes = (f"not saved, having no content: the FIFOs, sockets or devices {some(skipped)}",) if skipped else ()
         if not writer.drafts:
             return Saved(None, shortfall=shortfall, notes=notes)
@@ -86,26 +87,54 @@ def save(
             )
         with deadline.within(budget.seconds + GRACE if not shortfall else GRACE):
             manifests = writer.commit_once(call) if call else writer.commit()
-            return Saved(manifests[0].txid, layout.describe(manifests), shortfall, notes)
+    for discard in loss.discards:
+        if writer.has_private_state(discard.repo) and (discard.refs or discard.stashes or discard.switches):
+            from . import sheltering
+
+            states = (d.manifest.git for d in writer.drafts.values() if d.repo == discard.repo and d.manifest.git)
+            tips = [oid for git in states for oid in git.tips]
+            sheltering.after_abandoning(workspace, discard.repo, tips, discard)
+    return Saved(manifests[0].txid, layout.describe(manifests), shortfall, notes)
 
 
 def _capture(writer: Writer, loss: Loss, budget: Budget, skipped: list[str]) -> str:
     """Fill the writer's drafts. Returns why that is not everything, if it is not."""
     workspace = writer.workspace
     discards = [discard for discard in loss.discards if not _doomed_whole(discard.repo, loss)]
+    search = Search()
     for discard in discards:
-        from .gitstate import capture_state
-
-        draft = writer.draft(discard.repo)
-        draft.manifest = draft.manifest._replace(git=capture_state(discard, draft.reader, draft.pack))
+        _capture_state(discard, writer, search)
     entries = _entries(loss.paths, discards, workspace, skipped, prune=writer.template.kind == "command")
     entries, shortfall = fitting(entries, workspace, writer.private, budget)
-    for draft, root, share in _shares(entries, discards, writer):
+    for draft, root, share in _shares(entries, discards, writer, search):
         writer.expect(draft, share)
         for entry in capture.store(share, draft.pack):
             name = name_of(entry.path, workspace) if root == workspace.root else fspaths.relative(entry.path, root)
             draft.files.append(Entry(name, *entry[1:]))
     return shortfall
+
+
+def _capture_state(discard: Discard, writer: Writer, search: Search) -> None:
+    from . import stateprivacy
+    from .gitstate import capture_state
+
+    repo = discard.repo
+    with Reader(repo) as reader:
+        git, texts = capture_state(discard, reader)
+        drops_commits = git.refs or git.stashes or git.keeps or git.switches
+        live = stateprivacy.live_tips(repo, discard) if drops_commits else [git.head]
+        is_private = stateprivacy.is_private(git, _rules(repo, writer.workspace), reader, search, live, texts)
+    draft = writer.private_draft(repo) if is_private else writer.draft(repo)
+    draft.manifest = draft.manifest._replace(git=git)
+    for text in texts.values():
+        draft.pack.add("blob", text)
+
+
+def _rules(repo: Repo, workspace: Workspace) -> privacy.Rules:
+    """Another repository may have filters in its own config."""
+    return privacy.Rules(
+        repo, workspace.settings if repo == workspace.repo else workspace.settings._replace(filters=True)
+    )
 
 
 def shortfall_of(workspace: Workspace, loss: Loss, budget: Budget) -> str:
@@ -246,7 +275,7 @@ def _taken(entries: list[Entry], fits: Callable[[Entry], bool]) -> list[Entry]:
 
 
 def _shares(
-    entries: list[Entry], discards: Sequence[Discard], writer: Writer
+    entries: list[Entry], discards: Sequence[Discard], writer: Writer, search: Search
 ) -> Iterator[tuple[Draft, str, list[Entry]]]:
     """Divide the entries among the parts. Each share comes with the root that its paths are relative to."""
     workspace = writer.workspace
@@ -261,15 +290,13 @@ def _shares(
         assert repo
         names = [fspaths.relative(entry.path, repo.root) for entry in share]
         tops = names if len(names) < 16 else sorted({name.partition("/")[0] for name in names})
-        settings = workspace.settings if repo == workspace.repo else workspace.settings._replace(filters=True)
-        files = {name: entry for name, entry in zip(names, share, strict=True) if entry.is_stored}
-        # For a few small files that are no secret, asking git costs more than the answer can spare.
-        trifling = not discards and privacy.is_little(share)
-        trifling = trifling and not privacy.private_among(files, repo, settings, capture.content)
-        index = {} if trifling else gitstatus.index_entries(repo, tops)
+        # For a few small files, asking git costs more than the answer can spare.
+        index = {} if not discards and privacy.is_little(share) else gitstatus.index_entries(repo, tops)
         named = {name: e._replace(tracked=True) if name in index else e for name, e in zip(names, share, strict=True)}
-        files = {name: named[name] for name in files}
-        secret = () if trifling else privacy.private_among(files, repo, settings, capture.content)
+        if writer.has_private_state(repo):  # the files stay with it, so that `git stash apply` has them all
+            yield writer.private_draft(repo), repo.root, list(named.values())
+            continue
+        secret = privacy.private_among(named, _rules(repo, workspace), privacy.on_disk(repo), search)
         private += [entry for name, entry in named.items() if name in secret]
         public = [entry for name, entry in named.items() if name not in secret]
         if public:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from .._base import fs, fspaths
 from .._git import Repo
 from .._workspace import Workspace
-from . import layout, locks, marks, places, reuse, singles, usage
+from . import layout, locks, marks, places, privacy, reuse, singles, usage
 from .manifest import Entry, Manifest
 from .objects import Reader, update_refs
 from .pack import Pack, new_pack, object_id
@@ -26,30 +26,47 @@ _NOTED = 16
 class Draft:
     """One part of a transaction while it is being written."""
 
-    def __init__(self, store: Repo, manifest: Manifest, pack: Pack, reader: Reader) -> None:
+    def __init__(self, store: Repo, repo: Repo | None, manifest: Manifest, pack: Pack, reader: Reader) -> None:
         self.store, self.manifest, self.pack, self.reader = store, manifest, pack, reader
+        self.repo = repo  # the worktree that it is about
         self.files: list[Entry] = []
         self.replaces = ""  # the commit that this one amends
         self.more: list[str] = []
+        self.lender: Repo | None = None  # has the commits that a private part is to keep
 
 
 class Writer:
-    """The parts of one transaction, by the worktree or private store that each belongs to."""
+    """The parts of one transaction. A worktree may have one in its repository, and one in its private store."""
 
     def __init__(self, workspace: Workspace, private: Repo, template: Manifest, stack: ExitStack) -> None:
-        self.workspace, self.private, self.template, self.stack = workspace, private, template, stack
-        self.drafts: dict[Repo, Draft] = {}
+        self.workspace, self.private, self.stack = workspace, private, stack
+        self.template = template
+        self.drafts: dict[tuple[Repo, Repo | None], Draft] = {}
 
-    def draft(self, store: Repo) -> Draft:
-        if store not in self.drafts:
+    def draft(self, store: Repo, repo: Repo | None = None) -> Draft:
+        """Unless `repo` says otherwise, the part in a private store is about the workspace."""
+        repo = (repo or self.workspace.repo) if places.is_private(store) else store
+        if (store, repo) not in self.drafts:
             twin = next((d for d in self.drafts.values() if d.store.common_dir == store.common_dir), None)
             pack = twin.pack if twin else self.stack.enter_context(new_pack(store))
             singles.keep_apart(pack, self.private, self.workspace.repo, self.stack)
-            manifest = self.template
-            if not places.is_private(store):
-                manifest = manifest._replace(root=fspaths.tilde(store.root), worktree=store.worktree)
-            self.drafts[store] = Draft(store, manifest, pack, self.stack.enter_context(Reader(store)))
-        return self.drafts[store]
+            manifest = self.template._replace(screened=not places.is_private(store))
+            if repo and (store == repo or repo != self.workspace.repo):
+                manifest = manifest._replace(root=fspaths.tilde(repo.root), worktree=repo.worktree)
+            self.drafts[store, repo] = Draft(store, repo, manifest, pack, self.stack.enter_context(Reader(store)))
+        return self.drafts[store, repo]
+
+    def private_draft(self, repo: Repo) -> Draft:
+        """The part for a worktree whose git state stays out of its repository. It is lent that one's commits."""
+        own = self.workspace.repo
+        is_own = own is not None and own.common_dir == repo.common_dir
+        store = self.private if is_own else places.private_store(self.workspace._replace(root=repo.root, repo=repo))
+        draft = self.draft(store, repo)
+        draft.lender = draft.lender or repo
+        return draft
+
+    def has_private_state(self, repo: Repo) -> bool:
+        return any(d.repo == repo and d.manifest.git and places.is_private(d.store) for d in self.drafts.values())
 
     def expect(self, draft: Draft, files: Sequence[Entry]) -> None:
         """Say what a draft is about to get, so that it can do without what its store has."""
@@ -58,12 +75,17 @@ class Writer:
             draft.pack.known.update(reuse.held(draft.store, len(files)))
 
     def amend(self, transaction: "Transaction", targets: tuple[str, ...], others: Iterable[Repo]) -> None:
-        """Start from the parts that a transaction has in the workspace's two stores, and in these other ones."""
-        for store in filter(None, (self.workspace.repo, self.private, *others)):
+        """Start from the parts that a transaction has in the workspace's two stores, and in those of other ones."""
+        stores = [(store, self.workspace.repo) for store in (self.workspace.repo, self.private) if store]
+        for repo in others:
+            stores += ((store, repo) for store in (repo, *places.private_stores_of(repo, self.workspace)))
+        amended = set()
+        for store, about in stores:
             parts = [part for part in transaction.parts if part.store.common_dir == store.common_dir]
-            if not parts:
+            if not parts or store.common_dir in amended:
                 continue
-            draft, first = self.draft(store), parts[0]
+            amended.add(store.common_dir)
+            draft, first = self.draft(store, about), parts[0]
             draft.replaces = first.commit
             if first.manifest.worktree != draft.manifest.worktree:
                 draft.more = [first.commit]
@@ -76,22 +98,26 @@ class Writer:
         """Write every pack, and only then the refs."""
         repo = self.workspace.repo
         ours = (self.private.common_dir, repo and repo.common_dir)
-        others = {store.common_dir: store for store in self.drafts if store.common_dir not in ours}
-        links = tuple((store.root, store.git_dir) for store in others.values())
+        others = {d.repo.common_dir: d.repo for d in self.drafts.values() if d.repo and d.store.common_dir not in ours}
+        links = tuple((other.root, other.git_dir) for other in others.values())
         if links:
             self.draft(self.private)
-        stores = {store.common_dir for store in self.drafts}
+        stores = {draft.store.common_dir for draft in self.drafts.values()}
         in_repository = ours[1] in stores or any(d.manifest.in_repository for d in self.drafts.values())
         private = os.path.basename(self.private.git_dir) if ours[0] in stores else ""
+        self._borrow_commits()
 
         tips: dict[str, tuple[Draft, str]] = {}
+        replaced = {draft.store.common_dir: draft.replaces for draft in self.drafts.values() if draft.replaces}
         # A store's ref names the workspace's own part; parts for its other worktrees are parents of that.
-        for draft in sorted(self.drafts.values(), key=lambda draft: draft.store == repo):
+        for draft in sorted(self.drafts.values(), key=lambda draft: draft.repo == repo):
             manifest = draft.manifest._replace(files=tuple(draft.files))
             if draft.store.common_dir in ours:
                 manifest = manifest._replace(in_repository=in_repository, private=private or manifest.private)
-            if draft.store == self.private:
+            if (draft.store, draft.repo) == (self.private, repo):
                 manifest = manifest._replace(links=tuple(dict.fromkeys((*manifest.links, *links))))
+            if not places.is_private(draft.store):
+                manifest = privacy.masked(manifest)
             earlier = tips.get(draft.store.common_dir)
             more = [*draft.more, *([earlier[1]] if earlier else [])]
             draft.manifest = manifest
@@ -101,17 +127,33 @@ class Writer:
         for draft, _ in tips.values():
             self.stack.enter_context(draft.pack.installed())
         for draft, commit in sorted(tips.values(), key=lambda tip: tip[0].store == self.private):
-            update_refs(draft.store, f"update {name} {commit} {draft.replaces or '0' * len(commit)}")
+            old = replaced.get(draft.store.common_dir, draft.store.no_object)
+            update_refs(draft.store, f"update {name} {commit} {old}")
             sync_refs([draft.store])
         usage.add(self.private, sum(draft.pack.size for draft, _ in tips.values()))
         return [draft.manifest for draft in self.drafts.values()]
+
+    def _borrow_commits(self) -> None:
+        borrowers = [draft for draft in self.drafts.values() if draft.lender and draft.manifest.git]
+        for store in sorted({draft.store for draft in borrowers}):
+            from . import history
+
+            self.stack.enter_context(locks.held(store, "history"))
+            for draft in (each for each in borrowers if each.store == store):
+                assert draft.lender and draft.manifest.git
+                git = draft.manifest.git
+                tips = [*git.tips, *(oid for _, oid in git.staged_blobs if oid not in draft.pack.known)]
+                if draft.lender.is_partial and not git.switches and git.head not in (ref.oid for ref in git.refs):
+                    tips = [oid for oid in tips if oid != git.head]  # it stays, and may lack some of its files
+                self.stack.enter_context(history.lent(draft.lender, store, tips, history.pushed_in(draft.repo)))
+                draft.reader.close()
 
     def commit_once(self, call: str) -> list[Manifest]:
         """Commit, unless another hook that the same call has reached just has. Then the manifests are that one's.
 
         Some hosts give a call no id, and others use one again, so all that was captured must be the same too.
         """
-        held = [(store.git_dir, draft.files, draft.manifest.git) for store, draft in self.drafts.items()]
+        held = [(store.git_dir, draft.files, draft.manifest.git) for (store, _), draft in self.drafts.items()]
         digest = object_id("sha1", "blob", ascii((call, self.template.targets, held)).encode())
         slot = f"saved-{digest[0]}"  # unrelated saves seldom share one, and so seldom wait for each other
         note = places.own(self.private, slot)

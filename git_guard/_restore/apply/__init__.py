@@ -8,7 +8,7 @@ from ... import _git
 from ..._base import fspaths
 from ..._base.errors import GuardError, cause
 from ..._base.request import Caller
-from ..._store import outcome, places
+from ..._store import outcome, places, sheltering
 from ..._store.snapshots import Snapshot
 from ..._store.versions import Version
 from ..._timeline import ownsteps
@@ -16,7 +16,7 @@ from ..._timeline.ownsteps import Doing, Recording
 from ..._timeline.timeline import Timeline
 from ..._workspace import Workspace
 from ..plan import Plan
-from . import checks, displacing, in_place, linking, repository
+from . import checks, displacing, gitwriting, in_place, linking, repository
 from .checks import check
 from .contents import Contents
 from .files import Writer
@@ -42,6 +42,9 @@ def apply(plan: Plan, workspace: Workspace, timeline: Timeline | None, doing: Do
         steps = _record(plan, workspace, timeline, doing._replace(displaced=displaced or ""))
     else:
         _write(plan, workspace, None, doing.caller)
+    for change in plan.git:
+        if change.repo and (left := [old for old, _ in change.refs.values() if old]):
+            sheltering.after_abandoning(workspace, change.repo, left)
     if displaced:  # so that undoing this can tell its doing from later edits
         with suppress(OSError):
             outcome.note(displaced, places.private_store(workspace), workspace, final=True)
@@ -114,6 +117,9 @@ def _write(plan: Plan, workspace: Workspace, timeline: Timeline | None, caller: 
     with ExitStack() as stack:
         contents = Contents(plan.merged, workspace, timeline, stack)
         writer = Writer(plan, contents, workspace, stack)
+        for change in plan.git:  # files that follow HEAD are checked out from commits which git may have pruned
+            if change.repo and change.txid and not change.rebuild:
+                gitwriting.bring_objects(change.repo, contents.reader(change.source.store), change.keeps, ())
         written = dict(
             writer.write(list(plan.writes.values()), [move for move in plan.moves if move.source != workspace.root])
         )

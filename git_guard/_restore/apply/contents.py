@@ -34,11 +34,15 @@ class Contents:
     def prepare(self, store: Repo, writes: Sequence[Write]) -> None:
         """These files of one store are about to be read, in this order."""
         committed = [write for write in writes if write.new and write.new.hold == "committed"]
-        repo = store if store.root else self.workspace.repo
-        if committed and repo:
+        if committed and (repo := store if store.root else self._owner(committed[0])):
             self._check_out(repo, committed)
         versions = (write.new for write in writes if write.new and write.new.hold not in ("committed", "lfs"))
         self.reader(store).expect(version.oid for version in versions if version.oid not in self.merged)
+
+    def _owner(self, write: Write) -> Repo | None:
+        """The private part of a submodule or another repository names that one's blobs."""
+        own = self.workspace.repo
+        return own if write.base == self.workspace.root else _git.worktree_at(write.base) or own
 
     def _check_out(self, repo: Repo, writes: Sequence[Write]) -> None:
         """Have git write committed files, with their line ends and filters, into a folder of ours."""

@@ -1,7 +1,8 @@
 """Working out what a restore would do to the index, HEAD, refs and stashes. It changes nothing."""
 
 import os
-from collections.abc import Container, Mapping, Sequence, Set
+from collections.abc import Container, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from ... import _git
@@ -11,6 +12,7 @@ from ..._store.catalog import Catalog, Part
 from ..._store.gitstate import committed_entries, indexed_as
 from ..._store.loss import Discard, in_operation
 from ..._store.manifest import Entry, GitState, Module, Ref, Stash
+from ..._store.objects import borrowing, deepen, missing_from
 from ..._store.outcome import Outcome
 from ..._store.snapshots import NONE, Stashes
 from ..._store.versions import Indexed
@@ -76,8 +78,29 @@ def make(
     rebuilds = state.rebuilds or unfinished.at(root) == part.manifest.txid
     if rebuilds and state.head and not status.head:  # it was made again while its commits were not to be had
         return _anew(part, state, root)
-    left_at = left.refs.get(root) if left else None
-    draft = _head(_refs(GitDraft(part, root, repo), state, status, left_at), state, status, left_at)
+    with _seeing_both(repo, part.store) as history:
+        left_at = left.refs.get(root) if left else None
+        return _in_place(GitDraft(part, root, repo), status, history, held, left_at)
+
+
+@contextmanager
+def _seeing_both(repo: Repo, store: Repo) -> Iterator[Repo]:
+    """Where commits can be compared. Git may have pruned those that a private part has."""
+    if store.root or store.object_format != repo.object_format:
+        yield repo
+        return
+    with borrowing([repo, store]) as view:
+        deepen(view)
+        yield view
+
+
+def _in_place(
+    draft: GitDraft, status: Status, history: Repo, held: Mapping[str, Entry], left_at: dict[str, str | None] | None
+) -> GitDraft:
+    """For a repository that is still there."""
+    repo, root, part, state = draft.repo, draft.root, draft.part, draft.part.manifest.git
+    assert repo and state
+    draft = _head(_refs(draft, state, status, history, left_at), state, status, left_at)
     listed = {oid for oid, _ in _git.stashes(repo)} if state.stashes else ()
     draft = draft._replace(
         stashes=[stash for stash in state.stashes if stash.oid not in listed],
@@ -86,10 +109,10 @@ def make(
     moved = {move.name: move.new for move in draft.moves if move.old}
     head = state.head if draft.head else moved.get(status.branch or "HEAD", status.head)
     wanted = state.to_stage
-    if head and status.head and head != status.head and state.checks_out and catalog.reader(repo).has(head):
-        draft = draft._replace(files=_following_head(repo, status, head, held, wanted))
-    if head and state.head and head != state.head and catalog.reader(repo).has(state.head):
-        draft = _beside_later_work(draft, state, head, held, is_known=bool(left_at))
+    if head and status.head and head != status.head and state.checks_out and not missing_from(history, [head]):
+        draft = draft._replace(files=_following_head(repo, history, status, head, held, wanted))
+    if head and state.head and head != state.head and not missing_from(history, [state.head]):
+        draft = _beside_later_work(draft, history, state, head, held, is_known=bool(left_at))
     elif state.operation and not (in_operation(repo) or part.foreign):
         draft = draft._replace(operation=state.operation)
     entries = gitstatus.index_entries(repo, list(wanted))
@@ -192,10 +215,10 @@ def _differs(name: str, entry: Indexed | None, stages: dict[int, Blob], status: 
 
 
 def _following_head(
-    repo: Repo, status: Status, head: str, held: Container[str], wanted: dict[str, Indexed | None]
+    repo: Repo, history: Repo, status: Status, head: str, held: Container[str], wanted: dict[str, Indexed | None]
 ) -> list[Entry]:
     """The clean files that differ between the two commits and that no part has. Adds to `wanted`."""
-    changes, files = gitstatus.differing(repo, status.head or "", head), []
+    changes, files = gitstatus.differing(history, status.head or "", head), []
     indexed, outside = gitstatus.index_entries(repo, list(changes)), sparse.outside(repo, changes)
     for name, blob in changes.items():
         path = fspaths.absolute(name, repo.root)
@@ -208,20 +231,19 @@ def _following_head(
 
 
 def _beside_later_work(
-    draft: GitDraft, state: GitState, head: str, held: Mapping[str, Entry], is_known: bool
+    draft: GitDraft, history: Repo, state: GitState, head: str, held: Mapping[str, Entry], is_known: bool
 ) -> GitDraft:
     """Another commit stays checked out. With `is_known`, the outcome tells which files have changed since."""
-    repo, root = draft.repo, draft.root
-    assert repo
+    root = draft.root
     if not is_known:
         query = ("log", "--format=", "--name-only", "--no-renames", "-z", "--max-count=1000", head, f"^{state.head}")
-        draft = draft._replace(committed_since={fspaths.absolute(name, root) for name in _git.records(repo, *query)})
+        draft = draft._replace(committed_since={fspaths.absolute(name, root) for name in _git.records(history, *query)})
     if state.operation:
         name = f"`git switch --detach {state.head[:12]}` and then this command"
         draft = draft._replace(left_out=[f"the merge or rebase is not resumed, since HEAD has moved on; {name} would"])
     if not (state.switches or any(ref.name in (state.branch, "HEAD") for ref in state.refs)):
         return draft
-    committed = gitstatus.differing(repo, head, state.head)
+    committed = gitstatus.differing(history, head, state.head)
     clean = {fspaths.absolute(name, root): blob for name, blob in committed.items()}
     for name, entry in state.indexed.items():
         blob = committed.get(name)
@@ -234,7 +256,9 @@ def _is_as(entry: Entry | None, blob: Blob | None) -> bool:
     return entry is None or entry.type == "absent" or entry.blob == blob
 
 
-def _refs(draft: GitDraft, state: GitState, status: Status, left: dict[str, str | None] | None) -> GitDraft:
+def _refs(
+    draft: GitDraft, state: GitState, status: Status, history: Repo, left: dict[str, str | None] | None
+) -> GitDraft:
     """`left` is where the command left the refs, if that is known."""
     repo, manifest = draft.repo, draft.part.manifest
     assert repo
@@ -258,7 +282,9 @@ def _refs(draft: GitDraft, state: GitState, status: Status, left: dict[str, str 
         if not now and ref.name != "HEAD" and not clashes:
             moves.append(RefMove(ref.name, ref.oid, ""))
         elif (
-            now and not (is_in_use or ref.name.startswith("refs/remotes/")) and _may_move(draft, ref, now, after, left)
+            now
+            and not (is_in_use or ref.name.startswith("refs/remotes/"))
+            and _may_move(repo, history, ref, now, after, left)
         ):
             moves.append(RefMove(ref.name, ref.oid, now))
         else:
@@ -310,17 +336,13 @@ def _head(draft: GitDraft, state: GitState, status: Status, left: dict[str, str 
     return draft._replace(head=state.head, warnings=[*draft.warnings, warning])
 
 
-def _may_move(draft: GitDraft, ref: Ref, now: str, after: str, left: dict[str, str | None] | None) -> bool:
+def _may_move(repo: Repo, history: Repo, ref: Ref, now: str, after: str, left: dict[str, str | None] | None) -> bool:
     """A ref goes back only if it is where the command left it, or if no commit would lose it."""
-    repo = draft.repo
-    assert repo
     if now in (after, (left or {}).get(ref.name)) or _git.resolve(repo, f"{now}^{{commit}}") == after:
         return True
-    for store in (repo, draft.part.store):
-        if all(_git.resolve(store, f"{oid}^{{commit}}") for oid in (ref.oid, now)):
-            if not _git.lines(store, "rev-list", "-1", now, f"^{ref.oid}"):
-                return True
-            break
+    has_both = all(_git.resolve(history, f"{oid}^{{commit}}") for oid in (ref.oid, now))
+    if has_both and not _git.lines(history, "rev-list", "-1", now, f"^{ref.oid}"):
+        return True
     was_reset = _last_move(repo, ref.name).startswith(("reset:", "branch: Reset"))
     return was_reset and _git.resolve(repo, f"{ref.name}@{{1}}") == ref.oid
 
