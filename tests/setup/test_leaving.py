@@ -148,7 +148,7 @@ def test_without_purge_saved_work_stays_with_its_pre_push_hook(saved):
 def test_purge_says_how_much_and_leaves_the_users_objects(saved, home):
     saved.write(".git/hooks/pre-push", "#!/bin/sh\n")
     saved.guard("install", "claude", "pre-push", check=True)
-    (saved / "big").write_bytes(os.urandom(3 << 20))
+    (saved / "big").write_bytes(os.urandom(1 << 20))
     saved.agent("rm big")
     saved.write("NOTES.md")  # git finds this content in our pack, and does not write it again
     saved.git("add", "NOTES.md")
@@ -159,7 +159,7 @@ def test_purge_says_how_much_and_leaves_the_users_objects(saved, home):
     objects, theirs = tree(saved / ".git/objects"), saved.git("for-each-ref", "refs/heads", "refs/checkpoints")
 
     printed = guard("uninstall", "--purge", check=True).stdout
-    assert "3.0 MiB  ~/project: " in printed and printed.index("MiB in all") < printed.index("removed the hook")
+    assert "1.0 MiB  ~/project: " in printed and printed.index("MiB in all") < printed.index("removed the hook")
     assert saved.git("for-each-ref") == theirs and tree(saved / ".git/objects") == objects
     saved.git("fsck", "--strict")
     assert (saved / ".git/hooks/pre-push").read_text() == "#!/bin/sh\n"

@@ -1,6 +1,11 @@
 """What may be a secret stays out of the repository's refs, and still comes back."""
 
+import json
+
+import leaks
 import pytest
+
+from git_guard._store import searching
 
 from stepping import Work
 
@@ -72,3 +77,77 @@ def test_the_urls_of_a_nested_repository(home):
     assert work.git("hash-object", "--stdin", stdin="https://me:canary@example.com") not in work.git(
         "rev-list", "--objects", "--all"
     )
+
+
+# What makes the file, with SECRET for its content; and what destroys it.
+FILES = {
+    "ignored": ("mkdir data; echo PLAIN > data/customers.csv", "rm data/customers.csv"),
+    "an ignored folder": ("mkdir -p data/a; echo PLAIN > data/a/b", "rm -r data"),
+    "excluded": ("echo notes >> .git/info/exclude; echo PLAIN > notes", "rm notes"),
+    "ignored in a folder that goes": ("mkdir d; echo x > d/.gitignore; echo PLAIN > d/x", "rm -r d"),
+    "ignored by a rule that goes": ("echo x >> .gitignore; echo PLAIN > x", "git checkout -q .gitignore; rm x"),
+    "excluded by a nested repository": ("git init -q n; echo x > n/.git/info/exclude; echo PLAIN > n/x", "rm n/x"),
+    "closed": ("echo PLAIN > notes; chmod 600 notes", "rm notes"),
+    "closed and tracked": ("echo PLAIN >> src/a.py; chmod 600 src/a.py", "git checkout -q src/a.py"),
+    "in a closed folder": ("mkdir -p d/e; echo PLAIN > d/e/f; chmod 700 d", "rm d/e/f"),
+    "in a closed folder that goes": ("mkdir -p d/e; echo PLAIN > d/e/f; chmod 700 d", "rm -r d"),
+    "an edit": ("echo \"TOKEN = 'SECRET'\" >> src/a.py", "git checkout -q src/a.py"),
+    "untracked": ("echo 'use SECRET' > NOTES.md", "rm NOTES.md"),
+    "CRLF and a BOM": (r"printf '\xef\xbb\xbfSECRET\r\n' > notes", "rm notes"),
+    "UTF-16": ("echo 'use SECRET' | iconv -t utf-16 > notes", "rm notes"),
+    "UTF-16 after other text": ("echo 'use SECRET' | iconv -t utf-16le >> src/a.py", "git checkout -q ."),
+    "a symlink": ("ln -s SECRET link; echo other > other", "git clean -qfd"),
+    "a name": ("echo text > SECRET.txt", "git clean -qfd"),
+    "past the limit": ("seq 500000 > big; echo SECRET >> big", "rm big"),
+}
+
+
+@both_ways
+@pytest.mark.parametrize("case", FILES)
+def test_a_private_file_never_reaches_the_repository(home, case, is_script):
+    work, secret = Work.start(home / "work"), leaks.token()
+    making, command = FILES[case]
+    work.user(making.replace("SECRET", secret).replace("PLAIN", "canary"))
+    before = work.files()
+    destroy(work, command, is_script)
+    assert work.log() and work.files() != before
+    objects = leaks.in_objects(work)
+    assert secret not in objects and "canary" not in objects
+    work.guard("undo", check=True)
+    assert work.files() == before
+    assert secret not in leaks.in_objects(work)
+
+
+@pytest.mark.parametrize("change", ["echo > .git/info/exclude", "git config core.excludesFile ../none"])
+def test_a_script_that_changes_what_git_ignores_everywhere(home, change):
+    work = Work.start(home / "work")
+    work.user("echo x > .git/info/exclude; echo y > ../rules; git config core.excludesFile ../rules")
+    name = "x" if "info" in change else "y"
+    work.write(name, "canary\n")
+    work.step(f"{change}; rm {name}")
+    check(work, name, "canary")
+
+
+def test_only_what_is_private_leaves_an_ordinary_save(project):
+    project.write("key.txt", leaks.token())
+    txid = project.agent("rm -r NOTES.md key.txt data drafts").txid
+    entries = json.loads(project.guard("show", "--json", txid).stdout)["entries"]
+    assert {each["path"] for each in entries if each["store"] == "private"} == {"key.txt", "data", "data/dev.db"}
+    assert project.git("show", f"agent-guard/{txid}:NOTES.md") == "the only copy of NOTES.md"
+
+
+def test_what_is_committed_needs_no_search(home, monkeypatch):
+    work = Work.start(home / "work")
+    work.user("seq 100000 > src/big; git add .; git commit -qm big; echo new > src/new; seq 1000 > src/longer")
+    monkeypatch.setattr(searching, "MAX_BYTES", 100)
+    txid = work.agent("rm -r src").txid
+    saved = work.git("ls-tree", "--name-only", f"agent-guard/{txid}:src").split()
+    assert saved == ["a.py", "b.py", "big", "c.py", "new"]
+
+
+def test_of_too_many_files_none_is_searched(home, monkeypatch):
+    work = Work.start(home / "work")
+    work.user("mkdir many; for n in $(seq 20); do echo canary > many/$n; done")
+    monkeypatch.setattr(searching, "MAX_FILES", 19)
+    work.agent("rm -r many")
+    check(work, "many/7", "canary")
