@@ -24,6 +24,7 @@ def lines_for(part: Part, catalog: Catalog, cwd: str) -> Iterator[str]:
     if state and (is_for_a_repository or not part.is_private):
         if part.is_private:
             yield f"{git} fetch --no-tags {shell_word(part.store.git_dir)} {ref}"
+        yield from (f"{git} cat-file blob {oid} | {git} index-pack --stdin" for oid in state.packs)
         yield from _refs_and_stashes(state, git)
         if stash_shaped:
             yield f"{git} stash apply --index {part.commit if part.is_private else name}"

@@ -88,6 +88,7 @@ class GitChange(NamedTuple):
     modules: Sequence[Module] = ()  # submodules to make again
     keeps: Sequence[str] = ()  # further objects that the repository must have
     tags: Sequence[str] = ()  # blobs with the text of tag objects
+    packs: Sequence[str] = ()  # blobs that are packs of what it names
     displaces: Discard | None = None  # what must be saved first
     txid: str = ""  # the transaction that it comes from
     after_fetch: str = AGAIN  # what finishes it if commits are missing; empty if nothing does

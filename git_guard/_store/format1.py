@@ -191,7 +191,7 @@ def _check_state(git: GitState) -> None:
     check_paths(name for name, _ in git.info)
     others = rf"hooks/[\w-]+|worktrees/[^/]+/(?:{'|'.join(WORKTREE_FILES)})"
     require(all(name in INFO_FILES or re.fullmatch(others, name) for name, _ in git.info), "unsafe path")
-    oids = [*git.keeps, *(stash.oid for stash in git.stashes), *filter(None, [git.head])]
+    oids = [*git.keeps, *git.packs, *(stash.oid for stash in git.stashes), *filter(None, [git.head])]
     check_paths(git.indexed)
     oids += [oid for entry in git.indexed.values() if entry for _, _, oid in entry.stages]
     for ref in git.refs:

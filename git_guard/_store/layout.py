@@ -123,7 +123,7 @@ def write(pack: Pack, reader: Reader, manifest: Manifest, more: Sequence[str] = 
         if entry.is_stored:
             place = place_in_tree(entry)
             files[place] = entry.blob if place == entry.path else Blob(0o100644, entry.oid)
-    held = [entry.oid for entry in git.operation if entry.is_stored]
+    held = [*git.packs, *(entry.oid for entry in git.operation if entry.is_stored)]
     held += [oid for state in git.with_modules for ref in state.refs for oid in ref.tags]
     held += [oid for state in git.with_modules for _, oid in state.staged_blobs]
     absent = set(missing_from(pack.store, set(held) - pack.known))
@@ -131,7 +131,7 @@ def write(pack: Pack, reader: Reader, manifest: Manifest, more: Sequence[str] = 
 
     # A checkpoint's commits are in the user's repository, and the store's history refs keep copies.
     commits = []
-    if manifest.kind != "checkpoint":
+    if manifest.kind != "checkpoint" and not git.packs:
         for oid in filter(reader.has, git.tips):
             kind = reader.info(oid)[0]
             if kind == "commit":
@@ -140,7 +140,7 @@ def write(pack: Pack, reader: Reader, manifest: Manifest, more: Sequence[str] = 
                 files[f"{OURS}/held/{oid}"] = Blob(TREE if kind == "tree" else 0o100644, oid)
 
     tree, message = write_tree(pack, files), _message(manifest)
-    if not (is_stash_shaped(manifest) and reader.has(git.head)):
+    if git.packs or not (is_stash_shaped(manifest) and reader.has(git.head)):
         return write_commit(pack, tree, (*commits, *more), message, manifest.time)
     files_commit = write_commit(pack, tree, (), f"git-guard: files and manifest of {manifest.txid}", manifest.time)
     work, parents = _stash(pack, reader, manifest, git)

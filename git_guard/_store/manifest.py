@@ -87,6 +87,7 @@ class GitState(NamedTuple):
     operation: tuple[Entry, ...] = ()  # relative to the git directory
     remotes: tuple[tuple[str, str], ...] = ()  # only read: `config` has taken its place
     keeps: tuple[str, ...] = ()  # other objects that the transaction keeps reachable
+    packs: tuple[str, ...] = ()  # blobs that are packs, and stand in for its `tips`; see `history.fitted`
     config: tuple[tuple[str, str], ...] = ()  # for making the repository again, without credentials
     info: tuple[tuple[str, str], ...] = ()  # likewise: the name and text of files in the git directory
     modules: "tuple[Module, ...]" = ()
@@ -130,6 +131,7 @@ class GitState(NamedTuple):
             refs=_both(self.refs, later.refs),
             stashes=_both(self.stashes, later.stashes),
             keeps=_both(self.keeps, later.keeps),
+            packs=_both(self.packs, later.packs),
             switches=self.switches or later.switches,
             operation=self.operation or later.operation,
             modules=_both(self.modules, later.modules),

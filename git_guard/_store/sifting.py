@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .. import _git
 from .._git import Repo
 from .._workspace.settings import Settings
-from . import layout, places, privacy, stateprivacy
+from . import history, layout, places, privacy, stateprivacy
 from .manifest import Manifest
 from .objects import Reader
 from .pack import new_pack
@@ -62,6 +62,10 @@ class Sieve:
     def private_commit(self, sifted: Sifted, earlier: str, private: str) -> str:
         """Write what leaves, together with the private part that the transaction has already, if any."""
         manifests = _together(layout.manifests(self.reader, earlier) if earlier else [], sifted.leaving)
+        with new_pack(view := self.reader.store) as pack:
+            states = [each.git and history.fitted(each.git, view, self.repo, pack) for each in manifests]
+            with pack.installed():
+                manifests = [each._replace(git=git) for each, git in zip(manifests, states, strict=True)]
         return _write(
             self.reader, [each._replace(in_repository=bool(sifted.staying), private=private) for each in manifests]
         )

@@ -29,8 +29,9 @@ class Verifier:
         named = {entry.oid: entry.path for entry in (*manifest.files, *git.operation) if entry.is_stored}
         if manifest.kind != "checkpoint":  # a checkpoint may leave staged content that is large to the repository
             named = {oid: f"{path} (staged)" for path, oid in git.staged_blobs if not part.store.is_partial} | named
-            named |= {oid: ref.name for ref in git.refs for oid in ref.tags or [ref.oid] if not git.rebuilds}
-            named |= {stash.oid: f"stash {stash.message}" for stash in git.stashes if not git.rebuilds}
+        if manifest.kind != "checkpoint" and not (git.rebuilds or git.packs):
+            named |= {oid: ref.name for ref in git.refs for oid in ref.tags or [ref.oid]}
+            named |= {stash.oid: f"stash {stash.message}" for stash in git.stashes}
         for oid, name in named.items():
             if problem := self._object(part.store, oid):
                 yield f"{name}: {problem}"

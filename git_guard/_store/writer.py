@@ -140,11 +140,11 @@ class Writer:
 
             self.stack.enter_context(locks.held(store, "history"))
             for draft in (each for each in borrowers if each.store == store):
-                assert draft.lender and draft.manifest.git
-                git = draft.manifest.git
-                tips = [*git.tips, *(oid for _, oid in git.staged_blobs if oid not in draft.pack.known)]
-                if draft.lender.is_partial and not git.switches and git.head not in (ref.oid for ref in git.refs):
-                    tips = [oid for oid in tips if oid != git.head]  # it stays, and may lack some of its files
+                assert draft.lender and draft.repo and draft.manifest.git
+                git = history.fitted(draft.manifest.git, draft.lender, draft.repo, draft.pack)
+                draft.manifest = draft.manifest._replace(git=git)
+                staged = [oid for _, oid in git.staged_blobs if oid not in draft.pack.known]
+                tips = staged if git.packs else [*staged, *git.tips]
                 self.stack.enter_context(history.lent(draft.lender, store, tips, history.pushed_in(draft.repo)))
                 draft.reader.close()
 

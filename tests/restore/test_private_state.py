@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import nullcontext
 
 import leaks
 import pytest
@@ -190,7 +191,8 @@ def test_a_private_bundle_takes_it_to_another_clone(home, pushed):
     clone.guard("verify", check=True)
 
 
-def test_a_sparse_partial_clone(home):
+@pytest.mark.parametrize("release", [nullcontext, leaks.as_earlier_release])
+def test_a_sparse_partial_clone(home, release):
     """It lacks some of HEAD's files, so no copy of a commit is whole."""
     origin, secret = Work.start(home / "origin"), leaks.token()
     origin.user("git config uploadpack.allowFilter true")
@@ -198,10 +200,13 @@ def test_a_sparse_partial_clone(home):
     work = Work(home / "work")
     work.user(f"echo {secret} > conf; git add conf; git commit -qm conf; git tag -am one v1; echo x > y; git add y")
     before = work.state()
-    txid = work.agent("git tag -d v1; git reset -q --hard HEAD~1").txid
+    with release():
+        txid = work.agent("git tag -d v1; git reset -q --hard HEAD~1").txid
+    work.guard("gc", check=True)
     assert work.state() != before and secret not in leaks.in_our_refs(work)
     leaks.prune(work)
+    assert secret not in leaks.in_objects(work)
     work.guard("gc", check=True)
-    work.guard("verify", check=True)
+    work.guard("verify", txid, check=True)
     work.undo_transaction(txid)
     assert work.state() == before

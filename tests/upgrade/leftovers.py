@@ -4,6 +4,7 @@ import json
 from functools import cached_property
 from types import SimpleNamespace
 
+import leaks
 from upgrade import agents
 
 from support import run
@@ -27,6 +28,17 @@ LOSSES = {
     "tag": "git tag -d v1",
     "recovered": SCRIPT,
     "displaced": None,
+}
+
+# What makes a secret, and what destroys it.
+LEAKS = {
+    "ignored": ("echo SECRET | cut -c5- > data/customers.csv; chmod 600 data/customers.csv", "rm -r data NOTES.md"),
+    "edit": ("echo SECRET >> src/app.py", "git checkout src/app.py"),
+    "stash": ("echo KEY=SECRET > .env; git stash -q --all", "git stash drop"),
+    "commit": (
+        "echo KEY=SECRET > .env; chmod 644 .env; git add -f .env; git commit -qm env",
+        "git reset --hard HEAD~1",
+    ),
 }
 
 
@@ -119,6 +131,21 @@ def _bundle(machine):
     return SimpleNamespace(project=project, state=state, file=file, txid=project.log()[0]["txid"])
 
 
+class Leak:
+    """A secret that the release has put in the repository."""
+
+    def __init__(self, machine, name):
+        self.project = project = machine.project(f"leak-{name}")
+        self.secret, (making, command) = leaks.token(), LEAKS[name]
+        project.bash(making.replace("SECRET", self.secret))
+        self.state = project.state()
+        agents.act(project, command)
+        self.txid, self.bundle = project.log()[0]["txid"], machine.home / f"leak-{name}.bundle"
+        project.guard("pin", self.txid, check=True)
+        project.guard("export", self.bundle, check=True)
+        assert self.secret[4:] in leaks.in_our_refs(project)
+
+
 def _hooks(machine):
     run("git", "guard", "install", *agents.HOSTS, check=True)
     files = [*map(agents.settings_file, agents.HOSTS), *(machine.home / ".local/share/git-guard").iterdir()]
@@ -129,6 +156,7 @@ def leave(machine):
     return SimpleNamespace(
         hook_files=_hooks(machine),
         losses={name: Loss(machine, name) for name in LOSSES},
+        leaks={name: Leak(machine, name) for name in LEAKS},
         versions=_versions(machine),
         open_call=_script(machine, "open-call", _LOSES_WORK, agents.start),
         lost_git=_script(machine, "lost-git", _LOSES_GIT, agents.act),

@@ -8,7 +8,7 @@ from ... import _git
 from ..._base import fspaths
 from ..._base.errors import GuardError, cause
 from ..._base.request import Caller
-from ..._store import outcome, places, sheltering
+from ..._store import history, outcome, places, sheltering
 from ..._store.snapshots import Snapshot
 from ..._store.versions import Version
 from ..._timeline import ownsteps
@@ -118,8 +118,11 @@ def _write(plan: Plan, workspace: Workspace, timeline: Timeline | None, caller: 
         contents = Contents(plan.merged, workspace, timeline, stack)
         writer = Writer(plan, contents, workspace, stack)
         for change in plan.git:  # files that follow HEAD are checked out from commits which git may have pruned
+            reader = contents.reader(change.source.store)
+            if change.packs and (repo := change.repo or workspace.repo):
+                history.unpack(change.packs, reader, repo)
             if change.repo and change.txid and not change.rebuild:
-                gitwriting.bring_objects(change.repo, contents.reader(change.source.store), change.keeps, ())
+                gitwriting.bring_objects(change.repo, reader, change.keeps, ())
         written = dict(
             writer.write(list(plan.writes.values()), [move for move in plan.moves if move.source != workspace.root])
         )

@@ -10,9 +10,10 @@ from ..._base import fspaths
 from ..._git import Repo, short
 from ..._store.catalog import Catalog, Part
 from ..._store.gitstate import committed_entries, indexed_as
+from ..._store.history import unpack
 from ..._store.loss import Discard, in_operation
 from ..._store.manifest import Entry, GitState, Module, Ref, Stash
-from ..._store.objects import borrowing, deepen, missing_from
+from ..._store.objects import Reader, borrowing, deepen, missing_from
 from ..._store.outcome import Outcome
 from ..._store.snapshots import NONE, Stashes
 from ..._store.versions import Indexed
@@ -78,19 +79,21 @@ def make(
     rebuilds = state.rebuilds or unfinished.at(root) == part.manifest.txid
     if rebuilds and state.head and not status.head:  # it was made again while its commits were not to be had
         return _anew(part, state, root)
-    with _seeing_both(repo, part.store) as history:
+    with _seeing_both(repo, catalog.reader(part.store), state) as history:
         left_at = left.refs.get(root) if left else None
         return _in_place(GitDraft(part, root, repo), status, history, held, left_at)
 
 
 @contextmanager
-def _seeing_both(repo: Repo, store: Repo) -> Iterator[Repo]:
+def _seeing_both(repo: Repo, reader: Reader, state: GitState) -> Iterator[Repo]:
     """Where commits can be compared. Git may have pruned those that a private part has."""
+    store = reader.store
     if store.root or store.object_format != repo.object_format:
         yield repo
         return
     with borrowing([repo, store]) as view:
         deepen(view)
+        unpack(state.packs, reader, view)
         yield view
 
 
@@ -153,6 +156,7 @@ def add_to(plan: Plan, draft: GitDraft) -> None:
         keeps=[*filter(None, [state.head]), *state.keeps],
         txid=manifest.txid,
         tags=[oid for ref in state.refs for oid in ref.tags],
+        packs=state.packs,
         displaces=_displaced(draft, state, overwrites=any(write.old for write in plan.writes.values())),
     )
     plan.git.append(change)

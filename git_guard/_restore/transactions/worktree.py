@@ -55,6 +55,7 @@ def change(repo: Repo, part: Part, root: str) -> tuple[GitChange, list[str]]:
         rebuild=Rebuild(state, fills=True, replaces=not goes_on, absent=absent),
         modules=state.modules,
         keeps=state.keeps,
+        packs=state.packs,
         txid=manifest.txid,
     ), warnings
 
