@@ -96,7 +96,7 @@ class Rules:
     def closed(self, modes: Mapping[str, int | None]) -> set[str]:
         """Those that only their owner may read. A mode that is None is taken from the disk."""
         folders = fspaths.all_parents(modes)
-        shut = tuple(folder + "/" for folder in folders if folder and _is_closed(self._mode(folder)))
+        shut = tuple(folder + "/" for folder in folders if _is_closed(self._mode(folder)))
         return {name for name, mode in modes.items() if name.startswith(shut) or _is_closed(mode or self._mode(name))}
 
     def filtered(self, names: Collection[str]) -> set[str]:
@@ -119,7 +119,7 @@ class Rules:
         return 0
 
     def _inner_repositories(self, names: Iterable[str]) -> list[str]:
-        folders = (folder for folder in fspaths.all_parents(names) if folder)
+        folders = fspaths.all_parents(names)
         return [folder + "/" for folder in folders if os.path.lexists(os.path.join(self.repo.root, folder, ".git"))]
 
 
@@ -171,10 +171,10 @@ class _Sorting:
         entries, rules = self.entries, self.rules
         # The objects of an inner repository are compressed, so no search would find what they hold.
         private = {name for name in entries if "/.git/" in f"/{name}/"}
-        modes = {name: entry.version.mode for name, entry in entries.items() if entry.version and entry.type != "link"}
-        private |= rules.closed(modes | dict.fromkeys(self.files.keys() - modes.keys(), stat.S_IFLNK))
+        versions = {name: entries[name].version for name in (*self.files, *self.folders)}
+        private |= rules.closed({name: version.mode for name, version in versions.items() if version})
         doubtful = self._uncommitted(self.files.keys() - private)
-        if len(doubtful) > searching.MAX_FILES:
+        if len(doubtful) > searching.MAX_FILES:  # so git need not be asked about them either
             private |= doubtful
         private |= self._by_rules(entries.keys() - private)
         private |= self._by_content(doubtful - private)
@@ -199,12 +199,15 @@ class _Sorting:
         return {name for name in unwanted if name not in self.in_head} | self.rules.filtered(files)
 
     def _by_content(self, names: set[str]) -> set[str]:
-        found = set()
-        for name in sorted(names, key=lambda name: (self.files[name].size, name)):
-            entry, telling = self.files[name], name if self.rules.is_credential(name) else ""
-            if not self.search.clears(entry.size, partial(self.contents.read, entry), telling):
-                found.add(name)
-        return found
+        """If those that are not too large by themselves are too much together, none is searched."""
+        sizes = {name: self.files[name].size for name in names if self.search.has_room([self.files[name].size])}
+        if not self.search.has_room(sizes.values()):
+            return names
+        return names - {name for name in sizes if self._is_clear(name)}
+
+    def _is_clear(self, name: str) -> bool:
+        entry, telling = self.files[name], name if self.rules.is_credential(name) else ""
+        return self.search.clears(entry.size, partial(self.contents.read, entry), telling)
 
 
 def masked(manifest: Manifest) -> Manifest:
