@@ -42,7 +42,10 @@ def gc(
     quiet: QuietOption = False,
     as_json: JsonOption = False,
 ) -> int:
-    """Purge old steps and transactions. What is pinned or saved stays, and so do transactions under 24 hours old."""
+    """Purge old steps and transactions. What is pinned or saved stays, and so do transactions under 24 hours old.
+
+    It also moves to the private store what is private in the repository's transactions.
+    """
     if repair and dry_run:
         raise typer.BadParameter("`git guard verify` shows what it would mend", param_hint="--repair with --dry-run")
     age, room = _parsed("--retention", retention, parse_age), _parsed("--max-store", max_store, parse_size)

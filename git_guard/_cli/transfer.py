@@ -18,7 +18,7 @@ def export(
         list[str] | None, typer.Argument(metavar="[TXID]...", help="Only these.", show_default=False)
     ] = None,
     private: Annotated[
-        bool, typer.Option("--private", help="Include steps, credentials and files from outside.")
+        bool, typer.Option("--private", help="Include steps, credentials, ignored files and files from outside.")
     ] = False,
     force: Annotated[bool, typer.Option("--force", "-f", help="Overwrite FILE.")] = False,
     as_json: JsonOption = False,

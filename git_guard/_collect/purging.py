@@ -79,7 +79,7 @@ def purge(catalog: Catalog, private: Repo, purges: Sequence[Purge]) -> list[Purg
         with reuse.releasing(store):
             update_refs(store, *(f"delete {name}" for name in dict.fromkeys(names)))
         for name in names:
-            for mark in ("restored", "pinned", "imported", "outcome"):
+            for mark in ("restored", "pinned", "imported", "outcome", "committed"):
                 marks.clear(store, mark, name.rpartition("/")[2])
     for each, _ in gone:
         marks.clear(private, "unfinished", each.txid)

@@ -55,7 +55,7 @@ def save_losses(step: Step, suspect: Suspect, spared: Callable[[Collection[str]]
             else:
                 return "", []
     auditlog.record(
-        private, "recover", suspect.origin, code=CODE, txid=txid, paths=list(map(auditlog.excerpt, names[:50]))
+        private, "recover", suspect.origin, code=CODE, txid=txid, paths=names[:50]
     )
     return txid, names
 

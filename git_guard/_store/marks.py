@@ -14,7 +14,9 @@ from . import locks, places
 
 ID = r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}"
 
-Mark = Literal["restored", "pinned", "imported", "outcome", "purged", "dropped", "unfinished", "not-run", "moved"]
+Mark = Literal[
+    "restored", "pinned", "imported", "outcome", "purged", "dropped", "unfinished", "not-run", "moved", "committed"
+]
 
 
 def path(store: Repo, mark: Mark, txid: str = "") -> str:
@@ -40,6 +42,19 @@ def read(store: Repo, mark: Mark, txid: str) -> dict[str, Any]:
 
 def clear(store: Repo, mark: Mark, txid: str) -> None:
     fs.remove(path(store, mark, txid))
+
+
+def note_commit(repo: Repo, txid: str, commit: str) -> None:
+    """The transaction has files that were not searched, because this commit has them."""
+    places.touch(repo, "committed", txid)
+    fs.write_in_place(path(repo, "committed", txid), commit.encode())
+
+
+def noted_commit(repo: Repo, txid: str) -> str:
+    with suppress(OSError), open(path(repo, "committed", txid), "rb") as file:
+        commit = file.read().decode(errors="replace")
+        return commit if re.fullmatch("[0-9a-f]{40,64}", commit) else ""
+    return ""
 
 
 def marked(store: Repo, mark: Mark) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
+from .. import _git
 from .._base import deadline, fs, fspaths
 from .._base.errors import OverBudget
 from .._base.request import Caller
@@ -301,6 +302,8 @@ def _shares(
         public = [entry for name, entry in named.items() if name not in secret]
         if public:
             draft = writer.draft(repo)
+            if not privacy.is_little(share) and any(entry.tracked and entry.is_stored for entry in public):
+                draft.committed_in = _git.resolve(repo, "HEAD") or ""
             draft.pack.known.update(_present(repo, [b.oid for n in names for b in index.get(n, {}).values()]))
             yield draft, repo.root, public
     if private:

@@ -115,7 +115,15 @@ def _beyond(repo: Repo, tips: Collection[str], live: Collection[str]) -> dict[st
 
 
 def _kept_alive(repo: Repo, live: Collection[str]) -> dict[str, list[str]]:
-    return _beyond(repo, _tips(repo).values(), live)
+    """As `_beyond`, for all transactions. A commit that spared one a search counts as its parent."""
+    tips = _tips(repo)
+    noted = {tips[txid]: marks.noted_commit(repo, txid) for txid in marks.marked(repo, "committed") if txid in tips}
+    bases = set(noted.values()) - {""}
+    commits: dict[str, list[str]] = {oid: [] for oid in missing_from(repo, bases)}
+    commits |= _beyond(repo, bases, live)
+    for commit, parents in _beyond(repo, tips.values(), live).items():
+        commits[commit] = [*parents, noted[commit]] if commit in noted else parents
+    return commits
 
 
 def _reaching(repo: Repo, commits: dict[str, list[str]], picks: Callable[[str], bool]) -> dict[str, str]:
@@ -171,6 +179,7 @@ def _move(workspace: Workspace, txid: str, commit: str, sifted: Sifted, live: Se
     if not staying:
         for mark in _MARKS:
             marks.clear(repo, mark, txid)
+        marks.clear(repo, "committed", txid)
     auditlog.record(private, "move", Caller(host="cli", directory=fspaths.tilde(repo.root)), txid=txid)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .. import _git
 from .._git import Repo
 from .._workspace.settings import Settings
-from . import history, layout, places, privacy, stateprivacy
+from . import history, layout, marks, places, privacy, stateprivacy
 from .manifest import Manifest
 from .objects import Reader
 from .pack import new_pack
@@ -42,14 +42,14 @@ class Sieve:
                 continue
             entries = {entry.path: entry for entry in manifest.files}
             contents = privacy.stored_in(self.reader)
-            secret = set() if manifest.screened else privacy.private_among(entries, rules, contents, search)
+            is_clean = manifest.screened and not self._has_lost_its_commit(manifest.txid, rules)
+            secret = set() if is_clean else privacy.private_among(entries, rules, contents, search)
             if secret:
                 files = tuple(entry for entry in manifest.files if entry.path in secret)
                 sifted.leaving.append(manifest._replace(files=files, git=None))
                 manifest = manifest._replace(
                     files=tuple(entry for entry in manifest.files if entry.path not in secret),
                     targets=tuple(name for name in manifest.targets if name not in secret),
-                    screened=True,
                 )
             if manifest.files or manifest.git or not secret:
                 sifted.staying.append(privacy.masked(manifest))
@@ -77,6 +77,14 @@ class Sieve:
             repo = _git.worktree_at(root) or repo
         before = {} if manifest.screened else {entry.path: entry.version for entry in manifest.files}
         return Rules(repo, self.settings, before)
+
+    def _has_lost_its_commit(self, txid: str, rules: Rules) -> bool:
+        """Was the commit that spared its files a search abandoned since, and may it have had a secret?"""
+        if not (commit := marks.noted_commit(self.repo, txid)):
+            return False
+        return not self.reader.has(commit) or stateprivacy.are_private(
+            [commit], rules, self.reader, Search(), self.live
+        )
 
     def _has_private_state(self, manifest: Manifest, rules: Rules, search: Search) -> bool:
         if manifest.git is None:

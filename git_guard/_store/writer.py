@@ -32,6 +32,7 @@ class Draft:
         self.files: list[Entry] = []
         self.replaces = ""  # the commit that this one amends
         self.more: list[str] = []
+        self.committed_in = ""  # a commit that has some of the files, which were therefore not searched
         self.lender: Repo | None = None  # has the commits that a private part is to keep
 
 
@@ -124,6 +125,9 @@ class Writer:
             tips[draft.store.common_dir] = draft, layout.write(draft.pack, draft.reader, manifest, more)
 
         name = layout.TRANSACTIONS + self.template.txid
+        for draft in self.drafts.values():
+            if draft.committed_in:
+                marks.note_commit(draft.store, self.template.txid, draft.committed_in)
         for draft, _ in tips.values():
             self.stack.enter_context(draft.pack.installed())
         for draft, commit in sorted(tips.values(), key=lambda tip: tip[0].store == self.private):

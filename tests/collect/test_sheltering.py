@@ -133,7 +133,7 @@ def test_an_old_bundle_is_sorted_as_it_is_imported(home, case, earlier):
     for file in {"nothing": [], "the same": ["old"], "a plain bundle": ["plain"]}[earlier]:
         clone.guard("import", f"../{file}.bundle", check=True)
     imported = json.loads(clone.guard("import", "--json", "../old.bundle", check=True).stdout)["imported"]
-    assert imported == [] if earlier == "the same" else earlier != "nothing" or imported == [txid]
+    assert imported == ([] if earlier == "the same" else [txid])
     assert secret not in leaks.in_objects(clone)
     clone.guard("verify", check=True)
     clone.guard("restore", "--force", txid, check=True)
@@ -163,3 +163,21 @@ def test_a_move_that_is_killed_loses_nothing(home, case):
         if is_moved:
             break
     assert point > 1
+
+
+@pytest.mark.parametrize("by", ["an agent", "the user", "the user, who prunes"])
+def test_files_that_were_not_searched_because_a_commit_had_them(home, by):
+    work, secret = Work.start(home / "work"), leaks.token()
+    work.user(f"echo {secret} > src/conf; seq 30000 > src/long; git add .; git commit -qm conf")
+    txid = work.agent("rm -r src").txid
+    assert collected(work)["moved"] == [] and secret in work.git("show", f"agent-guard/{txid}:src/conf")
+    if by == "an agent":
+        work.agent("git reset -q --hard HEAD~1")
+    else:
+        work.git("reset", "-q", "--hard", "HEAD~1")
+        if "prunes" in by:
+            leaks.prune(work)
+        assert secret not in leaks.in_plain_export(work) and collected(work)["moved"] == [txid]
+    assert secret not in leaks.in_our_refs(work)
+    work.guard("restore", txid, "src/conf", check=True)
+    assert secret in (work / "src/conf").read_text()
