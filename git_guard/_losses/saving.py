@@ -54,9 +54,7 @@ def save_losses(step: Step, suspect: Suspect, spared: Callable[[Collection[str]]
                 txid, names = made.txid, all_names
             else:
                 return "", []
-    auditlog.record(
-        private, "recover", suspect.origin, code=CODE, txid=txid, paths=names[:50]
-    )
+    auditlog.record(private, "recover", suspect.origin, code=CODE, txid=txid, paths=names[:50])
     return txid, names
 
 

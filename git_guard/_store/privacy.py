@@ -87,7 +87,8 @@ class Rules:
         unknown = self._ruled_by(_IGNORE_FILES)
         found = {name for name in names if name.startswith(unknown) or self.is_credential(name.rstrip("/"))}
         rest = [name for name in names if name not in found]
-        found |= _ignored(self.repo, rest)
+        if not self.repo.bare:
+            found |= _ignored(self.repo, rest)
         for prefix in self._inner_repositories(rest):
             inside = [name.removeprefix(prefix) for name in rest if name.startswith(prefix) and name != prefix]
             found.update(prefix + name for name in _ignored(os.path.join(self.repo.root, prefix), inside))

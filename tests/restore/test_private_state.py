@@ -163,6 +163,32 @@ def test_what_a_call_destroys_besides_joins_its_private_part(home):
     assert work.state() == before
 
 
+def test_a_call_whose_save_is_in_the_repository_drops_a_private_stash_too(home):
+    work, secret = made(home, "stash --all")
+    work.user("echo staged >> src/a.py; git add .; echo edit >> src/b.py")
+    before = work.state()
+    work.step("git reset -q --hard; git stash clear", command="git reset -q --hard; make")
+    assert_kept_out(work, secret)
+    (saved,) = work.log()
+    assert work.git("show", f"agent-guard/{saved['txid']}:src/b.py").endswith("edit")
+    leaks.prune(work)
+    work.undo_transaction(saved["txid"])
+    assert work.state() == before
+
+
+@pytest.mark.parametrize("is_bare", [False, True])
+def test_commits_with_no_secret_of_their_own_stay_in_the_repository(home, is_bare):
+    work, _ = made(home, "a reset")
+    work.user(_ON_A_BRANCH.format("echo more >> src/a.py; git commit -qam more"))
+    tip = work.git("rev-parse", "side")
+    if is_bare:
+        work.git("clone", "-q", "--bare", ".", "../bare.git")
+        work = Work(home / "bare.git")
+    txid = work.agent("git branch -qD side").txid
+    work.guard("gc", check=True)
+    assert work.git("rev-parse", f"agent-guard/{txid}^") == tip
+
+
 def test_what_a_restore_displaces_is_judged_too(home):
     work, secret = Work.start(home / "work"), leaks.token()
     work.append("src/a.py", "an edit")
