@@ -5,8 +5,8 @@ import os
 import shutil
 import time
 
-import leaks
 import pytest
+import secrecy
 from collect.stores import private_objects
 from operations.test_crashes import wait_for_git
 
@@ -30,13 +30,13 @@ CASES = {
 
 
 def left_by_an_earlier_release(home, case):
-    work, secret = Work.start(home / "work"), leaks.token()
+    work, secret = Work.start(home / "work"), secrecy.token()
     making, command = CASES[case]
     work.user(making.replace("SECRET", secret).replace("PLAIN", secret[4:]))
     before = work.state()
-    with leaks.as_earlier_release():
+    with secrecy.as_earlier_release():
         txid = work.agent(command).txid
-    assert secret[4:] in leaks.in_our_refs(work)
+    assert secret[4:] in secrecy.in_our_refs(work)
     return work, secret[4:], txid, before
 
 
@@ -54,16 +54,16 @@ def test_it_is_moved_and_still_comes_back(home, case):
     work, secret, txid, before = left_by_an_earlier_release(home, case)
     work.guard("pin", txid, check=True)
     (listed,) = work.log()
-    assert secret not in leaks.in_plain_export(work)
-    assert collected(work, "--dry-run")["moved"] == [txid] and secret in leaks.in_our_refs(work)
+    assert secret not in secrecy.in_plain_export(work)
+    assert collected(work, "--dry-run")["moved"] == [txid] and secret in secrecy.in_our_refs(work)
 
     said = work.guard("gc", check=True).stdout
-    assert txid in said and "revoke" in said and secret not in leaks.in_our_refs(work)
-    assert secret in leaks.in_objects(work), "the objects are the user's to delete"
+    assert txid in said and "revoke" in said and secret not in secrecy.in_our_refs(work)
+    assert secret in secrecy.in_objects(work), "the objects are the user's to delete"
     again = collected(work)
     assert (again["moved"], again["to_prune"]) == ([], [str(work.path)])
     work.user(next(line for line in said.split("\n") if "--prune=now" in line))
-    assert secret not in leaks.in_objects(work) and collected(work)["to_prune"] == []
+    assert secret not in secrecy.in_objects(work) and collected(work)["to_prune"] == []
 
     (moved,) = work.log()
     assert all(moved[key] == listed[key] for key in ("txid", "state", "pinned", "partial", "problems", "bytes"))
@@ -76,16 +76,16 @@ def test_it_is_moved_and_still_comes_back(home, case):
 def test_the_rest_stays_in_the_repository_and_in_a_plain_bundle(home):
     work, _, txid, _ = left_by_an_earlier_release(home, "an edit")
     assert f"parts of {txid} were left out" in work.guard("export", "../plain.bundle", check=True).stderr
-    assert "kept" in leaks.in_plain_export(work)
+    assert "kept" in secrecy.in_plain_export(work)
     work.guard("gc", check=True)
     work.git("stash", "apply", f"agent-guard/{txid}")
     assert work.git("status", "--porcelain") == " M src/b.py"
 
 
 def test_a_commit_that_the_user_abandons_is_noticed_and_nothing_is_searched_twice(home, monkeypatch):
-    work, secret = Work.start(home / "work"), leaks.token()
+    work, secret = Work.start(home / "work"), secrecy.token()
     work.user(f"echo {secret} > conf; git add conf; git commit -qm conf; echo edit >> src/a.py; echo 1 > notes")
-    with leaks.as_earlier_release():
+    with secrecy.as_earlier_release():
         discard, _ = (work.agent(command).txid for command in ("git checkout -q .", "rm notes"))
     sifted, sift = [], Sieve.sift
     monkeypatch.setattr(Sieve, "sift", lambda sieve, commit: sifted.append(commit) or sift(sieve, commit))
@@ -93,23 +93,23 @@ def test_a_commit_that_the_user_abandons_is_noticed_and_nothing_is_searched_twic
         assert collect_in_process(work)[0].sheltered.moved == [] and len(sifted) == 2
 
     work.git("reset", "-q", "--hard", "HEAD~1")
-    assert secret not in leaks.in_plain_export(work)
+    assert secret not in secrecy.in_plain_export(work)
     sifted.clear()
     assert collect_in_process(work)[0].sheltered.moved == [discard] and len(sifted) == 1
-    assert secret not in leaks.in_our_refs(work)
+    assert secret not in secrecy.in_our_refs(work)
 
 
 def test_in_a_submodule(home):
-    work, secret = Work.start(home / "work"), leaks.token()
+    work, secret = Work.start(home / "work"), secrecy.token()
     Work.start(home / "lib")
     work.user("git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib")
     inner = Work(work / "lib")
     inner.user(f"echo {secret} >> src/a.py; git add .")
     before = inner.state()
-    with leaks.as_earlier_release():
+    with secrecy.as_earlier_release():
         txid = work.agent("git -C lib reset -q --hard").txid
-    assert collected(work)["to_prune"] == [str(inner.path)] and secret not in leaks.in_our_refs(inner)
-    leaks.prune(inner)
+    assert collected(work)["to_prune"] == [str(inner.path)] and secret not in secrecy.in_our_refs(inner)
+    secrecy.prune(inner)
     assert work.undo_transaction(txid).not_restored == [] and inner.state() == before
 
 
@@ -134,7 +134,7 @@ def test_an_old_bundle_is_sorted_as_it_is_imported(home, case, earlier):
         clone.guard("import", f"../{file}.bundle", check=True)
     imported = json.loads(clone.guard("import", "--json", "../old.bundle", check=True).stdout)["imported"]
     assert imported == ([] if earlier == "the same" else [txid])
-    assert secret not in leaks.in_objects(clone)
+    assert secret not in secrecy.in_objects(clone)
     clone.guard("verify", check=True)
     clone.guard("restore", "--force", txid, check=True)
     assert clone.state() == before
@@ -155,11 +155,11 @@ def test_a_move_that_is_killed_loses_nothing(home, case):
         killed_at(point, lambda: collect_in_process(work), start="recover.mutex")
         time.sleep(0.05)
         wait_for_git(home)
-        is_moved = secret not in leaks.in_our_refs(work)
+        is_moved = secret not in secrecy.in_our_refs(work)
         assert work.undo_transaction(txid).not_restored == [] and work.state() == before, point
         collect_in_process(work)
         assert [each["problems"] for each in work.log() if each["txid"] == txid] == [[]], point
-        assert secret not in leaks.in_our_refs(work), point
+        assert secret not in secrecy.in_our_refs(work), point
         if is_moved:
             break
     assert point > 1
@@ -167,7 +167,7 @@ def test_a_move_that_is_killed_loses_nothing(home, case):
 
 @pytest.mark.parametrize("by", ["an agent", "the user", "the user, who prunes"])
 def test_files_that_were_not_searched_because_a_commit_had_them(home, by):
-    work, secret = Work.start(home / "work"), leaks.token()
+    work, secret = Work.start(home / "work"), secrecy.token()
     work.user(f"echo {secret} > src/conf; seq 30000 > src/long; git add .; git commit -qm conf")
     txid = work.agent("rm -r src").txid
     assert collected(work)["moved"] == [] and secret in work.git("show", f"agent-guard/{txid}:src/conf")
@@ -176,8 +176,8 @@ def test_files_that_were_not_searched_because_a_commit_had_them(home, by):
     else:
         work.git("reset", "-q", "--hard", "HEAD~1")
         if "prunes" in by:
-            leaks.prune(work)
-        assert secret not in leaks.in_plain_export(work) and collected(work)["moved"] == [txid]
-    assert secret not in leaks.in_our_refs(work)
+            secrecy.prune(work)
+        assert secret not in secrecy.in_plain_export(work) and collected(work)["moved"] == [txid]
+    assert secret not in secrecy.in_our_refs(work)
     work.guard("restore", txid, "src/conf", check=True)
     assert secret in (work / "src/conf").read_text()

@@ -4,8 +4,8 @@ import json
 import os
 from contextlib import nullcontext
 
-import leaks
 import pytest
+import secrecy
 
 from git_guard._operations import guarding
 
@@ -42,7 +42,7 @@ STATES = {
 
 
 def made(home, case, pushed=False):
-    work, secret = Work.start(home / "work"), leaks.token()
+    work, secret = Work.start(home / "work"), secrecy.token()
     if pushed:
         work.user("echo 2 >> src/c.py; git commit -qam second")
         work.push()
@@ -51,8 +51,8 @@ def made(home, case, pushed=False):
 
 
 def assert_kept_out(work, secret):
-    assert secret not in leaks.in_our_refs(work)
-    assert secret not in leaks.in_plain_export(work)
+    assert secret not in secrecy.in_our_refs(work)
+    assert secret not in secrecy.in_plain_export(work)
 
 
 @pytest.mark.parametrize("how", ["saved", "recovered", "saved, with a remote"])
@@ -65,13 +65,13 @@ def test_it_comes_back_after_git_has_pruned_it(home, case, how):
     (saved,) = work.log()
     assert work.state() != before
     assert_kept_out(work, secret)
-    leaks.prune(work)
-    assert case == "a branch's name" or secret not in leaks.in_objects(work)
+    secrecy.prune(work)
+    assert case == "a branch's name" or secret not in secrecy.in_objects(work)
     work.guard("gc", check=True)
     work.guard("verify", check=True)
     assert work.undo_transaction(saved["txid"]).not_restored == []
     assert work.state() == before
-    assert secret not in leaks.in_our_refs(work)
+    assert secret not in secrecy.in_our_refs(work)
     work.fsck()
 
 
@@ -82,30 +82,30 @@ def test_the_lines_that_show_prints_work(home, case, pushed):
     work, _ = made(home, case, pushed)
     before = work.state()
     txid = work.agent(STATES[case][1]).txid
-    leaks.prune(work)
+    secrecy.prune(work)
     work.user("\n".join(json.loads(work.guard("show", "--json", txid).stdout)["plain_git"]))
     assert work.state() == before
 
 
 def test_the_lines_for_private_files_keep_them_private(project):
-    secret = leaks.token()
+    secret = secrecy.token()
     project.append("src/app.py", secret)
     before = project.files()
     txid = project.agent("git checkout -q . && rm .env data/dev.db NOTES.md").txid
     lines = json.loads(project.guard("show", "--json", txid).stdout)["plain_git"]
     assert project.bash("set -e\n" + "\n".join(lines)).returncode == 0
     assert {name: found[:2] for name, found in project.files().items()} == {n: f[:2] for n, f in before.items()}
-    assert project.files()[".env"] == before[".env"] and secret not in leaks.in_objects(project)
+    assert project.files()[".env"] == before[".env"] and secret not in secrecy.in_objects(project)
 
 
 @pytest.mark.parametrize("how", ["a reset", "a script", "an amend", "an undo"])
 def test_an_earlier_transaction_lets_go_of_a_commit_that_is_abandoned_later(home, how):
-    work, secret = Work.start(home / "work"), leaks.token()
+    work, secret = Work.start(home / "work"), secrecy.token()
     step = work.step(_COMMIT.replace("SECRET", secret))
     work.append("src/a.py", "an edit")
     earlier = work.agent("git checkout -q src/a.py").txid
     work.guard("pin", earlier, check=True)
-    assert secret in leaks.in_our_refs(work)
+    assert secret in secrecy.in_our_refs(work)
     if how == "a reset":
         work.agent("git reset -q --hard HEAD~1")
     elif how == "an undo":
@@ -113,8 +113,8 @@ def test_an_earlier_transaction_lets_go_of_a_commit_that_is_abandoned_later(home
     else:
         work.step("git reset -q --hard HEAD~1" if how == "a script" else "git rm -q conf; git commit -q --amend -m ok")
     assert_kept_out(work, secret)
-    leaks.prune(work)
-    assert secret not in leaks.in_objects(work)
+    secrecy.prune(work)
+    assert secret not in secrecy.in_objects(work)
     assert [each["pinned"] for each in work.log() if each["txid"] == earlier] == [True]
     work.guard("restore", "--force", earlier, check=True)
     assert (work / "src/a.py").read_text().endswith("an edit\n")
@@ -123,7 +123,7 @@ def test_an_earlier_transaction_lets_go_of_a_commit_that_is_abandoned_later(home
 @pytest.mark.parametrize("is_script", [False, True])
 @pytest.mark.parametrize("place", ["a submodule", "a linked worktree", "another repository"])
 def test_in_another_worktree_or_repository(home, place, is_script):
-    work, secret = Work.start(home / "work"), leaks.token()
+    work, secret = Work.start(home / "work"), secrecy.token()
     if place == "a submodule":
         Work.start(home / "lib")
         work.user("git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib")
@@ -143,9 +143,9 @@ def test_in_another_worktree_or_repository(home, place, is_script):
         assert guarding.before(approved).txid
         work.user(command)
         guarding.after(approved)
-    assert secret not in leaks.in_our_refs(other) + leaks.in_our_refs(work)
-    leaks.prune(other)
-    assert secret not in leaks.in_objects(other)
+    assert secret not in secrecy.in_our_refs(other) + secrecy.in_our_refs(work)
+    secrecy.prune(other)
+    assert secret not in secrecy.in_objects(other)
     work.guard("undo", check=True)
     assert other.state() == before
     work.guard("verify", check=True)
@@ -171,7 +171,7 @@ def test_a_call_whose_save_is_in_the_repository_drops_a_private_stash_too(home):
     assert_kept_out(work, secret)
     (saved,) = work.log()
     assert work.git("show", f"agent-guard/{saved['txid']}:src/b.py").endswith("edit")
-    leaks.prune(work)
+    secrecy.prune(work)
     work.undo_transaction(saved["txid"])
     assert work.state() == before
 
@@ -190,7 +190,7 @@ def test_commits_with_no_secret_of_their_own_stay_in_the_repository(home, is_bar
 
 
 def test_what_a_restore_displaces_is_judged_too(home):
-    work, secret = Work.start(home / "work"), leaks.token()
+    work, secret = Work.start(home / "work"), secrecy.token()
     work.append("src/a.py", "an edit")
     work.git("add", ".")
     txid = work.agent("git reset -q --hard").txid
@@ -211,16 +211,16 @@ def test_a_private_bundle_takes_it_to_another_clone(home, pushed):
     run("git", "clone", "-q", "--no-local", work.path, home / "clone", check=True)
     clone = Work(home / "clone")
     clone.guard("import", "../all.bundle", check=True)
-    assert secret not in leaks.in_objects(clone)
+    assert secret not in secrecy.in_objects(clone)
     clone.guard("restore", txid, check=True)
     assert clone.state()["stashes"] == stashes
     clone.guard("verify", check=True)
 
 
-@pytest.mark.parametrize("release", [nullcontext, leaks.as_earlier_release])
+@pytest.mark.parametrize("release", [nullcontext, secrecy.as_earlier_release])
 def test_a_sparse_partial_clone(home, release):
     """It lacks some of HEAD's files, so no copy of a commit is whole."""
-    origin, secret = Work.start(home / "origin"), leaks.token()
+    origin, secret = Work.start(home / "origin"), secrecy.token()
     origin.user("git config uploadpack.allowFilter true")
     run("git", "clone", "-q", "--filter=blob:none", "--sparse", origin.path.as_uri(), home / "work", check=True)
     work = Work(home / "work")
@@ -229,9 +229,9 @@ def test_a_sparse_partial_clone(home, release):
     with release():
         txid = work.agent("git tag -d v1; git reset -q --hard HEAD~1").txid
     work.guard("gc", check=True)
-    assert work.state() != before and secret not in leaks.in_our_refs(work)
-    leaks.prune(work)
-    assert secret not in leaks.in_objects(work)
+    assert work.state() != before and secret not in secrecy.in_our_refs(work)
+    secrecy.prune(work)
+    assert secret not in secrecy.in_objects(work)
     work.guard("gc", check=True)
     work.guard("verify", txid, check=True)
     work.undo_transaction(txid)

@@ -2,8 +2,8 @@
 
 import json
 
-import leaks
 import pytest
+import secrecy
 
 from git_guard._store import searching
 
@@ -105,17 +105,17 @@ FILES = {
 @both_ways
 @pytest.mark.parametrize("case", FILES)
 def test_a_private_file_never_reaches_the_repository(home, case, is_script):
-    work, secret = Work.start(home / "work"), leaks.token()
+    work, secret = Work.start(home / "work"), secrecy.token()
     making, command = FILES[case]
     work.user(making.replace("SECRET", secret).replace("PLAIN", "canary"))
     before = work.files()
     destroy(work, command, is_script)
     assert work.log() and work.files() != before
-    objects = leaks.in_objects(work)
+    objects = secrecy.in_objects(work)
     assert secret not in objects and "canary" not in objects
     work.guard("undo", check=True)
     assert work.files() == before
-    assert secret not in leaks.in_objects(work)
+    assert secret not in secrecy.in_objects(work)
 
 
 @pytest.mark.parametrize("change", ["echo > .git/info/exclude", "git config core.excludesFile ../none"])
@@ -129,7 +129,7 @@ def test_a_script_that_changes_what_git_ignores_everywhere(home, change):
 
 
 def test_only_what_is_private_leaves_an_ordinary_save(project):
-    project.write("key.txt", leaks.token())
+    project.write("key.txt", secrecy.token())
     txid = project.agent("rm -r NOTES.md key.txt data drafts").txid
     entries = json.loads(project.guard("show", "--json", txid).stdout)["entries"]
     assert {each["path"] for each in entries if each["store"] == "private"} == {"key.txt", "data", "data/dev.db"}

@@ -4,7 +4,7 @@ import json
 from functools import cached_property
 from types import SimpleNamespace
 
-import leaks
+import secrecy
 from upgrade import agents
 
 from support import run
@@ -136,14 +136,14 @@ class Leak:
 
     def __init__(self, machine, name):
         self.project = project = machine.project(f"leak-{name}")
-        self.secret, (making, command) = leaks.token(), LEAKS[name]
+        self.secret, (making, command) = secrecy.token(), LEAKS[name]
         project.bash(making.replace("SECRET", self.secret))
         self.state = project.state()
         agents.act(project, command)
         self.txid, self.bundle = project.log()[0]["txid"], machine.home / f"leak-{name}.bundle"
         project.guard("pin", self.txid, check=True)
         project.guard("export", self.bundle, check=True)
-        assert self.secret[4:] in leaks.in_our_refs(project)
+        assert self.secret[4:] in secrecy.in_our_refs(project)
 
 
 def _hooks(machine):
