@@ -6,7 +6,6 @@ import shutil
 import time
 
 import pytest
-import secrecy
 from collect.stores import private_objects
 from operations.test_crashes import wait_for_git
 
@@ -14,6 +13,7 @@ from git_guard._collect.collect import Limits
 from git_guard._operations import keeping
 from git_guard._store.sifting import Sieve
 
+import secrecy
 from stepping import Work, killed_at
 from support import run, sized
 

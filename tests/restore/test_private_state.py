@@ -5,10 +5,10 @@ import os
 from contextlib import nullcontext
 
 import pytest
-import secrecy
 
 from git_guard._operations import guarding
 
+import secrecy
 from stepping import Work
 from support import run
 

@@ -3,10 +3,10 @@
 import json
 
 import pytest
-import secrecy
 
 from git_guard._store import searching
 
+import secrecy
 from stepping import Work
 
 TOKEN = "ghp_" + "aB3dE5fG7h" * 3 + "J9kL1m"

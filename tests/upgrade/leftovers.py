@@ -4,9 +4,9 @@ import json
 from functools import cached_property
 from types import SimpleNamespace
 
-import secrecy
 from upgrade import agents
 
+import secrecy
 from support import run
 
 SCRIPT = "python tidy.py"

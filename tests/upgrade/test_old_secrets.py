@@ -3,9 +3,9 @@
 import json
 
 import pytest
-import secrecy
 from upgrade.leftovers import LEAKS
 
+import secrecy
 from support import Project, without_times
 
 
