@@ -87,11 +87,25 @@ def _value_span(match: re.Match[str]) -> tuple[int, int]:
     return start, end
 
 
+def _places(rule: Rule, text: str) -> list[tuple[int, int]]:
+    """The stretches of the text in which the rule may match."""
+    if rule.program:
+        return [command.span() for command in re.finditer(rule.program + _ARGUMENTS, text)]
+    if not rule.in_line:
+        return [(0, len(text))]
+    lowered, lines = text.encode("ascii", "replace").lower() + b"\n", set()
+    for cue in rule.in_line.encode().split(b"|"):
+        end = 0
+        while (found := lowered.find(cue, end)) >= 0:
+            end = lowered.index(b"\n", found) + 1
+            lines.add((lowered.rfind(b"\n", 0, found) + 1, end))
+    return sorted(lines)
+
+
 def spans(rule: Rule, text: str) -> Iterator[tuple[int, int]]:
     """A rejected value is searched for a secret inside it, but only once, to keep the time linear."""
     judge = _JUDGES[rule.kind]
-    commands = (command.span() for command in re.finditer(rule.program + _ARGUMENTS, text)) if rule.program else None
-    for position, limit in commands or [(0, len(text))]:
+    for position, limit in _places(rule, text):
         pattern, rejected = re.compile(rule.pattern, re.ASCII), 0
         while match := pattern.search(text, position, limit):
             start, end = _value_span(match)

@@ -14,6 +14,7 @@ class Rule(NamedTuple):
     kind: str = "token"  # how a match is judged; see matching.py
     program: str = ""  # look only at the arguments of the programs that this pattern names
     also: str = ""  # more cues, of which one must be there too
+    in_line: str = ""  # for a slow pattern that stays within a line: only the lines with one of these cues are read
 
 
 _A = "[A-Za-z0-9]"
@@ -141,7 +142,7 @@ _PLACED = (
     Rule("password", "machine ", _NETRC, "value"),
     Rule("password", "password>|secret>|token>|key>", rf"<\w{{0,30}}?{_NAME}>([^<\s]{{1,4000}})</", "value"),
     Rule("secret-assignment", "password: |secret: |token: |key: ", _YAML_BLOCK, "random"),
-    Rule("secret-assignment", _NAME_CUES, _ASSIGNMENT, "assignment", also="=|:"),
+    Rule("secret-assignment", _NAME_CUES, _ASSIGNMENT, "assignment", also="=|:", in_line=_NAME_CUES.replace("=", "")),
 )
 
 RULES = (*TOKENS, _JWT, *_PLACED)

@@ -13,8 +13,8 @@ import pytest
 
 from git_guard._hosts.warm import endpoint
 
-from policy.test_decisions import sections, world  # noqa: F401
-from support import BRIDGE, CHECKOUT, Project, run, sized
+from policy.test_decisions import CASES, world  # noqa: F401
+from support import BRIDGE, CHECKOUT, Project, run, sections, sized
 from warming import answer, answered, cold, processes_in, ready, spare_of, started, until
 
 SHELLS = [shell for shell in ("dash", "bash") if shutil.which(shell)]
@@ -132,7 +132,7 @@ def test_where_there_is_no_proc_the_bridge_sends_its_environment(project, home, 
 
 
 def test_the_decision_cases_through_both_paths(world):  # noqa: F811
-    commands = [command for _, _, commands in list(sections()) for command in commands][:: sized(60, 1)]
+    commands = [command for _, _, commands in list(sections(CASES)) for command in commands][:: sized(60, 1)]
     started(world)
     calls, wrong = answered(), []
     forced = {"AGENT_GUARD_DIALECT": "bash"}  # so that the bridge passes none by itself
