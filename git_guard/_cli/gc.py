@@ -92,10 +92,12 @@ def _print_moved(sheltered: Sheltered, dry_run: bool) -> None:
     if sheltered.moved:
         what = f"the private content of {count(len(sheltered.moved), 'transaction')}"
         print(f"{'Would move' if dry_run else 'Moved'} {what} to the private store: {some(sheltered.moved, 10)}.")
+        print("`git guard show ID` lists what each of them has.")
     if sheltered.to_prune:
         print("What is moved to the private store stays among git's objects until git prunes it. To be rid of it:")
+        when = "once it has been moved" if dry_run and sheltered.moved else "now"
         for root in sheltered.to_prune:
-            print("  - prune it now, along with every other unreachable object of yours:")
+            print(f"  - prune it {when}, with every other unreachable object of yours and its entries in the reflogs:")
             print(f"    git -C {shell_word(root)} -c gc.reflogExpireUnreachable=now gc --prune=now")
         print("  - revoke any secret that has been pushed, or has left in a mirror, a clone or a bundle")
 

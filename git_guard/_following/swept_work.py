@@ -12,7 +12,7 @@ from .._base.request import Caller
 from .._checkpoints.states import states
 from .._git import Repo
 from .._losses import comparison, saving
-from .._store import auditlog, capture, holdings, marks, places, stateprivacy
+from .._store import auditlog, capture, holdings, marks, places, sheltering, stateprivacy
 from .._store.catalog import Catalog
 from .._store.chain import Chain, every_chain
 from .._store.manifest import Entry, GitState, Manifest, Ref
@@ -75,7 +75,10 @@ def save(here: Workspace, timeline: Timeline, name: str, culprit: Caller) -> str
         if not (loses_commits or _has_own_files(repo, timeline, work, saved)):
             return ""
         with borrowing(list(dict.fromkeys(lenders))) as view, Reader(view) as held:
-            return _write(here, timeline, held, work, name, culprit, loses_commits)
+            txid = _write(here, timeline, held, work, name, culprit, loses_commits)
+    if loses_commits:
+        sheltering.after_abandoning(here, repo, [work.git.head])
+    return txid
 
 
 def _as_last_seen(timeline: Timeline) -> _Work:
@@ -263,9 +266,8 @@ def _keep_commits(head: str, repo: Repo, writer: Writer) -> None:
     rules, live = Rules(repo, writer.workspace.settings), stateprivacy.live_tips(repo)
     with Reader(repo) as reader:
         is_private = stateprivacy.are_private([head], rules, reader, Search(), live)
-    draft = writer.private_draft(repo) if is_private else writer.draft(repo)
-    kept = GitState(keeps=(head,))
-    draft.manifest = draft.manifest._replace(git=draft.manifest.git.joined(kept) if draft.manifest.git else kept)
+    draft = writer.private_draft(repo, live) if is_private else writer.draft(repo)
+    draft.keep((head,))
 
 
 def _write(

@@ -11,6 +11,7 @@ from .._git import Repo
 from .._store import capture, databases
 from .._store.gitstate import committed_entries, indexed_as
 from .._store.manifest import Entry, GitState, Module
+from .._store.privacy import is_closed
 from .._store.versions import NEW_FOLDER, Indexed
 from .._timeline import gitlook, nested
 from .._timeline.ledger import GitLook
@@ -168,7 +169,22 @@ def with_companions(lost: Destroyed, present: Present) -> Destroyed:
     named = {entry.path for entry in folders}
     git_folders = [entry for entry in _nested_git_folders(lost.files) if entry.path not in named]
     files = [*folders, *lost.files, *committed_entries(committed), *lent, *git_folders]
-    return lost._replace(files=files, git=_with_rewound(lost.git, present))
+    lost = lost._replace(files=files, git=_with_rewound(lost.git, present))
+    return _with_those_unlike_head(lost, present) if lost.git.checks_out else lost
+
+
+def _with_those_unlike_head(lost: Destroyed, present: Present) -> Destroyed:
+    """Files will follow HEAD back. Those that were uncommitted, or closed to others, were not as git writes them."""
+    if not (present.head and present.was.head) or present.was.head in present.pruned:
+        return lost
+    names = gitstatus.differing(present.repo, present.head, present.was.head).keys() - {e.path for e in lost.files}
+    names -= present.uncommitted.keys()
+    step = present.step.including(names)
+    closed = (entry_of(name, old, True) for name, (old, _) in step.changes.items() if old and is_closed(old.mode))
+    found = {entry.path: entry for entry in (*closed, *step.absent, *step.files.values())}
+    files = [found[name] for name in sorted(names & found.keys()) if found[name].oid or not found[name].version]
+    staged = {name: entry for name, entry in step.git.indexed.items() if name in names}
+    return lost._replace(files=[*lost.files, *files], git=lost.git._replace(indexed={**staged, **lost.git.indexed}))
 
 
 def _folders_gone(files: list[Entry], present: Present) -> list[Entry]:

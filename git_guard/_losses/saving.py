@@ -213,16 +213,16 @@ def _ignoring(look: GitLook) -> list[tuple[str, str]]:
 
 def _draft_for(git: GitState, rules: Rules, writer: Writer, held: Reader, search: Search) -> Draft:
     """The part that is to hold a worktree's git state. Commits that git has pruned are only in the private store."""
-    repo = rules.repo
+    repo, live = rules.repo, stateprivacy.live_tips(rules.repo)
     if missing_from(repo, git.tips):
-        draft = writer.private_draft(repo)
+        draft = writer.private_draft(repo, live)
         if repo.object_format == writer.private.object_format:
             draft.lender = writer.stack.enter_context(borrowing([repo, writer.private]))
             deepen(draft.lender)
         return draft
     is_private = writer.has_private_state(repo)
-    if is_private or stateprivacy.is_private(git, rules, held, search, stateprivacy.live_tips(repo), {}):
-        return writer.private_draft(repo)
+    if is_private or stateprivacy.is_private(git, rules, held, search, live, {}):
+        return writer.private_draft(repo, live)
     return writer.draft(repo)
 
 

@@ -1,7 +1,7 @@
 """A step that is being searched for losses: its delta, and which of the old sides only the timeline has."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from .._store import databases
 from .._store.manifest import Entry, GitState
@@ -15,9 +15,12 @@ from .._workspace.gitstatus import Blob
 
 
 class Step:
-    def __init__(self, timeline: Timeline, taken: Taken, delta: Delta, with_git: bool) -> None:
+    def __init__(
+        self, timeline: Timeline, taken: Taken, delta: Delta, with_git: bool, also: Collection[str] = ()
+    ) -> None:
         """Unless it is `with_git`, what happened to git's state meanwhile is another step's doing."""
         self.timeline, self.taken, self.changes = timeline, taken, delta.files
+        self._delta, self._with_git = delta, with_git
         self.before = taken.before if with_git else timeline.ledger.git
         self.removed_repository = _has_lost_repository(timeline, self.before)
         # One look may have been recorded as several snapshots, and the state before is that before them all.
@@ -26,7 +29,7 @@ class Step:
         self._databases = set(_databases_with_side_files(delta.files, timeline.workspace.root))
 
         is_whole = _has_lost_repository(timeline, taken.before)  # then the paths that it left alone count too
-        paths = None if is_whole else {*delta.files, *delta.indexed, *self._databases}
+        paths = None if is_whole else {*delta.files, *delta.indexed, *self._databases, *also}
         self._index: dict[str, Indexed | None] = dict(gitlook.index(timeline.ledger, timeline.ledger.git, paths))
         for path, (old, _) in composed(each.indexed for each in deltas).items():
             self._index[path] = old
@@ -50,6 +53,10 @@ class Step:
             elif self._is_at_stake(path, version, committed):
                 self.files[path] = uncommitted.entry_of(path, version, tracked=bool(committed or indexed))
         self.git = self._git_before(with_git)._replace(indexed=staged)
+
+    def including(self, paths: Collection[str]) -> "Step":
+        """The same, with what was uncommitted at paths that it left alone."""
+        return Step(self.timeline, self.taken, self._delta, self._with_git, paths)
 
     def _version(self, path: str) -> Version | None:
         """As it was before."""

@@ -215,7 +215,7 @@ def _sift(public: dict[str, str], secret: dict[str, str], workspace: Workspace, 
             if sifted is None:
                 continue
             if sifted.leaving:
-                secret[txid] = sieve.private_commit(sifted, secret.get(txid, ""), label)
+                secret[txid] = sieve.private_commit(sifted, secret.get(txid, ""), private)
             if sifted.staying:
                 public[txid] = sieve.public_commit(sifted, label if sifted.leaving else "")
             else:

@@ -9,8 +9,13 @@ from .._base.errors import GuardError
 from .._git import Repo
 from . import usage
 from .manifest import GitState
-from .objects import LIST_OBJECTS, Reader, add_shallow, copied, missing_from, shallow, to_be_copied
+from .objects import LIST_OBJECTS, Reader, add_shallow, copied, missing_from, remove_shallow, shallow, to_be_copied
 from .pack import Pack
+
+# All the history of a repository up to this size is copied at little cost.
+_SMALL = 16 << 20
+# A pack is held in memory.
+_LARGEST_PACK = 64 << 20
 
 
 @contextmanager
@@ -20,6 +25,7 @@ def lent(source: Repo, private: Repo, tips: Collection[str], pushed: Collection[
     `pushed` are the commits that the remotes' branches name. The caller holds the store's lock `history`.
     """
     objects, ends = _unpushed(source, tips, pushed)
+    with_parents = set(objects).difference(shallow(source))
     edge = missing_from(private, ends)
     if edge:
         objects += _git.lines(source, *LIST_OBJECTS, "--no-walk", stdin=edge)
@@ -30,6 +36,7 @@ def lent(source: Repo, private: Repo, tips: Collection[str], pushed: Collection[
     add_shallow(private, sorted(absent.intersection((*edge, *shallow(source)))))
     with copied(source, private, [line for line in objects if line.partition(" ")[0] in absent]) as pack:
         usage.add_pack(private, private, pack)
+        remove_shallow(private, with_parents)  # they counted as pushed when they were first copied
         yield
 
 
@@ -43,20 +50,55 @@ def _unpushed(source: Repo, tips: Collection[str], pushed: Collection[str]) -> t
     return objects, boundary | tips.difference(line.partition(" ")[0] for line in objects)
 
 
-def fitted(git: GitState, source: Repo, repo: Repo, pack: Pack) -> GitState:
-    """A partial clone may lack files of the state's commits, and then no store can have those as commits.
+def fitted(git: GitState, source: Repo, repo: Repo, private: Repo, live: Collection[str], pack: Pack) -> GitState:
+    """A store can have commits only with all their files, which may be far too much, or not here in a partial clone.
 
-    What no remote has of them is then held as one blob, which is a pack. `source` sees the objects of `repo`.
+    What the `live` commits do not reach is then held as one blob, which is a pack. `source` sees the objects of `repo`.
     """
-    if not repo.is_partial:
-        return git
-    objects, edge = _unpushed(source, git.tips, pushed_in(repo))
-    below = _git.lines(source, *LIST_OBJECTS, "--no-walk", stdin=edge) if edge else []
-    if not (git.packs or any(line.startswith("?") for line in (*objects, *below))):
+    objects, edge = _unpushed(source, git.tips, pushed_in(repo, live) if repo.is_partial else live)
+    if repo.is_partial:
+        below = _git.lines(source, *LIST_OBJECTS, "--no-walk", stdin=edge) if edge else []
+        fits = not any(line.startswith("?") for line in (*objects, *below))
+    else:
+        fits = not missing_from(private, edge) or _size(repo) <= _SMALL or _is_much(source, git.tips, live)
+    if fits and not git.packs:
         return git
     listing = os.fsencode("".join(f"{line}\n" for line in objects if not line.startswith("?")))
     packed = pack.add("blob", _git.git(source, "pack-objects", "-q", "--stdout", stdin=listing))
     return git._replace(packs=tuple(dict.fromkeys((*git.packs, packed))))
+
+
+def _size(repo: Repo) -> int:
+    counts = dict(line.split(": ", 1) for line in _git.lines(repo, "count-objects", "-v"))
+    return (int(counts["size"]) + int(counts["size-pack"])) << 10
+
+
+def _is_much(source: Repo, tips: Collection[str], live: Collection[str]) -> bool:
+    query = ("rev-list", "--objects", "--disk-usage", "--ignore-missing", "--stdin")
+    return int(_git.lines(source, *query, stdin=[*tips, *(f"^{oid}" for oid in live)])[0]) > _LARGEST_PACK
+
+
+def anchors(git: GitState, source: Repo, repo: Repo, live: Collection[str]) -> tuple[str, ...]:
+    """The user's own commits that a private state builds on, and that the repository must therefore keep.
+
+    The branch that has them now may be deleted, as one is after its merge. A main branch is not.
+    """
+    lasting = [oid for name, oid in _git.refs(repo, "refs/heads", "refs/remotes").items() if _is_main(name)]
+    bases = built_on(source, git.tips, live)
+    span = [*bases, *(f"^{oid}" for oid in lasting if oid in live)]
+    passing = _git.lines(source, "rev-list", "--ignore-missing", "--stdin", stdin=span) if bases else []
+    return tuple(sorted(bases.intersection(passing)))
+
+
+def _is_main(ref: str) -> bool:
+    return ref.split("/", 3 if ref.startswith("refs/remotes/") else 2)[-1] in ("HEAD", "main", "master")
+
+
+def built_on(source: Repo, tips: Collection[str], live: Collection[str]) -> set[str]:
+    """The newest commits that both the tips and the live ones reach."""
+    span = [*tips, *(f"^{oid}" for oid in live)]
+    commits = _git.lines(source, "rev-list", "--boundary", "--ignore-missing", "--stdin", stdin=span)
+    return {line[1:] for line in commits if line.startswith("-")} | set(tips).difference(commits)
 
 
 def unpack(packs: Iterable[str], reader: Reader, target: Repo) -> None:
@@ -65,5 +107,7 @@ def unpack(packs: Iterable[str], reader: Reader, target: Repo) -> None:
         _git.git(target, "index-pack", "--stdin", stdin=reader.read(oid))
 
 
-def pushed_in(repo: Repo | None) -> list[str]:
-    return list(_git.refs(repo, "refs/remotes").values()) if repo else []
+def pushed_in(repo: Repo | None, live: Collection[str] | None = None) -> list[str]:
+    """With `live`, apart from the branches that are about to go."""
+    tips = _git.refs(repo, "refs/remotes").values() if repo else ()
+    return [oid for oid in tips if live is None or oid in live]

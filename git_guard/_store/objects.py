@@ -273,8 +273,19 @@ def shallow(store: Repo) -> list[str]:
 
 def add_shallow(store: Repo, oids: list[str]) -> None:
     if oids:
-        text = "".join(f"{oid}\n" for oid in sorted({*shallow(store), *oids}))
-        fs.write_whole(os.path.join(store.common_dir, "shallow"), text.encode(), mode=0o644, sync=True)
+        _write_shallow(store, {*shallow(store), *oids})
+
+
+def remove_shallow(store: Repo, oids: Iterable[str]) -> None:
+    """For commits whose parents the store has been given."""
+    ends = set(shallow(store))
+    if (rest := ends.difference(oids)) != ends:
+        _write_shallow(store, rest)
+
+
+def _write_shallow(store: Repo, oids: set[str]) -> None:
+    text = "".join(f"{oid}\n" for oid in sorted(oids))
+    fs.write_whole(os.path.join(store.common_dir, "shallow"), text.encode(), mode=0o644, sync=True)
 
 
 def deepen(view: Repo) -> list[str]:

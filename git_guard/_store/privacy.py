@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .. import _git, _secrets
 from .._base import fspaths
 from .._git import GitError, Repo
-from .._secrets.names import is_credential_name
+from .._secrets.names import is_credential_name, is_template
 from .._workspace import artifacts, gitstatus
 from .._workspace.gitstatus import Blob
 from .._workspace.settings import Settings
@@ -85,7 +85,9 @@ class Rules:
         if fspaths.within(fspaths.home(), self.repo.root):  # what a dotfiles repository does not track is not for it
             return set(names)
         unknown = self._ruled_by(_IGNORE_FILES)
-        found = {name for name in names if name.startswith(unknown) or self.is_credential(name.rstrip("/"))}
+        named = (name for name in names if self.is_credential(name.rstrip("/")))
+        found = {name for name in named if not is_template(name) or artifacts.matches(name, self.settings.private)}
+        found.update(name for name in names if name.startswith(unknown))
         rest = [name for name in names if name not in found]
         if not self.repo.bare:
             found |= _ignored(self.repo, rest)
@@ -97,8 +99,8 @@ class Rules:
     def closed(self, modes: Mapping[str, int | None]) -> set[str]:
         """Those that only their owner may read. A mode that is None is taken from the disk."""
         folders = fspaths.all_parents(modes)
-        shut = tuple(folder + "/" for folder in folders if _is_closed(self._mode(folder)))
-        return {name for name, mode in modes.items() if name.startswith(shut) or _is_closed(mode or self._mode(name))}
+        shut = tuple(folder + "/" for folder in folders if is_closed(self._mode(folder)))
+        return {name for name, mode in modes.items() if name.startswith(shut) or is_closed(mode or self._mode(name))}
 
     def filtered(self, names: Collection[str]) -> set[str]:
         """Those that git may encrypt as it stores them. An inner repository may have filters in its own config."""
@@ -128,7 +130,7 @@ def _is_called(name: str, file: str) -> bool:
     return name == file or name.endswith("/" + file)
 
 
-def _is_closed(mode: int) -> bool:
+def is_closed(mode: int) -> bool:
     if stat.S_ISDIR(mode):
         return not mode & (stat.S_IXGRP | stat.S_IXOTH)
     return stat.S_ISREG(mode) and not mode & (stat.S_IRGRP | stat.S_IROTH)

@@ -11,6 +11,9 @@ from .._secrets.decoding import text_of
 MAX_BYTES = 2 << 20
 MAX_FILES = 2_000
 
+# No search would find what these hold: gzip, zip, xz, bzip2, zstd and 7z.
+_COMPRESSED = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"BZh9", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf")
+
 
 class Search:
     """The allowance of one save."""
@@ -28,6 +31,8 @@ class Search:
         deadline.check()
         self._bytes, self._files = self._bytes - size, self._files - 1
         data = read()
+        if data.startswith(_COMPRESSED):
+            return False
         if credential_name and holds_credential(credential_name, data):
             return False
         if _secrets.has_credential(text_of(data)):

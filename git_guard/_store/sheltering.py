@@ -169,7 +169,7 @@ def _move(workspace: Workspace, txid: str, commit: str, sifted: Sifted, live: Se
         sieve = Sieve(repo, workspace.settings, reader, live)
         if sifted.leaving:
             earlier = next(filter(None, (_git.resolve(store, name) for store in stores)), "")
-            _give(private, repo, reader, txid, sieve.private_commit(sifted, earlier, label), sifted)
+            _give(private, repo, reader, txid, sieve.private_commit(sifted, earlier, private), sifted)
         marks.write(private, "moved", txid, {"commit": commit})
         staying = sieve.public_commit(sifted, label if sifted.leaving else "")
         objects = _git.lines(view, *LIST_OBJECTS, stdin=[staying, f"^{commit}"]) if staying else []

@@ -1,5 +1,6 @@
 """Sorting a written transaction again: one of an earlier release, or one whose commits have been abandoned since."""
 
+import os
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from .. import _git
 from .._git import Repo
 from .._workspace.settings import Settings
 from . import history, layout, marks, places, privacy, stateprivacy
-from .manifest import Manifest
+from .manifest import GitState, Manifest
 from .objects import Reader
 from .pack import new_pack
 from .privacy import Rules
@@ -39,6 +40,7 @@ class Sieve:
             rules = self._rules(manifest)
             if self._has_private_state(manifest, rules, search):
                 sifted.leaving.append(manifest)
+                sifted.staying.extend(self._anchor(manifest))
                 continue
             entries = {entry.path: entry for entry in manifest.files}
             contents = privacy.stored_in(self.reader)
@@ -59,16 +61,23 @@ class Sieve:
         """Write what stays; empty if nothing does. `private` names the store that has the rest."""
         return _write(self.reader, [each._replace(private=private or each.private) for each in sifted.staying])
 
-    def private_commit(self, sifted: Sifted, earlier: str, private: str) -> str:
+    def private_commit(self, sifted: Sifted, earlier: str, private: Repo) -> str:
         """Write what leaves, together with the private part that the transaction has already, if any."""
         manifests = _together(layout.manifests(self.reader, earlier) if earlier else [], sifted.leaving)
         with new_pack(view := self.reader.store) as pack:
-            states = [each.git and history.fitted(each.git, view, self.repo, pack) for each in manifests]
+            states = [
+                each.git and history.fitted(each.git, view, self.repo, private, self.live, pack) for each in manifests
+            ]
             with pack.installed():
                 manifests = [each._replace(git=git) for each, git in zip(manifests, states, strict=True)]
-        return _write(
-            self.reader, [each._replace(in_repository=bool(sifted.staying), private=private) for each in manifests]
-        )
+        label, has_more = os.path.basename(private.git_dir), bool(sifted.staying)
+        return _write(self.reader, [each._replace(in_repository=has_more, private=label) for each in manifests])
+
+    def _anchor(self, manifest: Manifest) -> list[Manifest]:
+        """What stays of a part whose git state leaves, if anything has to."""
+        anchors = history.anchors(manifest.git, self.reader.store, self.repo, self.live) if manifest.git else ()
+        rest = manifest._replace(files=(), targets=(), git=GitState(keeps=anchors), screened=True)
+        return [privacy.masked(rest)] if anchors else []
 
     def _rules(self, manifest: Manifest) -> Rules:
         """A .gitignore that was saved may be gone from the disk, and so may a folder that was closed."""

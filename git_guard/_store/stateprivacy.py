@@ -1,16 +1,19 @@
 """Whether git's state stays out of the user's repository: its staged blobs, abandoned commits, texts and names."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 
 from .. import _git
 from .._git import GitError, Repo
-from . import privacy, searching
+from . import history, privacy, searching
 from .loss import Discard
 from .manifest import GitState
 from .objects import LIST_OBJECTS, Damaged, Reader
 from .privacy import Rules
 from .searching import Search
+
+_MAX_BASES = 4
 
 
 def live_tips(repo: Repo, discard: Discard | None = None) -> list[str]:
@@ -50,7 +53,9 @@ def _has_private_index(git: GitState, rules: Rules, reader: Reader, search: Sear
     in_head = privacy.committed(reader.store, git.head, (path for path, _ in blobs)) if git.head else {}
     staged = [(path, oid) for path, oid in blobs if path not in in_head or in_head[path].oid != oid]
     paths = {path for path, _ in staged}
-    if rules.closed(dict.fromkeys(paths)) or rules.not_for_git(paths - in_head.keys()):
+    new = paths - in_head.keys()
+    has_lost_its_mode = any(not os.path.lexists(os.path.join(rules.repo.root, path)) for path in new)
+    if has_lost_its_mode or rules.closed(dict.fromkeys(paths)) or rules.not_for_git(new):
         return True
     telling = {oid: path for path, oid in staged if rules.is_credential(path)}
     return not _are_clear({oid for _, oid in staged}, reader, search, telling)
@@ -74,17 +79,20 @@ def are_private(tips: Collection[str], rules: Rules, reader: Reader, search: Sea
     files = {paths[oid] for oid, kind in kinds.items() if kind == "blob" and paths[oid]}
     if len(searched) > searching.MAX_FILES or searching.with_credentials(files):
         return True
-    if rules.closed(dict.fromkeys(files)) or rules.not_for_git(files) or _has_stashed_its_rules(tips, files, reader):
+    if rules.closed(dict.fromkeys(files)) or _has_untracked_files(tips, reader):
         return True
-    return not _are_clear(searched, reader, search)
+    if unwanted := rules.not_for_git(files):
+        for commit in list(history.built_on(reader.store, tips, live))[:_MAX_BASES]:
+            unwanted -= privacy.committed(reader.store, commit, unwanted).keys()
+    telling = {oid: path for oid, path in paths.items() if path in files and rules.is_credential(path)}
+    return bool(unwanted) or not _are_clear(searched, reader, search, telling)
 
 
-def _has_stashed_its_rules(tips: Iterable[str], files: Iterable[str], reader: Reader) -> bool:
-    """`git stash --all` takes a changed .gitignore too, so git can no longer say which of its files were ignored."""
-    if not any(name.rpartition("/")[2] == ".gitignore" for name in files):
-        return False
-    commits = (oid for oid in tips if reader.has(oid) and reader.info(oid)[0] == "commit")
-    return any(len(reader.commit(oid).parents) > 2 for oid in commits)
+def _has_untracked_files(tips: Iterable[str], reader: Reader) -> bool:
+    """Of those that `git stash -u` or `--all` took, git cannot say which were ignored, or who could read them."""
+    commits = (reader.commit(oid) for oid in tips if reader.has(oid) and reader.info(oid)[0] == "commit")
+    thirds = (reader.commit(each.parents[2]) for each in commits if len(each.parents) == 3)
+    return any(not third.parents and reader.tree(third.tree) for third in thirds)
 
 
 def _are_clear(oids: Iterable[str], reader: Reader, search: Search, names: Mapping[str, str] | None = None) -> bool:

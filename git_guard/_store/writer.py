@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from .._base import fs, fspaths
 from .._git import Repo
 from .._workspace import Workspace
 from . import layout, locks, marks, places, privacy, reuse, singles, usage
-from .manifest import Entry, Manifest
+from .manifest import Entry, GitState, Manifest
 from .objects import Reader, update_refs
 from .pack import Pack, new_pack, object_id
 
@@ -34,6 +34,11 @@ class Draft:
         self.more: list[str] = []
         self.committed_in = ""  # a commit that has some of the files, which were therefore not searched
         self.lender: Repo | None = None  # has the commits that a private part is to keep
+        self.live: Collection[str] = ()  # with a lender: the commits that the user's own refs will name
+
+    def keep(self, commits: tuple[str, ...]) -> None:
+        kept = GitState(keeps=commits)
+        self.manifest = self.manifest._replace(git=self.manifest.git.joined(kept) if self.manifest.git else kept)
 
 
 class Writer:
@@ -57,13 +62,13 @@ class Writer:
             self.drafts[store, repo] = Draft(store, repo, manifest, pack, self.stack.enter_context(Reader(store)))
         return self.drafts[store, repo]
 
-    def private_draft(self, repo: Repo) -> Draft:
+    def private_draft(self, repo: Repo, live: Collection[str] = ()) -> Draft:
         """The part for a worktree whose git state stays out of its repository. It is lent that one's commits."""
         own = self.workspace.repo
         is_own = own is not None and own.common_dir == repo.common_dir
         store = self.private if is_own else places.private_store(self.workspace._replace(root=repo.root, repo=repo))
         draft = self.draft(store, repo)
-        draft.lender = draft.lender or repo
+        draft.lender, draft.live = draft.lender or repo, live or draft.live
         return draft
 
     def has_private_state(self, repo: Repo) -> bool:
@@ -97,6 +102,7 @@ class Writer:
 
     def commit(self) -> list[Manifest]:
         """Write every pack, and only then the refs."""
+        self._borrow_commits()
         repo = self.workspace.repo
         ours = (self.private.common_dir, repo and repo.common_dir)
         others = {d.repo.common_dir: d.repo for d in self.drafts.values() if d.repo and d.store.common_dir not in ours}
@@ -106,7 +112,6 @@ class Writer:
         stores = {draft.store.common_dir for draft in self.drafts.values()}
         in_repository = ours[1] in stores or any(d.manifest.in_repository for d in self.drafts.values())
         private = os.path.basename(self.private.git_dir) if ours[0] in stores else ""
-        self._borrow_commits()
 
         tips: dict[str, tuple[Draft, str]] = {}
         replaced = {draft.store.common_dir: draft.replaces for draft in self.drafts.values() if draft.replaces}
@@ -145,12 +150,15 @@ class Writer:
             self.stack.enter_context(locks.held(store, "history"))
             for draft in (each for each in borrowers if each.store == store):
                 assert draft.lender and draft.repo and draft.manifest.git
-                git = history.fitted(draft.manifest.git, draft.lender, draft.repo, draft.pack)
+                git = history.fitted(draft.manifest.git, draft.lender, draft.repo, store, draft.live, draft.pack)
                 draft.manifest = draft.manifest._replace(git=git)
                 staged = [oid for _, oid in git.staged_blobs if oid not in draft.pack.known]
                 tips = staged if git.packs else [*staged, *git.tips]
-                self.stack.enter_context(history.lent(draft.lender, store, tips, history.pushed_in(draft.repo)))
+                pushed = history.pushed_in(draft.repo, draft.live)
+                self.stack.enter_context(history.lent(draft.lender, store, tips, pushed))
                 draft.reader.close()
+                if anchors := history.anchors(git, draft.lender, draft.repo, draft.live):
+                    self.draft(draft.repo).keep(anchors)
 
     def commit_once(self, call: str) -> list[Manifest]:
         """Commit, unless another hook that the same call has reached just has. Then the manifests are that one's.

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 import pytest
 
 from git_guard._operations import guarding
+from git_guard._store import history
 
 import secrecy
 from stepping import Work
@@ -25,6 +26,8 @@ STATES = {
     "stash --all": ("mkdir data; echo PLAIN > data/x; git stash -q --all", "git stash clear"),
     "stash --all with its rule": ("echo x >> .gitignore; echo PLAIN > x; git stash -q --all", "git stash drop -q"),
     "stash -u": ("echo SECRET > notes; git stash -qu", "git stash drop -q"),
+    "stash -u of a closed file": ("echo PLAIN > x; chmod 600 x; git stash -qu", "git stash drop -q"),
+    "staged and gone": ("echo PLAIN > x; chmod 600 x; git add x; rm x", "git reset -q"),
     "a stash's message": ("echo more >> src/a.py; git stash -qm SECRET", "git stash drop -q"),
     "a reset": (_COMMIT, "git reset -q --hard HEAD~1"),
     "a reset with edits": (f"{_COMMIT}; echo edit >> src/c.py", "git reset -q --hard HEAD~1"),
@@ -187,6 +190,65 @@ def test_commits_with_no_secret_of_their_own_stay_in_the_repository(home, is_bar
     txid = work.agent("git branch -qD side").txid
     work.guard("gc", check=True)
     assert work.git("rev-parse", f"agent-guard/{txid}^") == tip
+
+
+def test_commits_that_change_a_template_stay_in_the_repository(home):
+    work = Work.start(home / "work")
+    work.user("echo PORT=1 > .env.example; git add .; git commit -qm env; echo HOST=a >> .env.example")
+    work.git("commit", "-qam", "host")
+    tip = work.git("rev-parse", "HEAD")
+    txid = work.agent("git reset -q --hard HEAD~1").txid
+    assert tip in work.git("rev-list", f"agent-guard/{txid}")
+
+
+def test_an_archive_cannot_be_searched_and_is_private(home):
+    work = Work.start(home / "work")
+    work.user(f"echo {secrecy.token()} > .env; tar czf backup.tgz .env")
+    before = work.state()
+    work.agent("rm backup.tgz")
+    assert work.git("for-each-ref", "refs/agent-guard") == ""
+    work.guard("undo", check=True)
+    assert work.state() == before
+
+
+@pytest.mark.parametrize("release", [nullcontext, secrecy.as_earlier_release])
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize("remote_goes", ["before", "with it", "after"])
+@pytest.mark.sweep(every=5)
+def test_a_branch_comes_back_whole_after_its_pushed_part_has_gone(home, monkeypatch, remote_goes, is_large, release):
+    work, secret = Work.start(home / "work"), secrecy.token()
+    work.user("git switch -qc side; for n in 1 2; do echo $n > f$n; git add .; git commit -qm $n; done")
+    work.push()
+    work.user(f"{_COMMIT.replace('SECRET', secret)}; git switch -q main")
+    commits = work.git("rev-list", "side")
+    if is_large:
+        monkeypatch.setattr(history, "_SMALL", 0)
+    if remote_goes == "before":
+        work.step("echo 1 > seen")
+        work.git("branch", "-qDr", "origin/side")
+    with release():
+        txid = work.agent("git branch -qD side" + "; git branch -qDr origin/side" * (remote_goes == "with it")).txid
+    work.guard("gc", check=True)
+    work.git("update-ref", "-d", "refs/remotes/origin/side")
+    secrecy.prune(work)
+    assert secret not in secrecy.in_objects(work)
+    work.guard("verify", check=True)
+    work.undo_transaction(txid)
+    assert work.git("rev-list", "side") == commits and not (work / ".git/shallow").exists()
+    work.fsck()
+
+
+def test_a_large_repository_is_not_copied_to_keep_one_commit(home, monkeypatch):
+    monkeypatch.setattr(history, "_SMALL", 0)
+    work, secret = made(home, "a reset with edits")
+    before = work.state()
+    txid = work.agent(STATES["a reset with edits"][1]).txid
+    assert_kept_out(work, secret)
+    secrecy.prune(work)
+    work.undo_transaction(txid)
+    assert work.state() == before
+    (store,) = home.glob("**/git-guard/stores/*")
+    assert before["refs"]["refs/heads/main"] not in Work(store).git("rev-list", f"refs/agent-guard/{txid}")
 
 
 def test_what_a_restore_displaces_is_judged_too(home):

@@ -66,6 +66,25 @@ def test_commits_dropped_by_a_script_come_back_with_their_files(project):
     assert project.state()["status"] == before["status"] and project.state()["refs"] == before["refs"]
 
 
+@pytest.mark.parametrize("staging", ["git commit -qa", "git add -A; git commit -q"])
+def test_the_undo_of_an_amend_leaves_the_files_as_they_were(repo, staging):
+    repo.bash("echo wrong >> README.md; echo 1 > one; echo 2 > two; git add .; git commit -qm both")
+    repo.bash("git show HEAD~:README.md > README.md; echo mine >> one; git add one; echo notes > notes; rm two")
+    before = repo.state()
+    assert "commits of main" in opaque(repo, f"{staging} --amend -m both").notes[0]
+    repo.guard("undo", check=True)
+    assert without_times(repo.state()) == without_times(before)
+
+
+def test_a_committed_file_that_only_its_owner_may_read_comes_back_so(repo):
+    repo.write("customers.csv").chmod(0o600)
+    repo.bash("git add .; git commit -qm customers")
+    before = repo.state()
+    opaque(repo, "git reset -q --hard HEAD~1")
+    repo.guard("undo", check=True)
+    assert without_times(repo.state()) == without_times(before)
+
+
 @pytest.mark.parametrize(
     "script",
     [
