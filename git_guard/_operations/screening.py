@@ -10,10 +10,9 @@ from .._base import fspaths
 from .._base.text import size, some
 from .._secrets import patches
 from .._secrets.names import is_credential_name, is_template
-from .._store.privacy import is_credential
+from .._store.privacy import is_credential, is_listed
 from .._store.snapshots import Changes, Snapshot
 from .._store.versions import Version
-from .._workspace import artifacts
 
 if TYPE_CHECKING:
     from .._timeline.diffing import Differ, FilePatch
@@ -51,7 +50,7 @@ class Screen(NamedTuple):
     def is_credential_file(self, path: str) -> bool:
         """A workspace may itself be a folder of credentials, such as ~/.aws."""
         if is_template(path):
-            return any(artifacts.matches(name, self.private) for name in (path, *fspaths.parents(path)))
+            return is_listed(path, self.private)
         return is_credential(path.lstrip("/"), self.private) or is_credential_name(fspaths.absolute(path, self.root))
 
     def patches(self, differ: "Differ", runs: Iterable[Changes[Version]], steps: Iterable[Snapshot]) -> list[Patch]:

@@ -54,13 +54,12 @@ def stored_in(reader: Reader) -> Contents:
 
 def is_credential(name: str, extra: Sequence[str]) -> bool:
     """`name` is relative to the worktree; `extra` is guard.private."""
-    if is_credential_name(name):
-        return True
-    while extra and name:
-        if artifacts.matches(name, extra):
-            return True
-        name = os.path.dirname(name)
-    return False
+    return is_credential_name(name) or is_listed(name, extra)
+
+
+def is_listed(name: str, extra: Sequence[str]) -> bool:
+    """Does guard.private have it, or a folder above it?"""
+    return bool(extra and name) and any(artifacts.matches(each, extra) for each in (name, *fspaths.parents(name)))
 
 
 def is_little(entries: Collection[Entry]) -> bool:
@@ -86,7 +85,7 @@ class Rules:
             return set(names)
         unknown = self._ruled_by(_IGNORE_FILES)
         named = (name for name in names if self.is_credential(name.rstrip("/")))
-        found = {name for name in named if not is_template(name) or artifacts.matches(name, self.settings.private)}
+        found = {name for name in named if not is_template(name) or is_listed(name.rstrip("/"), self.settings.private)}
         found.update(name for name in names if name.startswith(unknown))
         rest = [name for name in names if name not in found]
         if not self.repo.bare:

@@ -87,6 +87,10 @@ FILES = {
     "ignored in a folder that goes": ("mkdir d; echo x > d/.gitignore; echo PLAIN > d/x", "rm -r d"),
     "ignored by a rule that goes": ("echo x >> .gitignore; echo PLAIN > x", "git checkout -q .gitignore; rm x"),
     "excluded by a nested repository": ("git init -q n; echo x > n/.git/info/exclude; echo PLAIN > n/x", "rm n/x"),
+    "a sample in a listed folder": (
+        "git config guard.private clients; mkdir clients; echo PLAIN > clients/list.sample.csv",
+        "rm clients/list.sample.csv",
+    ),
     "closed": ("echo PLAIN > notes; chmod 600 notes", "rm notes"),
     "closed and tracked": ("echo PLAIN >> src/a.py; chmod 600 src/a.py", "git checkout -q src/a.py"),
     "in a closed folder": ("mkdir -p d/e; echo PLAIN > d/e/f; chmod 700 d", "rm d/e/f"),
