@@ -1,7 +1,6 @@
 """Looking for a secret in what leaves a repository: all its objects, what our refs reach, and bundles."""
 
 import secrets
-import string
 from contextlib import contextmanager
 
 import pytest
@@ -9,11 +8,6 @@ import pytest
 from git_guard._store import format1, privacy, sheltering, stateprivacy
 
 from support import Project, run
-
-
-def token():
-    """Made up, in a vendor's shape."""
-    return "ghp_" + "a1B" + "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(33))
 
 
 def _text(project, *options, stdin=""):
@@ -41,11 +35,6 @@ def in_plain_export(project):
         return ""
     run("git", "clone", "-q", "--mirror", file, file.with_suffix(".git"), check=True)
     return in_objects(Project(file.with_suffix(".git")))
-
-
-def prune(project):
-    """Have git forget all that it can. The stashes are a reflog too, and stay."""
-    project.git("-c", "gc.reflogExpire=now", "-c", "gc.reflogExpireUnreachable=now", "gc", "-q", "--prune=now")
 
 
 @contextmanager

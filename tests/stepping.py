@@ -139,10 +139,6 @@ class Work(Project):
             "operation": {name: found[:3] for name, found in tree(git_dir, skip=others).items()},
         }
 
-    def prune(self):
-        """Have git forget all that it can. The stashes are a reflog too, and stay."""
-        self.user("git -c gc.reflogExpire=now -c gc.reflogExpireUnreachable=now gc -q --prune=now")
-
     def fsck(self):
         self.git("fsck", "--strict")
         run("git", "--git-dir", self.chain().store.git_dir, "fsck", "--strict", check=True)

@@ -159,6 +159,10 @@ class Project:
         """Without their times, since a file that is replaced gets the present one."""
         return {name: found[:3] for name, found in tree(self.path).items()}
 
+    def prune(self):
+        """Have git forget all that it can. The stashes are a reflog too, and stay."""
+        self.git("-c", "gc.reflogExpire=now", "-c", "gc.reflogExpireUnreachable=now", "gc", "-q", "--prune=now")
+
     def state(self):
         """The files, index, HEAD, branches, tags and stashes."""
         return {

@@ -131,8 +131,8 @@ def _made_by_the_line(flow: Flow) -> Iterator[Secret]:
     search = flow.search
     for path, secrets in flow.filled.items():
         yield from (secret._replace(origin=search.name_of(path), path=path) for secret in secrets)
-    for path, writes in flow.line.past.written.items():
-        data = "".join(write.text or "" for write in writes).encode(errors="replace")
+    for path in flow.line.past.written:
+        data = flow.written(path).encode(errors="replace")
         if secret := search.in_content(path, len(data), partial(bytes, data), search.is_private(path), path):
             yield secret
 
@@ -140,9 +140,9 @@ def _made_by_the_line(flow: Flow) -> Iterator[Secret]:
 def _is_ignored_by_then(name: str, step: Staging, flow: Flow) -> bool:
     """As after `echo .env >>.gitignore`."""
     exclusions = Exclusions()
-    for path, writes in flow.line.past.written.items():
+    for path in flow.line.past.written:
         if step.untracked and path.endswith(("/.gitignore", "/info/exclude")):
-            exclusions.add_lines("".join(write.text or "" for write in writes))
+            exclusions.add_lines(flow.written(path))
     return exclusions.leave_out(".", name)
 
 

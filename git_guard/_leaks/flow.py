@@ -102,6 +102,10 @@ class Flow:
             for secret in (*self.in_files([*files, STDIN], inv, is_read=True), *texts):
                 yield secret._replace(text=None, is_legible=False)
 
+    def written(self, path: str) -> str:
+        """The text that the line itself puts in a file, as far as that is known."""
+        return "".join(write.text or "" for write in self.line.past.written.get(path, ()))
+
     def in_words(self, words: Iterable[Word]) -> list[Secret]:
         return _distinct(secret for word in words for source in word.sources for secret in self._passed_on(source))
 

@@ -23,7 +23,6 @@ _OPTIONS = """
     summary|stat|numstat|shortstat|name-only|name-status|raw|no-patch|s|quiet|check|files-with-matches|count|l|c|q|t
 """
 _ALWAYS_SHOW = ("show", "diff", "blame", "annotate", "grep", "cat-file", "archive", "range-diff")
-_MAX_COMMITS = 10_000
 
 
 def shown_by(inv: Invocation, search: Search) -> list[Secret]:
@@ -85,7 +84,7 @@ def _by_pathspec(git: GitCommand, options: Options, search: Search) -> Iterator[
     changed = patches.suspects(repo, repo.root, (*here, "diff-index", "--cached"), (head, "--", *pathspecs), search)
     revisions = [word.text for word in words[: options.before_dashes] if word.text not in pathspecs]
     if git.name != "diff" or revisions:
-        query = ("--all", f"--max-count={_MAX_COMMITS}", "--", *pathspecs)
+        query = ("--all", f"--max-count={patches.MAX_COMMITS}", "--", *pathspecs)
         changed += patches.suspects(repo, repo.root, (*here, *patches.LOG), query, search)
     found = list(patches.in_blobs(repo, repo.root, changed, search))
     yield from (secret._replace(path="", text=None) for secret in patches.new_among(found, repo, [head]))
@@ -105,12 +104,12 @@ def _on_the_timeline(git: GitCommand, search: Search) -> Iterator[Secret]:
 
     line = search.line
     repo = line.repos.at(git.inv.cwd) if UNKNOWN not in git.inv.cwd else None
-    workspace = line.workspace._replace(root=repo.root, repo=repo) if repo else line.workspace
+    workspace = line.workspace.at(repo) if repo else line.workspace
     pathspecs = _pathspecs(git, workspace.root)
     found: list[Secret] = []
     for private in places.private_stores(workspace):
         store = Chain(private, workspace.worktree).store
-        query = (*patches.LOG, f"--max-count={_MAX_COMMITS}")
+        query = (*patches.LOG, f"--max-count={patches.MAX_COMMITS}")
         changed = patches.suspects(store, workspace.root, query, ("--", *pathspecs), search)
         found += patches.in_blobs(store, workspace.root, changed, search)
     if repo and not repo.bare:  # the command takes a snapshot first

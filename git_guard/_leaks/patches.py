@@ -27,6 +27,7 @@ _AS_PATCH = (
     "--no-textconv",
     "--no-relative",
 )
+MAX_COMMITS = 10_000
 LOG = ("log", "--root", "--format=")
 _CHANGES = ("--find-renames=100%", "--diff-filter=d", "--ignore-submodules")
 _HEADER = rb"\ndiff --git (.*)\n(?:(?:old|new) .*\n)*index \w+\.\.(\w+).*\n(Binary)?"

@@ -75,9 +75,13 @@ def _sort(inv: Invocation) -> Reading | None:
     return None if options.has("output", "check") else Reading(_files(options.operands), edit)
 
 
+def _numbers_as(option: str, inv: Invocation) -> list[Word]:
+    """The arguments, with the option that a bare `-5` stands for."""
+    return [Word(option + word.text[1:]) if re.fullmatch(r"-\d+", word.text) else word for word in inv.args]
+
+
 def _head(inv: Invocation) -> Reading:
-    args = [Word("-n" + word.text[1:]) if re.fullmatch(r"-\d+", word.text) else word for word in inv.args]
-    options = parse(args, "lines|n= bytes|c= follow|f|F quiet|q verbose|v")
+    options = parse(_numbers_as("-n", inv), "lines|n= bytes|c= follow|f|F quiet|q verbose|v")
     unit = "bytes" if options.has("bytes") else "lines"
     part = partial(filters.part, "".join(options.texts(unit)[-1:]) or "10", unit, "tail" in inv.program)
     return Reading(_files(options.operands), part)
@@ -94,8 +98,7 @@ def _tr(inv: Invocation) -> Reading:
 
 def _grep(inv: Invocation) -> Reading | None:
     is_grep = inv.program.endswith("grep")
-    args = [Word("-C" + word.text[1:]) if re.fullmatch(r"-\d+", word.text) else word for word in inv.args]
-    options = parse(args, f"{_GREP} {_ONLY_IN_GREP if is_grep else _ONLY_IN_RIPGREP}")
+    options = parse(_numbers_as("-C", inv), f"{_GREP} {_ONLY_IN_GREP if is_grep else _ONLY_IN_RIPGREP}")
     patterns, files = _script_and_files(options, "regexp")
     if options.has("names"):
         return None

@@ -16,7 +16,6 @@ from . import commits, patches
 from .flow import Flow
 from .secret import Secret, origins
 
-_MAX_COMMITS = 10_000
 _MAX_BASES = 8
 _WITH_A_MESSAGE = ("commit", "merge", "tag", "notes")
 _SWITCHING = ("checkout", "switch")
@@ -59,7 +58,7 @@ def _pushed(git: GitCommand, flow: Flow) -> list[Secret]:
     if options.has("dry-run", "delete") or not (repo := git.repo()):
         return []
     tips = _tips(options, git, repo, _head_by_then(repo, flow))
-    unpushed = (f"--max-count={_MAX_COMMITS}", "--ignore-missing", *tips, *_pushed_already(options, repo), "--")
+    unpushed = (f"--max-count={patches.MAX_COMMITS}", "--ignore-missing", *tips, *_pushed_already(options, repo), "--")
     changed = patches.suspects(repo, repo.root, patches.LOG, unpushed, flow.search)
     found = list(patches.in_blobs(repo, repo.root, changed, flow.search))
     if found:

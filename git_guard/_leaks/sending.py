@@ -42,8 +42,8 @@ def _in_file(word: Word, upload: senders.Upload, inv: Invocation, flow: Flow) ->
     if not found or not all(map(os.path.isfile, found)):  # it may be, or hold, what the line has made
         yield from flow.packed
     for path in found:
-        if written := flow.line.past.written.get(os.path.realpath(path)):
-            yield from _literal("".join(write.text or "" for write in written), flow.search.name_of(path))
+        if written := flow.written(os.path.realpath(path)):
+            yield from _literal(written, flow.search.name_of(path))
         yield from archives.secrets_in(path, flow.search)
 
 

@@ -179,6 +179,8 @@ def _with_those_unlike_head(lost: Destroyed, present: Present) -> Destroyed:
         return lost
     names = gitstatus.differing(present.repo, present.head, present.was.head).keys() - {e.path for e in lost.files}
     names -= present.uncommitted.keys()
+    if not names:
+        return lost
     step = present.step.including(names)
     closed = (entry_of(name, old, True) for name, (old, _) in step.changes.items() if old and is_closed(old.mode))
     found = {entry.path: entry for entry in (*closed, *step.absent, *step.files.values())}

@@ -43,11 +43,12 @@ def lent(source: Repo, private: Repo, tips: Collection[str], pushed: Collection[
 def _unpushed(source: Repo, tips: Collection[str], pushed: Collection[str]) -> tuple[list[str], set[str]]:
     """The objects that no remote has, as `LIST_OBJECTS` gives them, and the pushed commits at which they end."""
     tips = set(tips).difference(missing_from(source, tips))
-    span = [*tips, *(f"^{oid}" for oid in pushed)]
-    commits = _git.lines(source, "rev-list", "--boundary", "--ignore-missing", "--stdin", stdin=span)
-    objects = _git.lines(source, *LIST_OBJECTS, stdin=span)
-    boundary = {line[1:] for line in commits if line.startswith("-")}
-    return objects, boundary | tips.difference(line.partition(" ")[0] for line in objects)
+    objects = _git.lines(source, *LIST_OBJECTS, stdin=_span(tips, pushed))
+    return objects, built_on(source, tips, pushed).difference(line.partition(" ")[0] for line in objects)
+
+
+def _span(tips: Iterable[str], known: Iterable[str]) -> list[str]:
+    return [*tips, *(f"^{oid}" for oid in known)]
 
 
 def fitted(git: GitState, source: Repo, repo: Repo, private: Repo, live: Collection[str], pack: Pack) -> GitState:
@@ -75,7 +76,7 @@ def _size(repo: Repo) -> int:
 
 def _is_much(source: Repo, tips: Collection[str], live: Collection[str]) -> bool:
     query = ("rev-list", "--objects", "--disk-usage", "--ignore-missing", "--stdin")
-    return int(_git.lines(source, *query, stdin=[*tips, *(f"^{oid}" for oid in live)])[0]) > _LARGEST_PACK
+    return int(_git.lines(source, *query, stdin=_span(tips, live))[0]) > _LARGEST_PACK
 
 
 def anchors(git: GitState, source: Repo, repo: Repo, live: Collection[str]) -> tuple[str, ...]:
@@ -83,10 +84,11 @@ def anchors(git: GitState, source: Repo, repo: Repo, live: Collection[str]) -> t
 
     The branch that has them now may be deleted, as one is after its merge. A main branch is not.
     """
-    lasting = [oid for name, oid in _git.refs(repo, "refs/heads", "refs/remotes").items() if _is_main(name)]
-    bases = built_on(source, git.tips, live)
-    span = [*bases, *(f"^{oid}" for oid in lasting if oid in live)]
-    passing = _git.lines(source, "rev-list", "--ignore-missing", "--stdin", stdin=span) if bases else []
+    if not (bases := built_on(source, git.tips, live)):
+        return ()
+    refs = _git.refs(repo, "refs/heads", "refs/remotes")
+    lasting = (oid for name, oid in refs.items() if _is_main(name) and oid in live)
+    passing = _git.lines(source, "rev-list", "--ignore-missing", "--stdin", stdin=_span(bases, lasting))
     return tuple(sorted(bases.intersection(passing)))
 
 
@@ -96,8 +98,7 @@ def _is_main(ref: str) -> bool:
 
 def built_on(source: Repo, tips: Collection[str], live: Collection[str]) -> set[str]:
     """The newest commits that both the tips and the live ones reach."""
-    span = [*tips, *(f"^{oid}" for oid in live)]
-    commits = _git.lines(source, "rev-list", "--boundary", "--ignore-missing", "--stdin", stdin=span)
+    commits = _git.lines(source, "rev-list", "--boundary", "--ignore-missing", "--stdin", stdin=_span(tips, live))
     return {line[1:] for line in commits if line.startswith("-")} | set(tips).difference(commits)
 
 

@@ -207,7 +207,7 @@ def private_stores(workspace: Workspace) -> list[Repo]:
 def private_stores_of(repo: Repo, workspace: Workspace) -> list[Repo]:
     """Those of a repository that this workspace links to. If it has moved since, its note still names the store."""
     tied = named(tie_of(repo.common_dir).store)
-    return private_stores(workspace._replace(root=repo.root, repo=repo)) or ([tied] if tied else [])
+    return private_stores(workspace.at(repo)) or ([tied] if tied else [])
 
 
 def broken_configs() -> str:

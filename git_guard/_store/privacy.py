@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from .. import _git, _secrets
 from .._base import fspaths
 from .._git import GitError, Repo
+from .._secrets.messages import masked_json
 from .._secrets.names import is_credential_name, is_template
 from .._workspace import artifacts, gitstatus
 from .._workspace.gitstatus import Blob
@@ -137,11 +137,8 @@ def is_closed(mode: int) -> bool:
 
 def _ignored(where: Repo | str, names: Sequence[str]) -> set[str]:
     """If git cannot say, as when a symlink has taken a folder's place, they all count as ignored."""
-    if not names:
-        return set()
-    query, asked = ("check-ignore", "--no-index", "-z", "--stdin"), ("./" + name for name in names)
     try:
-        return {name[2:] for name in _git.records(where, *query, stdin=asked, ok=(0, 1))}
+        return gitstatus.ignored(where, names, strict=True) if names else set()
     except GitError:
         return set(names)
 
@@ -214,15 +211,10 @@ class _Sorting:
 
 def masked(manifest: Manifest) -> Manifest:
     """For the repository: with no credential in the texts that only describe the save."""
-
-    def mask(texts: tuple[str, ...]) -> tuple[str, ...]:
-        telling = searching.with_credentials(texts)
-        return tuple(_secrets.mask(text) if text in telling else text for text in texts)
-
-    command, directory = mask((manifest.call.command, manifest.call.directory))
+    command, directory = masked_json((manifest.call.command, manifest.call.directory))
     return manifest._replace(
         call=manifest.call._replace(command=command, directory=directory),
-        targets=mask(manifest.targets),
-        skipped=mask(manifest.skipped),
-        dropped=mask(manifest.dropped),
+        targets=tuple(masked_json(manifest.targets)),
+        skipped=tuple(masked_json(manifest.skipped)),
+        dropped=tuple(masked_json(manifest.dropped)),
     )

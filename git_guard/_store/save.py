@@ -125,7 +125,9 @@ def _capture_state(discard: Discard, writer: Writer, search: Search) -> None:
         drops_commits = git.refs or git.stashes or git.keeps or git.switches
         live = stateprivacy.live_tips(repo, discard) if drops_commits else [git.head]
         is_private = stateprivacy.is_private(git, _rules(repo, writer.workspace), reader, search, live, texts)
-    draft = writer.private_draft(repo, stateprivacy.live_tips(repo, discard)) if is_private else writer.draft(repo)
+    if is_private and not drops_commits:
+        live = stateprivacy.live_tips(repo, discard)
+    draft = writer.private_draft(repo, live) if is_private else writer.draft(repo)
     draft.manifest = draft.manifest._replace(git=git)
     for text in texts.values():
         draft.pack.add("blob", text)

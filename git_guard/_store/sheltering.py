@@ -38,7 +38,7 @@ def everything(catalog: Catalog, dry_run: bool) -> Sheltered:
     """In the workspace's repository, and in those that its transactions link to."""
     done, workspace = Sheltered([], {}, []), catalog.workspace
     for repo in filter(None, (workspace.repo, *_linked(catalog, dry_run))):
-        _in_repository(workspace._replace(root=repo.root, repo=repo), repo, done, dry_run)
+        _in_repository(workspace.at(repo), repo, done, dry_run)
     return done._replace(moved=sorted(set(done.moved)))
 
 
@@ -47,7 +47,7 @@ def after_abandoning(workspace: Workspace, repo: Repo, tips: Collection[str], di
 
     This is best effort, since the work is saved in any case. `gc` and `export` do not rely on it.
     """
-    workspace = workspace._replace(root=repo.root, repo=repo)
+    workspace = workspace.at(repo)
     with suppress(GuardError, OSError), deadline.within(_IN_A_HOOK), Reader(repo) as reader:
         live = stateprivacy.live_tips(repo, discard)
         if not stateprivacy.are_private(tips, Rules(repo, workspace.settings), reader, Search(), live):

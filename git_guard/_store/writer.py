@@ -45,8 +45,7 @@ class Writer:
     """The parts of one transaction. A worktree may have one in its repository, and one in its private store."""
 
     def __init__(self, workspace: Workspace, private: Repo, template: Manifest, stack: ExitStack) -> None:
-        self.workspace, self.private, self.stack = workspace, private, stack
-        self.template = template
+        self.workspace, self.private, self.template, self.stack = workspace, private, template, stack
         self.drafts: dict[tuple[Repo, Repo | None], Draft] = {}
 
     def draft(self, store: Repo, repo: Repo | None = None) -> Draft:
@@ -66,7 +65,7 @@ class Writer:
         """The part for a worktree whose git state stays out of its repository. It is lent that one's commits."""
         own = self.workspace.repo
         is_own = own is not None and own.common_dir == repo.common_dir
-        store = self.private if is_own else places.private_store(self.workspace._replace(root=repo.root, repo=repo))
+        store = self.private if is_own else places.private_store(self.workspace.at(repo))
         draft = self.draft(store, repo)
         draft.lender, draft.live = draft.lender or repo, live or draft.live
         return draft

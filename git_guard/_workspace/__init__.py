@@ -23,6 +23,10 @@ class Workspace(NamedTuple):
         """Git's name for it; empty for the main one, and where there is no repository."""
         return self.repo.worktree if self.repo else ""
 
+    def at(self, repo: Repo) -> "Workspace":
+        """Another repository's worktree, with these settings."""
+        return self._replace(root=repo.root, repo=repo)
+
     @property
     def included(self) -> list[str]:
         """The real paths of `guard.include`."""

@@ -123,10 +123,10 @@ def index_entries(repo: Repo, paths: list[str]) -> dict[str, dict[int, Blob]]:
     return entries
 
 
-def ignored(repo: Repo, names: Iterable[str]) -> set[str]:
-    """Those that the ignore rules match, tracked or not. They need not exist."""
+def ignored(repo: Repo | str, names: Iterable[str], strict: bool = False) -> set[str]:
+    """Those that the ignore rules match, tracked or not. They need not exist. `strict` raises if git cannot say."""
     query, asked = ("check-ignore", "--no-index", "-z", "--stdin"), ("./" + name for name in names)
-    return {name[2:] for name in _git.records(repo, *query, stdin=asked, ok=(0, 1, 128))}
+    return {name[2:] for name in _git.records(repo, *query, stdin=asked, ok=(0, 1) if strict else (0, 1, 128))}
 
 
 def filters(repo: Repo, names: Iterable[str]) -> dict[str, str]:

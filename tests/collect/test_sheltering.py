@@ -13,6 +13,7 @@ from git_guard._collect.collect import Limits
 from git_guard._operations import keeping
 from git_guard._store.sifting import Sieve
 
+import made_up
 import secrecy
 from stepping import Work, killed_at
 from support import run, sized
@@ -30,7 +31,7 @@ CASES = {
 
 
 def left_by_an_earlier_release(home, case):
-    work, secret = Work.start(home / "work"), secrecy.token()
+    work, secret = Work.start(home / "work"), made_up.token()
     making, command = CASES[case]
     work.user(making.replace("SECRET", secret).replace("PLAIN", secret[4:]))
     before = work.state()
@@ -83,7 +84,7 @@ def test_the_rest_stays_in_the_repository_and_in_a_plain_bundle(home):
 
 
 def test_a_commit_that_the_user_abandons_is_noticed_and_nothing_is_searched_twice(home, monkeypatch):
-    work, secret = Work.start(home / "work"), secrecy.token()
+    work, secret = Work.start(home / "work"), made_up.token()
     work.user(f"echo {secret} > conf; git add conf; git commit -qm conf; echo edit >> src/a.py; echo 1 > notes")
     with secrecy.as_earlier_release():
         discard, _ = (work.agent(command).txid for command in ("git checkout -q .", "rm notes"))
@@ -100,7 +101,7 @@ def test_a_commit_that_the_user_abandons_is_noticed_and_nothing_is_searched_twic
 
 
 def test_in_a_submodule(home):
-    work, secret = Work.start(home / "work"), secrecy.token()
+    work, secret = Work.start(home / "work"), made_up.token()
     Work.start(home / "lib")
     work.user("git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib")
     inner = Work(work / "lib")
@@ -109,7 +110,7 @@ def test_in_a_submodule(home):
     with secrecy.as_earlier_release():
         txid = work.agent("git -C lib reset -q --hard").txid
     assert collected(work)["to_prune"] == [str(inner.path)] and secret not in secrecy.in_our_refs(inner)
-    secrecy.prune(inner)
+    inner.prune()
     assert work.undo_transaction(txid).not_restored == [] and inner.state() == before
 
 
@@ -167,7 +168,7 @@ def test_a_move_that_is_killed_loses_nothing(home, case):
 
 @pytest.mark.parametrize("by", ["an agent", "the user", "the user, who prunes"])
 def test_files_that_were_not_searched_because_a_commit_had_them(home, by):
-    work, secret = Work.start(home / "work"), secrecy.token()
+    work, secret = Work.start(home / "work"), made_up.token()
     work.user(f"echo {secret} > src/conf; seq 30000 > src/long; git add .; git commit -qm conf")
     txid = work.agent("rm -r src").txid
     assert collected(work)["moved"] == [] and secret in work.git("show", f"agent-guard/{txid}:src/conf")
@@ -176,7 +177,7 @@ def test_files_that_were_not_searched_because_a_commit_had_them(home, by):
     else:
         work.git("reset", "-q", "--hard", "HEAD~1")
         if "prunes" in by:
-            secrecy.prune(work)
+            work.prune()
         assert secret not in secrecy.in_plain_export(work) and collected(work)["moved"] == [txid]
     assert secret not in secrecy.in_our_refs(work)
     work.guard("restore", txid, "src/conf", check=True)

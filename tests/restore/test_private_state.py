@@ -9,6 +9,7 @@ import pytest
 from git_guard._operations import guarding
 from git_guard._store import history
 
+import made_up
 import secrecy
 from stepping import Work
 from support import run
@@ -45,7 +46,7 @@ STATES = {
 
 
 def made(home, case, pushed=False):
-    work, secret = Work.start(home / "work"), secrecy.token()
+    work, secret = Work.start(home / "work"), made_up.token()
     if pushed:
         work.user("echo 2 >> src/c.py; git commit -qam second")
         work.push()
@@ -68,7 +69,7 @@ def test_it_comes_back_after_git_has_pruned_it(home, case, how):
     (saved,) = work.log()
     assert work.state() != before
     assert_kept_out(work, secret)
-    secrecy.prune(work)
+    work.prune()
     assert case == "a branch's name" or secret not in secrecy.in_objects(work)
     work.guard("gc", check=True)
     work.guard("verify", check=True)
@@ -85,13 +86,13 @@ def test_the_lines_that_show_prints_work(home, case, pushed):
     work, _ = made(home, case, pushed)
     before = work.state()
     txid = work.agent(STATES[case][1]).txid
-    secrecy.prune(work)
+    work.prune()
     work.user("\n".join(json.loads(work.guard("show", "--json", txid).stdout)["plain_git"]))
     assert work.state() == before
 
 
 def test_the_lines_for_private_files_keep_them_private(project):
-    secret = secrecy.token()
+    secret = made_up.token()
     project.append("src/app.py", secret)
     before = project.files()
     txid = project.agent("git checkout -q . && rm .env data/dev.db NOTES.md").txid
@@ -103,7 +104,7 @@ def test_the_lines_for_private_files_keep_them_private(project):
 
 @pytest.mark.parametrize("how", ["a reset", "a script", "an amend", "an undo"])
 def test_an_earlier_transaction_lets_go_of_a_commit_that_is_abandoned_later(home, how):
-    work, secret = Work.start(home / "work"), secrecy.token()
+    work, secret = Work.start(home / "work"), made_up.token()
     step = work.step(_COMMIT.replace("SECRET", secret))
     work.append("src/a.py", "an edit")
     earlier = work.agent("git checkout -q src/a.py").txid
@@ -116,7 +117,7 @@ def test_an_earlier_transaction_lets_go_of_a_commit_that_is_abandoned_later(home
     else:
         work.step("git reset -q --hard HEAD~1" if how == "a script" else "git rm -q conf; git commit -q --amend -m ok")
     assert_kept_out(work, secret)
-    secrecy.prune(work)
+    work.prune()
     assert secret not in secrecy.in_objects(work)
     assert [each["pinned"] for each in work.log() if each["txid"] == earlier] == [True]
     work.guard("restore", "--force", earlier, check=True)
@@ -126,7 +127,7 @@ def test_an_earlier_transaction_lets_go_of_a_commit_that_is_abandoned_later(home
 @pytest.mark.parametrize("is_script", [False, True])
 @pytest.mark.parametrize("place", ["a submodule", "a linked worktree", "another repository"])
 def test_in_another_worktree_or_repository(home, place, is_script):
-    work, secret = Work.start(home / "work"), secrecy.token()
+    work, secret = Work.start(home / "work"), made_up.token()
     if place == "a submodule":
         Work.start(home / "lib")
         work.user("git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib")
@@ -147,7 +148,7 @@ def test_in_another_worktree_or_repository(home, place, is_script):
         work.user(command)
         guarding.after(approved)
     assert secret not in secrecy.in_our_refs(other) + secrecy.in_our_refs(work)
-    secrecy.prune(other)
+    other.prune()
     assert secret not in secrecy.in_objects(other)
     work.guard("undo", check=True)
     assert other.state() == before
@@ -174,7 +175,7 @@ def test_a_call_whose_save_is_in_the_repository_drops_a_private_stash_too(home):
     assert_kept_out(work, secret)
     (saved,) = work.log()
     assert work.git("show", f"agent-guard/{saved['txid']}:src/b.py").endswith("edit")
-    secrecy.prune(work)
+    work.prune()
     work.undo_transaction(saved["txid"])
     assert work.state() == before
 
@@ -203,7 +204,7 @@ def test_commits_that_change_a_template_stay_in_the_repository(home):
 
 def test_an_archive_cannot_be_searched_and_is_private(home):
     work = Work.start(home / "work")
-    work.user(f"echo {secrecy.token()} > .env; tar czf backup.tgz .env")
+    work.user(f"echo {made_up.token()} > .env; tar czf backup.tgz .env")
     before = work.state()
     work.agent("rm backup.tgz")
     assert work.git("for-each-ref", "refs/agent-guard") == ""
@@ -216,7 +217,7 @@ def test_an_archive_cannot_be_searched_and_is_private(home):
 @pytest.mark.parametrize("remote_goes", ["before", "with it", "after"])
 @pytest.mark.sweep(every=5)
 def test_a_branch_comes_back_whole_after_its_pushed_part_has_gone(home, monkeypatch, remote_goes, is_large, release):
-    work, secret = Work.start(home / "work"), secrecy.token()
+    work, secret = Work.start(home / "work"), made_up.token()
     work.user("git switch -qc side; for n in 1 2; do echo $n > f$n; git add .; git commit -qm $n; done")
     work.push()
     work.user(f"{_COMMIT.replace('SECRET', secret)}; git switch -q main")
@@ -230,7 +231,7 @@ def test_a_branch_comes_back_whole_after_its_pushed_part_has_gone(home, monkeypa
         txid = work.agent("git branch -qD side" + "; git branch -qDr origin/side" * (remote_goes == "with it")).txid
     work.guard("gc", check=True)
     work.git("update-ref", "-d", "refs/remotes/origin/side")
-    secrecy.prune(work)
+    work.prune()
     assert secret not in secrecy.in_objects(work)
     work.guard("verify", check=True)
     work.undo_transaction(txid)
@@ -244,7 +245,7 @@ def test_a_large_repository_is_not_copied_to_keep_one_commit(home, monkeypatch):
     before = work.state()
     txid = work.agent(STATES["a reset with edits"][1]).txid
     assert_kept_out(work, secret)
-    secrecy.prune(work)
+    work.prune()
     work.undo_transaction(txid)
     assert work.state() == before
     (store,) = home.glob("**/git-guard/stores/*")
@@ -252,7 +253,7 @@ def test_a_large_repository_is_not_copied_to_keep_one_commit(home, monkeypatch):
 
 
 def test_what_a_restore_displaces_is_judged_too(home):
-    work, secret = Work.start(home / "work"), secrecy.token()
+    work, secret = Work.start(home / "work"), made_up.token()
     work.append("src/a.py", "an edit")
     work.git("add", ".")
     txid = work.agent("git reset -q --hard").txid
@@ -282,7 +283,7 @@ def test_a_private_bundle_takes_it_to_another_clone(home, pushed):
 @pytest.mark.parametrize("release", [nullcontext, secrecy.as_earlier_release])
 def test_a_sparse_partial_clone(home, release):
     """It lacks some of HEAD's files, so no copy of a commit is whole."""
-    origin, secret = Work.start(home / "origin"), secrecy.token()
+    origin, secret = Work.start(home / "origin"), made_up.token()
     origin.user("git config uploadpack.allowFilter true")
     run("git", "clone", "-q", "--filter=blob:none", "--sparse", origin.path.as_uri(), home / "work", check=True)
     work = Work(home / "work")
@@ -292,7 +293,7 @@ def test_a_sparse_partial_clone(home, release):
         txid = work.agent("git tag -d v1; git reset -q --hard HEAD~1").txid
     work.guard("gc", check=True)
     assert work.state() != before and secret not in secrecy.in_our_refs(work)
-    secrecy.prune(work)
+    work.prune()
     assert secret not in secrecy.in_objects(work)
     work.guard("gc", check=True)
     work.guard("verify", txid, check=True)

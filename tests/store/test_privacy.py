@@ -6,6 +6,7 @@ import pytest
 
 from git_guard._store import searching
 
+import made_up
 import secrecy
 from stepping import Work
 
@@ -109,7 +110,7 @@ FILES = {
 @both_ways
 @pytest.mark.parametrize("case", FILES)
 def test_a_private_file_never_reaches_the_repository(home, case, is_script):
-    work, secret = Work.start(home / "work"), secrecy.token()
+    work, secret = Work.start(home / "work"), made_up.token()
     making, command = FILES[case]
     work.user(making.replace("SECRET", secret).replace("PLAIN", "canary"))
     before = work.files()
@@ -133,7 +134,7 @@ def test_a_script_that_changes_what_git_ignores_everywhere(home, change):
 
 
 def test_only_what_is_private_leaves_an_ordinary_save(project):
-    project.write("key.txt", secrecy.token())
+    project.write("key.txt", made_up.token())
     txid = project.agent("rm -r NOTES.md key.txt data drafts").txid
     entries = json.loads(project.guard("show", "--json", txid).stdout)["entries"]
     assert {each["path"] for each in entries if each["store"] == "private"} == {"key.txt", "data", "data/dev.db"}

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 from upgrade import agents
 
+import made_up
 import secrecy
 from support import run
 
@@ -136,7 +137,7 @@ class Leak:
 
     def __init__(self, machine, name):
         self.project = project = machine.project(f"leak-{name}")
-        self.secret, (making, command) = secrecy.token(), LEAKS[name]
+        self.secret, (making, command) = made_up.token(), LEAKS[name]
         project.bash(making.replace("SECRET", self.secret))
         self.state = project.state()
         agents.act(project, command)

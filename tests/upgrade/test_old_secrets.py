@@ -20,7 +20,7 @@ def test_it_is_in_no_plain_bundle_and_comes_back_after_gc_has_moved_it(leak):
     (report,) = json.loads(project.guard("gc", "--json", check=True).stdout)
     assert (report["moved"], report["to_prune"]) == ([leak.txid], [str(project.path)])
     assert secret not in secrecy.in_our_refs(project)
-    secrecy.prune(project)
+    project.prune()
     assert secret not in secrecy.in_objects(project)
     assert [(each["txid"], each["pinned"], each["partial"]) for each in project.log()] == [(leak.txid, True, False)]
     project.guard("verify", check=True)
