@@ -1,0 +1,1 @@
+"""The page that `git guard review` serves. No hook imports this."""

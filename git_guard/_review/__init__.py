@@ -1,0 +1,1 @@
+"""Who made each line, and which of the agents' changes the person has yet to look at."""

@@ -1,0 +1,100 @@
+"""Files as lists of lines: where two versions differ, and those places as the hunks of a patch."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from .libgit2 import pygit2
+
+CONTEXT = 3
+# A larger file is only ever taken whole.
+MAX_TEXT = 5 << 20
+
+_Item = TypeVar("_Item")
+_OPTIONS = pygit2.enums.DiffOption.FORCE_TEXT | pygit2.enums.DiffOption.INDENT_HEURISTIC
+_ESCAPES = {0x22: b'\\"', 0x5C: b"\\\\", 0x09: b"\\t", 0x0A: b"\\n"}
+
+
+class Block(NamedTuple):
+    """Lines of the old side, and those that stand in their place on the new side. Either may be none."""
+
+    old: range  # lines count from 0
+    new: range
+
+
+def is_text(data: bytes) -> bool:
+    return len(data) <= MAX_TEXT and b"\0" not in data
+
+
+def split(data: bytes) -> list[bytes]:
+    """Each line keeps its end. As in git, a carriage return alone ends none."""
+    return io.BytesIO(data).readlines()
+
+
+def blocks(old: bytes, new: bytes) -> list[Block]:
+    if old == new:
+        return []
+    patch = pygit2.Patch.create_from(old, new, flag=_OPTIONS, context_lines=0)
+    return [Block(_span(h.old_start, h.old_lines), _span(h.new_start, h.new_lines)) for h in patch.hunks]
+
+
+def _span(start: int, length: int) -> range:
+    """A patch counts from 1, and names an empty span by the line before it."""
+    return range(start - 1, start - 1 + length) if length else range(start, start)
+
+
+def cut(items: Sequence[_Item], span: range) -> Sequence[_Item]:
+    return items[span.start : span.stop]
+
+
+def grouped(found: Iterable[Block]) -> list[list[Block]]:
+    """Blocks whose context would touch make one hunk."""
+    groups: list[list[Block]] = []
+    for block in found:
+        if groups and block.new.start - groups[-1][-1].new.stop <= 2 * CONTEXT:
+            groups[-1].append(block)
+        else:
+            groups.append([block])
+    return groups
+
+
+def reverted(old: Sequence[bytes], new: Sequence[bytes], chosen: Iterable[Block]) -> bytes:
+    """The new side, with these blocks as the old side has them."""
+    result = list(new)
+    for block in sorted(chosen, key=lambda block: block.new.start, reverse=True):
+        result[block.new.start : block.new.stop] = cut(old, block.old)
+    return b"".join(result)
+
+
+def hunk(old: Sequence[bytes], new: Sequence[bytes], group: Sequence[Block]) -> bytes:
+    """One hunk of a patch, from its `@@` line on."""
+    first, last = group[0], group[-1]
+    before = min(CONTEXT, first.old.start, first.new.start)
+    after = min(CONTEXT, len(old) - last.old.stop, len(new) - last.new.stop)
+    spans = (
+        range(first.old.start - before, last.old.stop + after),
+        range(first.new.start - before, last.new.stop + after),
+    )
+    parts, position = [b"@@ -%s +%s @@\n" % tuple(map(_spelled, spans))], spans[1].start
+    for block in group:
+        parts += _signed(b" ", new[position : block.new.start])
+        parts += _signed(b"-", cut(old, block.old))
+        parts += _signed(b"+", cut(new, block.new))
+        position = block.new.stop
+    parts += _signed(b" ", new[position : spans[1].stop])
+    return b"".join(parts)
+
+
+def _spelled(span: range) -> bytes:
+    return b"%d,%d" % (span.start + 1 if span else span.start, len(span))
+
+
+def _signed(sign: bytes, texts: Iterable[bytes]) -> Iterator[bytes]:
+    for text in texts:
+        yield sign + text if text.endswith(b"\n") else sign + text + b"\n\\ No newline at end of file\n"
+
+
+def quoted(name: bytes) -> bytes:
+    """A file's name as the header of a patch has it."""
+    escaped = b"".join(_ESCAPES.get(byte) or (b"%c" if 0x20 <= byte < 0x7F else b"\\%03o") % byte for byte in name)
+    return name if escaped == name else b'"%s"' % escaped
