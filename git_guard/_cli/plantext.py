@@ -14,7 +14,13 @@ from .._timeline import turns
 from . import configtext, context, steptext
 
 _LISTED = 20
-_DOING = {"undo": "Undoing", "redo": "Taking back", "rewind": "Rewinding", "restore": "Restoring"}
+_DOING = {
+    "undo": "Undoing",
+    "redo": "Taking back",
+    "rewind": "Rewinding",
+    "restore": "Restoring",
+    "reject": "Rejecting",
+}
 
 
 def lines(done: PutBack, plan: Plan) -> Iterator[str]:

@@ -12,7 +12,7 @@ from ..._store.catalog import Transaction
 from ..._workspace import lockfiles
 from ..targets import Moment
 
-Verb = Literal["undo", "redo", "rewind", "restore"]
+Verb = Literal["undo", "redo", "rewind", "restore", "reject"]
 
 
 class Choices(NamedTuple):

@@ -60,15 +60,29 @@ def plan(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Co
     moves.take_back(draft, steps, asked)
     made = draft.finish(overwrites=False)
     refs.tell_of_pushed_commits(draft)
+    # A database that was made again may have the very same main file, and other rows in its side files.
+    lost = {name for step in steps for name, (old, new) in step.delta.covered.items() if old and old.oid and not new}
+    moved_back = tuple(move.target + os.sep for move in made.moves)
+    unwritten = (path for path in map(draft.whole_path, lost) if path not in made.writes and asked.selects(path))
+    as_before = [path for path in unwritten if not (path + os.sep).startswith(moved_back)]
+    rules.enforce(made, intent_of(timeline, steps, asked, saved)._replace(look_as_before=as_before))
+    later_work.name_steps(made, timeline, newer, steps)
+    return made
+
+
+def intent_of(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, saved: beyond.Saved | None = None) -> Intent:
+    """For a plan that takes back these steps, or parts of them. They are newest first, and there is at least one."""
 
     def first_to_change(paths: list[str]) -> Snapshot:
-        names = tuple(fspaths.relative(path, draft.root) + "/" for path in paths)
+        names = tuple(fspaths.relative(path, timeline.workspace.root) + "/" for path in paths)
         changing = (each for each in steps if any((path + "/").startswith(names) for path in each.delta.files))
         return [steps[-1], *changing][-1]
 
     def earlier(paths: list[str]) -> Earlier | None:
         versions = past.whole_before(timeline, past.since(timeline, first_to_change(paths)), paths)
-        return saved(paths) if versions is None else Earlier(versions)
+        if versions is not None:
+            return Earlier(versions)
+        return saved(paths) if saved else None
 
     def command_for(path: str) -> str:
         step = first_to_change([path])
@@ -76,14 +90,7 @@ def plan(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Co
         txids = (each.txid for each in reversed(steps) if each.txid)
         return asked.command("restore", "--force", step.id if is_held else next(txids, step.id), path=path)
 
-    # A database that was made again may have the very same main file, and other rows in its side files.
-    lost = {name for step in steps for name, (old, new) in step.delta.covered.items() if old and old.oid and not new}
-    moved_back = tuple(move.target + os.sep for move in made.moves)
-    unwritten = (path for path in map(draft.whole_path, lost) if path not in made.writes and asked.selects(path))
-    as_before = [path for path in unwritten if not (path + os.sep).startswith(moved_back)]
-    rules.enforce(made, Intent(timeline.workspace, timeline, asked, earlier, command_for, as_before))
-    later_work.name_steps(made, timeline, newer, steps)
-    return made
+    return Intent(timeline.workspace, timeline, asked, earlier, command_for)
 
 
 def changed_by(steps: Sequence[Snapshot], root: str) -> list[str]:
