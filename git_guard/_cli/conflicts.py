@@ -9,7 +9,8 @@ from .._operations.putback import PutBack
 from .._reach.choosing import Selection
 from .._restore import later_work
 from .._restore.plan import Plan
-from . import context, selecting
+from .._restore.steps import markers
+from . import context, output, selecting
 
 _MOST_PASTED = 12
 
@@ -29,15 +30,36 @@ def of_steps(
     plan = next(plan for plan in planned.plans if plan.in_the_way)
     which = selecting.typed(selection) or " ".join(step.id for step in plan.steps)
     elsewhere = "" if context.is_in(plan.root) else f" -C {shell_word(plan.root)}"
-    forced = " ".join(("git guard undo --force", which, *map(context.typed, paths)))
+    words = " ".join((which, *map(context.typed, paths)))
     rescues = ", and keeps newer commits on a branch" if any(each.kind == "ref" for each in plan.conflicts) else ""
     return GuardError(
         f"{outcome}, because later work conflicts in {_names(planned)}",
         *_later_steps(planned),
         *_other_files(plan, which, back),
-        f"`{forced}` puts the old version back{rescues}; the present one stays on the timeline",
+        *_by_lines(plan, words),
+        f"`git guard undo --force {words}` puts the old version back{rescues}; the present one stays on the timeline",
         f"`git{elsewhere} guard rewind {plan.steps[-1].id}` takes back all that came later too",
     )
+
+
+def _by_lines(plan: Plan, words: str) -> list[str]:
+    if not (any(conflict.kind == "file" for conflict in plan.in_the_way) and markers.can_go_on(plan)):
+        return []
+    return [
+        f"`git guard undo --merge {words}` writes conflict markers there",
+        f"`git guard undo -p {words}` asks hunk by hunk",
+    ]
+
+
+def tell_of_markers(done: PutBack) -> None:
+    names = some([context.shown(conflict.name) for conflict in done.marked], 50)
+    output.error(
+        f"later work conflicts, so conflict markers {'would be' if done.dry_run else 'were'} written in {names}"
+    )
+    for clause in later_work.described([each for each in done.marked if each.later], context.shown):
+        output.hint(clause)
+    if not done.dry_run:
+        output.hint("edit what is between <<<<<<< and >>>>>>>; or `git guard redo` puts all of it as it was")
 
 
 def _other_files(plan: Plan, which: str, back: Collection[str]) -> list[str]:

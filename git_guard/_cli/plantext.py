@@ -79,7 +79,8 @@ def _files(plan: Plan, everything: bool) -> Iterator[str]:
     # Only a folder that comes or goes with its files goes without saying.
     writes = [w for path, w in sorted(plan.writes.items()) if path not in parents or w.action in ("chmod", "replace")]
     groups: dict[tuple[str, str], list[Write]] = {}
-    for write in writes:
+    marked = {conflict.name for conflict in plan.marked}
+    for write in (write for write in writes if write.path not in marked):
         place = _place_of(write, is_listed=everything or len(writes) <= _LISTED)
         groups.setdefault((place, write.action), []).append(write)
     for (place, action), group in groups.items():
@@ -88,6 +89,8 @@ def _files(plan: Plan, everything: bool) -> Iterator[str]:
             yield f"{verb:<8} {count(len(group), 'file')} in {context.shown(place).rstrip('/')}/"
         else:
             yield f"{verb:<8} {context.shown(group[0].path)}{'/' if group[0].is_folder else ''}"
+    for path in sorted(marked):
+        yield f"conflict {context.shown(path)}"
 
 
 def _place_of(write: Write, is_listed: bool) -> str:

@@ -1,5 +1,6 @@
 """`git guard undo`, `redo`, `restore` and `rewind`."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 import typer
 
 from .._base.errors import GuardError
+from .._base.request import Request
 from .._base.text import count, shell_word
 from .._operations import putback, reports
 from .._operations.putback import Choices, InTheWay, PutBack
@@ -38,6 +40,8 @@ def undo(
     last: LastOption = False,
     turn: TurnOption = False,
     session: SessionOption = None,
+    patch: Annotated[bool, typer.Option("--patch", "-p", help="Ask about each hunk, as `git add -p` does.")] = False,
+    merge: Annotated[bool, typer.Option("--merge", help="Where later work conflicts, write conflict markers.")] = False,
     force: ForceOption = False,
     dry_run: DryRunOption = False,
     quiet: QuietOption = False,
@@ -47,10 +51,17 @@ def undo(
 
     Later work stays. Run it again to go further back. With paths, only those files are taken back.
     """
-    request, how = context.request(), Choices(force, dry_run)
+    request, how = context.request(), Choices(force, dry_run, merge)
+    option = "--patch" if patch else "--merge" if merge else None
+    if option and force:
+        raise typer.BadParameter(f"{option} keeps later work and --force overwrites it; give only one of them")
     chosen, paths = selection(request, given, last, turn, session)
     txid = next((id for id in chosen.ids if not is_id(id)), None)
-    if chosen == Selection():
+    if option and txid is not None:
+        raise typer.BadParameter(f"{option} needs steps or prompts, and '{shortened(txid, 60)}' is neither")
+    if patch:
+        _take_back(_ask_by_hunk(request, chosen, paths, how, as_json), chosen, paths, quiet, as_json)
+    elif chosen == Selection():
         _take_back(partial(putback.undo_newest, request, how), chosen, (), quiet, as_json)
     elif txid is None:
         _take_back(partial(putback.undo_steps, request, chosen, paths, how), chosen, paths, quiet, as_json)
@@ -62,6 +73,18 @@ def undo(
         raise typer.BadParameter(f"'{shortened(txid, 60)}' is not a step or a prompt, so it must be given alone")
     else:
         _take_back(partial(putback.undo_saved, request, txid, how), chosen, (), quiet, as_json)
+
+
+def _ask_by_hunk(
+    request: Request, chosen: Selection, paths: Sequence[str], how: Choices, as_json: bool
+) -> Callable[[], PutBack]:
+    """Returns the work of taking back what was picked."""
+    from .._operations.putback import by_hunk  # libgit2 is slow to load
+    from . import hunkpicking
+
+    offer = by_hunk.offer(request, chosen, paths)
+    picked = hunkpicking.pick(offer.questions, how.merge, sys.stderr if as_json else sys.stdout)
+    return partial(by_hunk.undo, request, offer, picked, how)
 
 
 def redo(
@@ -182,6 +205,8 @@ def _shown(work: Callable[[], PutBack], quiet: bool, as_json: bool) -> PutBack:
         output.error(
             f"{count(len(not_restored) - _MOST_ERRORS, 'more thing')} did not come back; `--json` lists them all"
         )
+    if done.marked:
+        conflicts.tell_of_markers(done)
     return done
 
 
@@ -209,5 +234,5 @@ def _end(done: PutBack) -> None:
         and any(plan.is_whole and plan.can_retry for plan in done.plans)
     ):
         output.hint("until that is back, this does not count as undone; what is older can be undone by its id")
-    if done.not_restored:
+    if done.not_restored or done.marked:
         raise typer.Exit(1)

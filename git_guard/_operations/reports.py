@@ -129,6 +129,7 @@ def put_back(done: "PutBack") -> dict[str, Any]:
         "displaced": next(iter(displaced), None),
         "warnings": warnings,
         "not_restored": [*dict.fromkeys(conflict.name for conflict in in_the_way), *done.not_restored],
+        "conflicts": [conflict.name for conflict in done.marked],
         "steps": ids,
         "step": done.step,
         "turn_ids": list(map(turns.id_of, done.prompts)),

@@ -3,16 +3,19 @@
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from .._store.chain import Chain
+from .._store.pack import object_id
 from .._store.snapshots import Snapshot
-from .._store.versions import Version, same
+from .._store.versions import Version, is_gap, same
+from .._timeline import borrowing
 
 if TYPE_CHECKING:
     from .._timeline.diffing import Differ
 
 Sides = tuple[Version | None, Version | None, Version | None]  # before the change, after it, and now
+Favour = Literal["now", "old"]  # whose lines are taken where two versions of a text conflict
 
 
 class Merger:
@@ -28,11 +31,27 @@ class Merger:
             differ.made = self.merged
             yield differ
 
+    def text(self, version: Version | None) -> bytes | None:
+        """Its content, if it is a file that can be taken line by line."""
+        from .._timeline import lines
+
+        if version is None or is_gap(version) or not stat.S_ISREG(version.mode) or version.size > lines.MAX_TEXT:
+            return None
+        data = self.merged[version.oid] if version.oid in self.merged else borrowing.content(self.chain, version)
+        return data if lines.is_text(data) else None
+
+    def with_content(self, version: Version, data: bytes) -> Version:
+        oid = object_id(self.chain.store.object_format, "blob", data)
+        self.merged[oid] = data
+        return version._replace(oid=oid, size=len(data), hold="")
+
     def renames(self, old: Mapping[str, Version], new: Mapping[str, Version]) -> dict[str, str]:
         with self._differ() as differ:
             return differ.renames(old, new)
 
-    def merge(self, sides: Mapping[str, Sides]) -> tuple[dict[str, Version | None], set[str]]:
+    def merge(
+        self, sides: Mapping[str, Sides], favour: Favour | None = None
+    ) -> tuple[dict[str, Version | None], set[str]]:
         """What becomes of each path that merges, and the paths that do not."""
         from .._timeline.diffing import can_compare
 
@@ -44,6 +63,14 @@ class Merger:
         with self._differ() as differ:
             merged, conflicts = differ.merge(new, now, old)
             back, since = differ.renames(new, old), differ.renames(new, now)
+            for name in sorted(conflicts & new.keys()):
+                source, place = back.get(name, name), since.get(name, name)
+                is_name_taken = (source != name and source in now) or (place != name and place in old)
+                if favour and not is_name_taken:
+                    settled = self._settled(differ, (old.get(source), new[name], now.get(place)), favour)
+                    if settled:
+                        merged[since.get(name, source)] = settled
+                        conflicts -= {name, source, place}
         origins = {path: source for renamed in (back, since) for source, path in renamed.items()}
         for path, version in merged.items():
             name = origins.get(path, path)
@@ -52,6 +79,23 @@ class Merger:
             merged[path] = version._replace(links=before.links if before else ())
         results = {path: merged.get(path) for path in {*files, *merged} - conflicts}
         return results, conflicts | {path for path in sides.keys() - files.keys() if not same(*sides[path][1:])}
+
+    def _settled(self, differ: "Differ", sides: Sides, favour: Favour) -> Version | None:
+        """A merge in which one side wins each conflict, with git's mode. None unless all three are text."""
+        from .._timeline.libgit2 import pygit2
+
+        repo, trees = differ.repo, []
+        for version in sides:
+            data = self.text(version)
+            if version is None or data is None:
+                return None
+            builder = repo.TreeBuilder()
+            builder.insert("file", repo.create_blob(data), version.git_mode)
+            trees.append(builder.write())
+        old, new, now = trees
+        winner = pygit2.enums.MergeFavor.OURS if favour == "now" else pygit2.enums.MergeFavor.THEIRS
+        entry = repo.merge_trees(new, now, old, favor=winner)["file"]
+        return self.with_content(Version(int(entry.mode)), repo[entry.id].peel(pygit2.Blob).data)
 
 
 def arrivals(later: Iterable[Snapshot]) -> list[str]:

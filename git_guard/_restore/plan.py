@@ -111,6 +111,7 @@ class Conflict(NamedTuple):
     name: str  # a path, a ref's full name, or a config key
     overridden: bool = False  # the old version is put back all the same
     later: tuple[Snapshot, ...] = ()  # the steps that are in the way, as far as the timeline has them
+    marked: bool = False  # the file gets both versions, between conflict markers
 
 
 class Left(NamedTuple):
@@ -145,7 +146,11 @@ class Plan:
 
     @property
     def in_the_way(self) -> list[Conflict]:
-        return [conflict for conflict in self.conflicts if not conflict.overridden]
+        return [conflict for conflict in self.conflicts if not (conflict.overridden or conflict.marked)]
+
+    @property
+    def marked(self) -> list[Conflict]:
+        return [conflict for conflict in self.conflicts if conflict.marked and conflict.name in self.writes]
 
     @property
     def can_retry(self) -> bool:
@@ -157,6 +162,12 @@ class Plan:
     def name(self, path: str) -> str:
         """A path as a message has it."""
         return fspaths.tilde(fspaths.relative(path, self.root))
+
+    def ids_changing(self, path: str) -> list[str]:
+        """Of its steps that changed a path, oldest first; or of all, if the file had another name then."""
+        name = fspaths.relative(path, self.root)
+        changing = [step for step in self.steps if name in step.delta.files]
+        return [step.id for step in reversed(changing or self.steps)]
 
     def explain(self, left: Left) -> str:
         text = f"{self.name(left.path)} is not put back, because {left.why}" if left.path else left.why

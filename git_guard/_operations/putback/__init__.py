@@ -1,6 +1,6 @@
 """Putting work back: `undo`, `redo`, `rewind` and `restore`.
 
-`calls`, `steps` and `transactions` choose what is meant and have it planned, and `running` carries the plans out.
+`calls`, `steps`, `by_hunk` and `transactions` choose what is meant and have it planned. `running` carries plans out.
 """
 
 from collections.abc import Sequence

@@ -31,7 +31,7 @@ def undo_newest(request: Request, how: Choices) -> PutBack:
     request = request._replace(call_id=os.urandom(4).hex())  # so that `redo` takes all that it does as one
     with finding.catalog(request) as here:
         lagging.wait_for_ends(request, here.workspace)
-        chosen, saved = _newest(request, here)
+        chosen, saved = newest(request, here)
         if chosen and not saved:  # it may be older than another call's, if the two overlapped
             saved = with_work(here, lambda each: each.txid in (step.txid for step in chosen.steps))
     if chosen is None:
@@ -67,7 +67,7 @@ def _undo_both(request: Request, here: Workspace, chosen: Chosen, saved: Saved, 
     except (finding.NoSnapshot, finding.TurnedOff, Damaged) as error:
         request.warn(f"only what the call destroyed comes back, and not its other changes: {cause(error)}")
         return restore()
-    if not (located := locate(saved[0].workspace)):
+    if done.marked or not (located := locate(saved[0].workspace)):
         return done
     with located[1]:
         has_more = marking.has_outside_loss(transaction, Timeline(*located))
@@ -110,7 +110,7 @@ def _with_its_other_files(request: Request, chosen: Chosen, done: PutBack, how: 
     return done.with_shares([*done.shares, *more.shares])
 
 
-def _newest(request: Request, here: Catalog) -> Call:
+def newest(request: Request, here: Catalog) -> Call:
     try:
         call = newest_call(here)
     except Damaged as error:  # which must not keep saved work from coming back

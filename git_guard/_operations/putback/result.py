@@ -18,6 +18,7 @@ Verb = Literal["undo", "redo", "rewind", "restore", "reject"]
 class Choices(NamedTuple):
     force: bool = False
     dry_run: bool = False
+    merge: bool = False  # an undo of steps writes conflict markers, and does not refuse
 
 
 class Done(NamedTuple):
@@ -73,6 +74,10 @@ class PutBack(NamedTuple):
     @property
     def in_the_way(self) -> list[Conflict]:
         return [conflict for plan in self.plans for conflict in plan.in_the_way]
+
+    @property
+    def marked(self) -> list[Conflict]:
+        return [conflict for plan in self.plans for conflict in plan.marked]
 
     def raise_for_faults(self) -> None:
         """For a program, to which a failed write or damage is an error and not a result."""

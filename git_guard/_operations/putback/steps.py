@@ -80,7 +80,7 @@ def undo_chosen(
     parts = parts_of_undo(chosen, finding.absolute(paths, request.cwd))
 
     def plan(timeline: Timeline, part: Part, force: bool) -> Plan:
-        asked = asked_in(request, timeline.workspace, part.paths)._replace(force=force)
+        asked = asked_in(request, timeline.workspace, part.paths)._replace(force=force, merge=how.merge)
         if selection.last and len(part.steps) == 1 and not paths:  # by then it may not be the last
             asked = asked._replace(again=f"git guard undo {part.steps[0].id}")
         made = undos.plan(timeline, part.steps, asked, _seen_to_by(parts, but=part.workspace))
@@ -97,16 +97,16 @@ def undo_chosen(
     asked = PutBack("redo" if selection.redo else "undo", how.dry_run, prompts=chosen.prompts)
     with running.locked(request, (part.workspace for part in parts), how) as timelines:
         shares = []
-        for part in _still_to_undo(parts, timelines, selection):
+        for part in still_to_undo(parts, timelines, selection):
             timeline = timelines[part.workspace]
             shares.append(Share(timeline.workspace, timeline, partial(plan, timeline, part)))
         done = running.run(request, asked, shares, how, request.summary)
     running.tidy(shares, done)
     elsewhere = (text for prompt in chosen.prompts for text in worktrees.reached_by(here, prompt) if not paths)
-    return _this_one_first(done, here)._replace(warnings=[*done.warnings, *elsewhere])
+    return this_one_first(done, here)._replace(warnings=[*done.warnings, *elsewhere])
 
 
-def _still_to_undo(parts: list[Part], timelines: Mapping[Workspace, Timeline], selection: Selection) -> list[Part]:
+def still_to_undo(parts: list[Part], timelines: Mapping[Workspace, Timeline], selection: Selection) -> list[Part]:
     """The steps were chosen before the locks were taken, and another command may have undone them since."""
     left = []
     for part in parts:
@@ -130,7 +130,7 @@ def _seen_to_by(parts: list[Part], but: Workspace) -> set[str]:
     return found
 
 
-def _this_one_first(done: PutBack, here: Workspace) -> PutBack:
+def this_one_first(done: PutBack, here: Workspace) -> PutBack:
     return done._replace(shares=tuple(sorted(done.shares, key=lambda share: share.plan.root != here.root)))
 
 
@@ -161,7 +161,7 @@ def rewind(request: Request, target: str, how: Choices) -> PutBack:
         shares.append(Share(timeline.workspace, timeline, plan_here))
         done = running.run(request, PutBack("rewind", how.dry_run, moment=moment), shares, how, again)
     running.tidy(shares, done)
-    return _this_one_first(done, timeline.workspace)
+    return this_one_first(done, timeline.workspace)
 
 
 def _left_elsewhere(here: Workspace, plan: Plan) -> list[str]:

@@ -26,6 +26,7 @@ class Asked(NamedTuple):
     to: str | None = None  # the folder that gets the files, in place of the workspace
     workspace: str = ""  # where its commands have to be run, if `cwd` is not in there
     again: str = ""  # the command that asks for the same
+    merge: bool = False  # conflict markers are written where later work is in the way
 
     def among(self, known: Collection[str]) -> "Asked":
         return self._replace(paths=fspaths.literal_first(self.paths, known))

@@ -3,6 +3,7 @@
 The planners work one step after another into a `Draft`, by the names that git uses. `finish` makes the `Plan` of it.
 """
 
+import copy
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -20,7 +21,7 @@ from ..._timeline import configlook, gitlook
 from ..._timeline.timeline import Timeline
 from ..._workspace.gitstatus import GITLINK
 from .. import config
-from ..merging import Merger
+from ..merging import Favour, Merger
 from ..plan import Conflict, ConflictKind, GitChange, Left, Plan, Rebuild, Source, Write
 from ..repositories import is_to_be_made
 
@@ -46,6 +47,18 @@ class Draft:
         # What the timeline does not hold, and so leaves alone, each with whether nothing is missed by that.
         self.left: dict[str, bool] = {}
         self._clashes: dict[tuple[ConflictKind, str], None] = {}
+        self.favour: Favour | None = None  # if it is set, lines of files that conflict are no clash
+        self._marked: set[str] = set()
+
+    def trial(self) -> "Draft":
+        """A copy with no clashes yet, in which changes to files can be tried."""
+        other = copy.copy(self)
+        other.files, other.left, other._clashes = dict(self.files), dict(self.left), {}
+        return other
+
+    @property
+    def has_clashes(self) -> bool:
+        return bool(self._clashes)
 
     @cached_property
     def index_now(self) -> Mapping[str, Indexed]:
@@ -76,6 +89,14 @@ class Draft:
         """Note that later work is in the way, and say whether to go on all the same."""
         self._clashes[kind, name] = None
         return self.force
+
+    def forget_clash(self, path: str) -> None:
+        self._clashes.pop(("file", path), None)
+
+    def mark(self, path: str, with_markers: Version) -> None:
+        self.clash("file", path)
+        self.files[path] = with_markers
+        self._marked.add(path)
 
     def leave(self, path: str, gap: Version | None, is_harmless: bool = False) -> None:
         if gap is None:
@@ -182,7 +203,9 @@ class Draft:
             if self.force and kind == "config" and name not in keys:
                 continue
             is_path = kind in ("file", "index")
-            plan.conflicts.append(Conflict(kind, self.whole_path(name) if is_path else name, overridden=self.force))
+            is_marked = kind == "file" and name in self._marked and name in self.files
+            named = self.whole_path(name) if is_path else name
+            plan.conflicts.append(Conflict(kind, named, overridden=self.force, marked=is_marked))
         if self.indexed or self.refs or self.operation or self.stashes != self.stashes_now or keys:
             plan.git.insert(0, self._git_change()._replace(config=keys))
         return plan

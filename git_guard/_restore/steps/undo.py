@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 
 from ..._base import fspaths
@@ -10,27 +10,49 @@ from ..._base.errors import GuardError
 from ..._base.text import some
 from ..._store import configkeys
 from ..._store.snapshots import Changes, Snapshot, composed
-from ..._store.versions import Indexed, Version, is_gap, same
+from ..._store.versions import Indexed, Version, same
 from ..._timeline.bridging import bridged
 from ..._timeline.timeline import Timeline
 from ..._workspace.gitstatus import GITLINK
 from .. import later_work, merging, past, rules
-from ..merging import Sides
-from ..plan import Plan
+from ..plan import Conflict, Plan
 from ..rules.intent import Asked, Earlier, Intent
-from . import beyond, moves, refs
+from . import beyond, files, markers, moves, refs
 from .draft import Draft
-
-Arrivals = Callable[[], list[str]]
+from .files import Arrivals
 
 
 def plan(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Collection[str] = ()) -> Plan:
     """`steps` are newest first. `others` are the paths and workspaces that other plans of the same undo see to."""
+    made = _plan(timeline, steps, asked, others, keeps_history=False)
+    if asked.force or not (asked.merge and markers.can_go_on(made)):
+        return made
+    if in_history := _conflicts_in_history(made):
+        made = _plan(timeline, steps, asked, others, keeps_history=True)
+        made.conflicts += in_history
+        made.warnings.append("git's branches, tags and index all stay as they are")
+    markers.leave_the_rest(made, asked)
+    return made
+
+
+def _conflicts_in_history(made: Plan) -> list[Conflict]:
+    """Those with which no part of the refs and the index can go back. One in a staged file concerns only that."""
+    staged = {fspaths.absolute(name, made.root) for step in made.steps for name in step.delta.indexed}
+    return [
+        each for each in made.in_the_way if each.kind == "ref" or (each.kind == "index" and each.name not in staged)
+    ]
+
+
+def _plan(
+    timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Collection[str], keeps_history: bool
+) -> Plan:
     newer = bridged(past.since(timeline, steps[-1]), steps)
     whole = {each.id: each for each in newer}
     steps = [whole.get(step.id, step) for step in steps]
     draft = Draft(timeline, steps, past.source_for(timeline, newer), asked.force)
     draft.plan.is_whole = not asked.paths
+    merges = asked.merge and not asked.force
+    draft.favour = "now" if merges else None
     arrivals = cache(lambda: merging.arrivals(newer[:-1]))
 
     def staged_since() -> list[str]:
@@ -39,11 +61,12 @@ def plan(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Co
     if asked.paths:
         changed = changed_by(steps, draft.root)
         asked = asked.among(changed)
-        _require_a_change(draft, asked.paths, changed)
+        require_a_change(draft, asked.paths, changed)
     not_whole = _not_whole(steps)
     passed_over = _already_back(draft) | not_whole
     draft.note_not_covered(reversed(steps))
     draft.left |= dict.fromkeys(not_whole, False)
+    taken = []
     for step in steps:
         if asked.paths:
             changes = _selected(draft, step, asked)
@@ -51,9 +74,12 @@ def plan(timeline: Timeline, steps: Sequence[Snapshot], asked: Asked, others: Co
                 draft.take_back_config(step)
         else:
             draft.take_back_nested(step.delta.inner, careful=True)
-            _git_state(draft, step, staged_since)
+            _git_state(draft, step, staged_since, keeps_history)
             changes = step.delta.covered
-        _files(draft, {name: pair for name, pair in changes.items() if name not in passed_over}, arrivals)
+        taken.append({name: pair for name, pair in changes.items() if name not in passed_over})
+        files.take_back(draft, taken[-1], arrivals)
+    if merges:
+        markers.write(draft, taken, arrivals)
     draft.left = {name: each for name, each in draft.left.items() if asked.selects(draft.whole_path(name))}
     _index_has_room(draft)
     saved = beyond.of_steps(draft, newer, asked, others)
@@ -104,7 +130,7 @@ def changed_by(steps: Sequence[Snapshot], root: str) -> list[str]:
     return [fspaths.absolute(name, root) for name in names]
 
 
-def _require_a_change(draft: Draft, paths: Sequence[str], changed: Sequence[str]) -> None:
+def require_a_change(draft: Draft, paths: Sequence[str], changed: Sequence[str]) -> None:
     unmatched = [path for path in paths if not any(fspaths.selects(path, each) for each in changed)]
     if unmatched:
         names, ids = sorted(map(draft.plan.name, unmatched)), [step.id for step in draft.steps]
@@ -142,59 +168,11 @@ def _selected(draft: Draft, step: Snapshot, asked: Asked) -> Changes[Version]:
     return chosen
 
 
-def _files(draft: Draft, changes: Changes[Version], arrivals: Arrivals) -> None:
-    sides = {path: (old, new, draft.file(path)) for path, (old, new) in changes.items()}
-    _made_and_renamed(draft, sides, arrivals)
-    troubled = []
-    for path, (old, new, now) in sides.items():
-        if is_gap(now):
-            draft.clash("file", path)
-            draft.leave(path, now, is_harmless=old is None)
-        elif same(now, new) or (now is None and old and new and old.is_folder != new.is_folder):
-            draft.files[path] = old
-        elif all(side is None or side.is_folder for side in (old, new, now)):
-            if old is None:
-                draft.files[path] = None
-        elif not same(now, old):
-            troubled.append(path)
-    merged, conflicts = _merge(draft, sides, troubled, arrivals, draft.file)
-    for path in sorted(conflicts.intersection(troubled) or conflicts.intersection(sides)):
-        if draft.clash("file", path):
-            draft.files[path] = sides[path][0]
-    draft.files |= merged
-
-
-def _merge(
-    draft: Draft,
-    sides: Mapping[str, Sides],
-    troubled: list[str],
-    arrivals: Arrivals,
-    now: Callable[[str], Version | None],
-) -> tuple[dict[str, Version | None], set[str]]:
-    """Merge the paths that have changed since, with any that they may have been renamed from or to."""
-    involved = {path: sides[path] for path in troubled}
-    if any(None in each for each in involved.values()):
-        involved |= {path: each for path, each in sides.items() if None in each[:2]}
-        involved |= {path: (None, None, now(path)) for path in arrivals() if path not in sides}
-    return draft.merger.merge(involved) if involved else ({}, set())
-
-
-def _made_and_renamed(draft: Draft, sides: Mapping[str, Sides], arrivals: Arrivals) -> None:
-    """A file that the step made is not gone for having another name now. Whoever renamed it may want it."""
-    vanished = {path: new for path, (old, new, now) in sides.items() if new and new.size and not (old or now)}
-    if not vanished:
-        return
-    later = (path for path in arrivals() if path not in sides)
-    if found := {path: now for path in later if (now := draft.file(path)) and now.oid}:
-        for path in draft.merger.renames(vanished, found).values():
-            if draft.clash("file", path):
-                draft.files[path] = None
-
-
-def _git_state(draft: Draft, step: Snapshot, staged_since: Arrivals) -> None:
+def _git_state(draft: Draft, step: Snapshot, staged_since: Arrivals, keeps_history: bool) -> None:
     delta = step.delta
-    refs.undo(draft, step)
-    _index(draft, delta.indexed, staged_since)
+    if not keeps_history:
+        refs.undo(draft, step)
+        _index(draft, delta.indexed, staged_since)
     draft.take_back_stashes(*delta.stashes)
     draft.take_back_config(step)
     _operation(draft, step)
@@ -233,7 +211,7 @@ def _index(draft: Draft, changes: Changes[Indexed], arrivals: Arrivals) -> None:
             draft.indexed[path] = old
         elif now != old:
             troubled.append(path)
-    merged, _ = _merge(draft, sides, troubled, arrivals, version_now)
+    merged, _ = files.merge(draft, sides, troubled, arrivals, version_now)
     for path, result in merged.items():
         if not same(result and Version(result.git_mode, result.oid), version_now(path)):
             draft.indexed[path] = result and Indexed(((0, result.git_mode, result.oid),))
