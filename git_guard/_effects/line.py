@@ -102,6 +102,7 @@ class Line(ABC):
         self.functions: dict[str, str] = {}  # those in files that the line sources, with each file's text
         self.started: dict[int, list[Invocation]] = {}  # by a wrapper's id: what it runs, short of reading further
         self.seconds_read, self.steps_read = 0.0, 0
+        self.pushes = False  # it runs `git push`, and not as a dry run
 
     @abstractmethod
     def run(self, inv: Invocation) -> Iterator[Effect]:

@@ -30,6 +30,8 @@ class Intent(NamedTuple):
     edits: tuple[str, ...] = ()  # the files that it was taken to merely edit, so that their save was not announced
     runs_skill: bool = False
     part_of: str = ""  # as in `Request`
+    pushes: bool = False
+    asked: str = ""  # the code of the ASK that a person must approve before it runs
 
 
 class Saves(NamedTuple):

@@ -46,6 +46,7 @@ class Analysis(NamedTuple):
     may_move: tuple[tuple[str, str], ...] = ()  # from and to, in scripts too; from is empty if it is not known
     clones: Sequence[str] = ()  # the repositories in regenerable folders that are part of the loss
     emptied: Sequence[str] = ()  # the folders in which a build tool may delete what is regenerable
+    pushes: bool = False
 
     @property
     def effects(self) -> list[Effect]:
@@ -134,6 +135,7 @@ def judge(traces: list[Traced], request: Request, line: Line) -> Analysis:
         may_move=_may_move(effects, line),
         clones=clones,
         emptied=line.emptied,
+        pushes=line.pushes,
     )
     if verdict.code in _policy.CAREFUL_ONLY:
         lenient = workspace._replace(settings=workspace.settings._replace(profile="unattended"))

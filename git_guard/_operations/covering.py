@@ -51,7 +51,7 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
     if why and not analysis.foreseen:
         notes += folders.said_once(here, why)
     watches = [each for each in _watches(analysis, verdict, notes) if is_on or each.targeted]
-    if not (is_on or verdict.txid or watches):
+    if not (is_on or verdict.txid or watches or analysis.pushes or verdict.decision == "ASK"):
         return False
 
     net = _Net(analysis, began, verdict, notes, watches)
@@ -126,6 +126,7 @@ class _Net:
         self.prompted_elsewhere = prompt.root if prompt and not fspaths.within(prompt.root, here.root) else None
         self.may_move = moves.expected(analysis.may_move)
         self.footprint = footprint.of(analysis.effects)
+        self.asked = verdict.code if verdict.decision == "ASK" else ""
         self.is_routine = False
         self.others: list[Pending] = []
         self.looks: dict[Workspace, tuple[Chain, Begun]] = {}
@@ -143,6 +144,7 @@ class _Net:
         named = tuple(fspaths.relative(os.path.realpath(write.path), workspace.root) for write in request.writes)
         edits = tuple(fspaths.relative(path, workspace.root) for path in islice(analysis.edits, MAX_EDITS))
         intent = Intent(named, analysis.uses_guard, analysis.moves, self.may_move, self.footprint, edits)
+        intent = intent._replace(pushes=analysis.pushes, asked=self.asked)
         return Pending(
             name=calls.path_for(request, private, workspace.root),
             state=request.background if request.background and not analysis.foreseen else "running",
@@ -209,10 +211,11 @@ class _Net:
         if self.request.announces_after:
             lines += self.notes
         own = own._replace(announcement="\n".join(filter(None, dict.fromkeys(lines))))
+        is_audited = own.intent.pushes or own.intent.asked
         if self.others or own.outside.is_watched:
             _remember_family([own, *self.others])
         # How a plain delete leaves things is known already, so without a snapshot its end is of no interest.
-        elif own.snapshot or own.announcement or (saves.txid and not saves.only_deletes):
+        elif own.snapshot or own.announcement or is_audited or (saves.txid and not saves.only_deletes):
             calls.remember(own)
 
     def tidy(self) -> None:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from .. import _policy
 from .._base import deadline
 from .._base.errors import GuardError, OverBudget, cause
-from .._base.request import Decision, Request, Verdict
+from .._base.request import Caller, Decision, Request, Verdict
 from .._base.text import size, some
+from .._following import prompts
 from .._store import auditlog, places
 from .._workspace import Workspace
 from .analysis import Analysis
@@ -84,6 +85,8 @@ def enforce(analysis: Analysis, seconds: float) -> Verdict:
         fields: dict[str, Any] = {"decision": verdict.decision, "code": verdict.code, "txid": verdict.txid}
         if verdict.code in _policy.CAREFUL_ONLY:
             fields["careful_only"] = analysis.is_careful_only
+        if verdict.decision in ("ASK", "BLOCK"):
+            fields |= _occasion(request)
         paths = [auditlog.excerpt(path) for path in verdict.paths[:20]]
         private, origin = places.private_store(workspace), auditlog.origin_of(request)
         auditlog.record(private, "decision", origin, **fields, paths=paths, sync=bool(verdict.txid))
@@ -92,6 +95,13 @@ def enforce(analysis: Analysis, seconds: float) -> Verdict:
             return _failed(verdict, error)
         return verdict._replace(notes=(*verdict.notes, f"the audit log could not be written: {cause(error)}"))
     return verdict
+
+
+def _occasion(request: Request) -> dict[str, Any]:
+    """What ties a question or a refusal to its prompt, and to the record of the call's end."""
+    prompt = prompts.behind(request)
+    caller = prompt.caller if prompt else Caller(turn=request.turn[:200])
+    return auditlog.occasion(caller, request.call_id) | {"can_ask": request.can_ask}
 
 
 def _failed(verdict: Verdict, error: Exception) -> Verdict:

@@ -22,7 +22,7 @@ from .._following import calls, news, swept
 from .._following.pending import Pending, Recovered
 from .._git import Repo
 from .._reach import moving, plain
-from .._store import marks, places
+from .._store import auditlog, marks, places
 from .._store.chain import Chain
 from .._timeline import folders
 from .._timeline.statindex import Search
@@ -184,6 +184,9 @@ def end_the_persons_skill(request: Request) -> None:
 def end_call(call: Pending, report: Request, changed: list[str], notes: list[str] | None = None) -> list[Recovered]:
     """`changed` gathers the other workspaces in which the call has made a step, and `notes` what else it is told."""
     is_other, reported = call.path in call.family[1:], time.time()
+    if not is_other:
+        with warning([] if notes is None else notes, "the audit log could not be written"):
+            _log_end(call, report)
     call = moving.follow_call(call)
     culprit = call.origin if call.intent.footprint.rest == "anything" else Caller(OUTSIDE)
     if (gone := swept.under(call, culprit)) is not None:
@@ -219,6 +222,16 @@ def end_call(call: Pending, report: Request, changed: list[str], notes: list[str
     if is_other and ended.has_step:
         changed.append(where + "/")
     return [loss._replace(where=where) for loss in ended.losses]
+
+
+def _log_end(call: Pending, report: Request) -> None:
+    """Of a call that pushes or was asked about. A stop may stand in for the report, but approves nothing."""
+    intent = call.intent
+    is_reported = bool(report.summary)
+    if (intent.asked and is_reported) or (intent.pushes and not intent.asked):
+        fields = auditlog.occasion(call.caller, report.call_id)
+        fields |= {"code": intent.asked or None, "pushed": intent.pushes}
+        auditlog.record(call.private, "ran", call.origin, sync=False, **fields)
 
 
 def _records_of(request: Request) -> Iterator[str]:

@@ -15,6 +15,7 @@ from .._git import Repo
 from .._secrets.messages import masked_json, redacted_start
 
 MAX_COMMAND = 4000
+_RECENT_BYTES = 8 << 20
 
 
 def excerpt(command: str) -> str:
@@ -30,6 +31,11 @@ def origin_of(request: Request) -> Caller:
     return Caller(
         request.host, request.session[:200], request.agent[:200], command=excerpt(request.summary), directory=directory
     )
+
+
+def occasion(caller: Caller, call_id: str) -> dict[str, Any]:
+    """The fields that name a call and its prompt. The prompt's text is never logged, since it can be forgotten."""
+    return {"turn": caller.turn, "turn_id": caller.turn_id, "asked": caller.asked, "call": call_id[:200]}
 
 
 def path(store: Repo) -> str:
@@ -75,6 +81,24 @@ def reword(store: Repo, new_command: Callable[[str], str]) -> None:
 def _last_byte(descriptor: int, size: int) -> bytes:
     os.lseek(descriptor, size - 1, os.SEEK_SET)
     return os.read(descriptor, 1)
+
+
+def recent_with(store: Repo, field: str, most: int) -> Iterator[dict[str, Any]]:
+    """Oldest first: the newest records that have a field, as far as the end of the log holds them."""
+    try:
+        with open(path(store), "rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - _RECENT_BYTES, 0))
+            lines = file.read(_RECENT_BYTES).decode(errors="replace").split("\n")
+    except FileNotFoundError:
+        return
+    key, decoder = f'"{field}":', json.JSONDecoder()
+    for line in [line for line in lines if key in line][-most:]:
+        try:
+            value, _ = decoder.raw_decode(line)
+        except (ValueError, RecursionError):  # the first line is cut off, and the last may be half written
+            continue
+        if isinstance(value, dict) and field in value:
+            yield value
 
 
 def newest_first(store: Repo) -> Iterator[dict[str, Any]]:

@@ -22,6 +22,7 @@ def push(git: GitCommand) -> Iterator[Effect]:
     options = parse(git.args, PUSH_OPTIONS)
     if options.has("dry-run"):
         return
+    git.line.pushes |= not git.inv.doubtful
     remote = options.operands[0].text if options.operands else "origin"
     refspecs = [word.text for word in options.operands[1:]]
     is_plain = not options.has("force", "mirror", "delete", "prune")  # otherwise the config could add nothing
