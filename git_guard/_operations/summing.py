@@ -22,7 +22,8 @@ def line_for(prompt: Prompt, here: Workspace) -> str:
     prompts.note(prompt._replace(summed_up=newest.id))
     what = _changes(chosen)
     id = turns.id_of(newest.caller)
-    return what and f"prompt {id} changed {what}. `git guard undo {id}` takes it back."
+    ways = f"`git guard review` shows it, and `git guard undo {id}` takes it back."
+    return what and f"prompt {id} changed {what}. {ways}"
 
 
 def _changes(chosen: choosing.Chosen) -> str:

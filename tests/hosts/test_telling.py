@@ -117,7 +117,8 @@ def test_a_turn_that_changed_something_ends_in_one_line_for_the_person(repo):
     assert event(repo, "Stop") == ""
     shell(repo, "seq 3 >new.txt; echo other >README.md")
     id = repo.steps()[0]["turn_id"]
-    line = f"git-guard: prompt {id} changed 2 files, +4 -1. `git guard undo {id}` takes it back."
+    line = f"git-guard: prompt {id} changed 2 files, +4 -1."
+    line += f" `git guard review` shows it, and `git guard undo {id}` takes it back."
     assert json.loads(event(repo, "Stop")) == {"systemMessage": line}
     assert event(repo, "Stop") == ""
 
