@@ -662,7 +662,9 @@ mentions() {
 
 # Python leaves a record of each call that it wants to hear the end of. The record's name is a digest,
 # then words that the call's payload has, then `settled` if it has been looked at meanwhile.
+# The digest ends in `_read` if the call only reads, but was asked about.
 nothing_is_awaited() {
+	record=''
 	[ -w "$state/stores" ] || return 1
 	set +f
 	set -- "$state"/calls/*
@@ -693,7 +695,9 @@ only_reads() {
 	folders='' real_folder='' is_lost='' is_pattern='' is_unknown=''
 	if is_after_the_tool; then
 		is_suspect=1 # so that nothing is looked at
-		nothing_is_awaited || tool_reads || { find_command && command_reads; }
+		nothing_is_awaited && return
+		case ${record%%.*} in *_read) return 1 ;; esac
+		tool_reads || { find_command && command_reads; }
 		return
 	fi
 	is_suspect='' own_folder=$PWD own_head=$head

@@ -9,6 +9,8 @@ from . import environment
 
 # The rules that a team commits, at the top of a worktree.
 GITGUARD = ".gitguard"
+# In the name of a call's record: it only reads, and its end must be reported all the same. The bridge knows it too.
+AWAITED_READ = "_read"
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _SYSTEM_FOLDERS = (

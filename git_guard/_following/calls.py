@@ -48,11 +48,12 @@ def _digest(request: Request) -> str:
     return digest((request.session, request.call_id, request.summary))
 
 
-def path_for(request: Request, private: Repo, root: str) -> str:
+def path_for(request: Request, private: Repo, root: str, only_reads: bool = False) -> str:
     """The name ends in words from the payload, by which the bridge tells this call's event from those of others."""
     call = request.call_id or _without_secrets(request.command or request.tool)
     words = (*longest_words(request.session, 1), *longest_words(call, 3))
-    return os.path.join(_folder(private), ".".join((f"{_digest(request)}_{digest(root)}", *words)))
+    start = f"{_digest(request)}_{digest(root)}" + (fspaths.AWAITED_READ if only_reads else "")
+    return os.path.join(_folder(private), ".".join((start, *words)))
 
 
 def _without_secrets(command: str) -> str:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import islice
 
 from .. import _hosts
-from .._base import environment, fspaths
+from .._base import environment, fs, fspaths
 from .._base.errors import GuardError
 from .._base.request import BY_THE_PERSON, MAX_PAYLOAD, Background, FileWrite, Request
 from . import tools
@@ -235,7 +235,7 @@ def _request(payload: Fields, host: Host, event: str, tool: str) -> Request | No
     if tool in host.others:
         return host.as_command(request, arguments, _kind(event, host))
     if tool in host.writers and arguments.get("command") == "view":  # str_replace_editor also reads
-        return _reading(request, payload) if _kind(event, host) == "before" else None
+        return _reading(request, payload) if _reads_matter(_kind(event, host)) else None
     if tool in host.writers:
         writes = tuple(write._replace(path=_locate(write.path, request.cwd)) for write in _writes(arguments))
         return request._replace(writes=writes) if writes else None
@@ -281,7 +281,15 @@ def _of_a_tool(payload: Fields, host: Host, name: str, kind: Kind) -> Event:
 
 
 def _is_passed_over(tool: str, kind: Kind) -> bool:
-    return tool in tools.PASSED_OVER and not (kind == "before" and tool in (*tools.PRINTING, *tools.SEARCHING))
+    return tool in tools.PASSED_OVER and not (tool in (*tools.PRINTING, *tools.SEARCHING) and _reads_matter(kind))
+
+
+def _reads_matter(kind: Kind) -> bool:
+    """After the tool they do only if one has been asked about."""
+    if kind == "before":
+        return True
+    records = fs.listing(os.path.join(fspaths.state_dir(), "calls"))
+    return any(name.partition(".")[0].endswith(fspaths.AWAITED_READ) for name in records)
 
 
 def _reading(request: Request, payload: Fields) -> Request | None:

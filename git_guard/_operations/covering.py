@@ -75,6 +75,11 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
     return net.is_routine
 
 
+def await_reading(analysis: Analysis, verdict: Verdict) -> None:
+    """A call that only reads needs no net. If it is asked about, its end still tells that it was approved."""
+    calls.remember(_Net(analysis, "", verdict, [], []).own)
+
+
 def _watches(analysis: Analysis, verdict: Verdict, notes: list[str]) -> list[Watch]:
     """Without those that were saved beforehand."""
     found = [effect for effect in analysis.effects if isinstance(effect, Watch)]
@@ -146,7 +151,7 @@ class _Net:
         intent = Intent(named, analysis.uses_guard, analysis.moves, self.may_move, self.footprint, edits)
         intent = intent._replace(pushes=analysis.pushes, asked=self.asked)
         return Pending(
-            name=calls.path_for(request, private, workspace.root),
+            name=calls.path_for(request, private, workspace.root, analysis.read_only),
             state=request.background if request.background and not analysis.foreseen else "running",
             caller=self.caller,
             workspace=workspace._replace(fault=None),

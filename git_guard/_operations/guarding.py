@@ -101,7 +101,13 @@ def _protect(analysis: "Analysis", started: float, watchdog: "_Watchdog", search
     from . import enforcing
 
     if analysis.read_only:  # it may still show a credential, which is logged
-        return enforcing.enforce(analysis, 0)
+        verdict = enforcing.enforce(analysis, 0)
+        if verdict.decision == "ASK" and analysis.request.can_ask:
+            from .covering import await_reading
+
+            with suppress(OSError):  # the verdict has a note already if the store cannot be written
+                await_reading(analysis, verdict)
+        return verdict
     request = analysis.request
     timeout = analysis.workspace.settings.timeout
     left = max(timeout - (time.monotonic() - started), 0)

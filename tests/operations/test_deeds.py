@@ -11,6 +11,7 @@ from git_guard._base.request import Code
 from git_guard._operations import calling, deeds, guarding, turning
 from git_guard._store import auditlog, places
 
+import made_up
 from stepping import Work
 
 EXTERNAL = "dropdb shop"
@@ -83,6 +84,23 @@ def test_a_question_is_approved_once_its_call_has_run(work, snapshots):
     assert told(work) == [("asked", EXTERNAL)] * 2
     guarding.after(request)
     assert told(work) == [("asked", EXTERNAL), ("approved", EXTERNAL)]
+
+
+@pytest.mark.parametrize("tool", ["Bash", "Read"])
+def test_an_approved_look_at_a_credential_gets_through_the_bridge(work, tool):
+    path = work.write(".env", f"TOKEN={made_up.token()}\n")
+    given = {"command": "cat .env"} if tool == "Bash" else {"file_path": str(path)}
+
+    def send(event, call):
+        payload = work.payload("", event, tool_name=tool, tool_input=given, tool_use_id=call, prompt_id="p1")
+        return work.hook(payload, check=True).stdout
+
+    for call in ("declined", "approved"):
+        assert "SECRET_EXPOSURE" in send("PreToolUse", call)
+    work.write("mine.txt")
+    assert send("PostToolUse", "approved") == ""
+    assert [kind for kind, _ in told(work)] == ["asked", "approved"]
+    assert [by for by, _ in work.changes()] == ["outside"]
 
 
 def test_a_stop_approves_nothing(work):
