@@ -36,7 +36,9 @@ def target(request: Request, reveal: bool) -> str | None:
         raise GuardError(
             "there is nothing to rewind to yet", "each change will be a step, and `git guard save` names the present"
         )
-    offered = ((mask(row.text), row if _is_a_point(row) else None) for row in chain([first], rows))
+    offered = (
+        picker.Item(mask(row.text), row if _is_a_point(row) else None, _words_of(row)) for row in chain([first], rows)
+    )
     warnings: list[str] = []  # printing them would spoil the screen
     try:
         chosen = picker.choose(
@@ -58,6 +60,17 @@ def _target_of(row: Row) -> str:
     return turns.id_of(row.step.snapshot.caller) if row.kind == "prompt" else row.name or row.step.snapshot.id
 
 
+def _words_of(row: Row) -> str:
+    """In full, since the row's own text is cut to fit the screen."""
+    step, caller = row.step, row.step.snapshot.caller
+    words = [_target_of(row)]
+    if row.kind == "prompt":
+        words.append(caller.prompt)
+    elif row.kind == "step":
+        words += (caller.prompt, caller.command, caller.description, step.subject, *step.snapshot.delta.files)
+    return "\n".join(words)
+
+
 def _preview(request: Request, paint: Paint, reveal: bool, row: Row) -> list[str]:
     """What `--dry-run` prints, with the warnings moved up so that a long list does not hide them."""
     lines: list[str] = []
@@ -76,9 +89,15 @@ def _preview(request: Request, paint: Paint, reveal: bool, row: Row) -> list[str
 
 def _about(request: Request, row: Row, paint: Paint, reveal: bool) -> Iterator[str]:
     snapshot = row.step.snapshot
-    if row.kind == "prompt" and snapshot.caller.prompt:
-        yield from ("", paint("The prompt:", "bold"))
-        yield from (f"  {printable(line)}" for line in snapshot.caller.prompt.split("\n"))
+    if row.kind == "prompt":
+        if snapshot.caller.prompt:
+            yield from ("", paint("The prompt:", "bold"))
+            yield from (f"  {printable(line)}" for line in snapshot.caller.prompt.split("\n"))
+        turn = browsing.show(request, _target_of(row), patch=True, reveal=reveal)
+        yield from ("", paint(f"What {_target_of(row)} itself changed:", "bold"))
+        yield from (f"  {line}" for line in steptext.stat_lines(turn.changes, paint))
+        yield ""
+        yield from steptext.patch_lines(turn.patch, paint)
     elif row.kind == "step":
         yield from ("", paint(f"What {snapshot.id} itself changed:", "bold"))
         yield from (

@@ -5,6 +5,7 @@ import pytest
 import made_up
 
 UP, DOWN, PAGE_DOWN, ENTER = "\x1b[A", "\x1b[B", "\x1b[6~", "\r"
+ESCAPE, BACKSPACE, CLEAR = "\x1b", "\x7f", "\x15"
 
 
 def test_a_prompt_goes_back_to_before_its_first_step(worked, terminal):
@@ -27,6 +28,47 @@ def test_a_step_shows_its_patch_and_a_save_its_warnings(worked, terminal):
     screen.shows(">        saved as good", "back to the save 'good'", warning, after="jj")
     assert screen.ends(after=ENTER) == 0
     assert worked.git("status", "--short") == "?? helper.py"
+
+
+def test_a_prompt_shows_the_patch_of_all_its_steps_masked(worked, terminal):
+    secret = made_up.token()
+    worked.write("../token", f"{secret}\n")
+    worked.agent("cp ../token pasted.txt")
+    screen = terminal(worked, "rewind", rows=110)
+    screen.shows(f"What {worked.prompts.second} itself changed:", "+a tidy", "rename to util.py", "+[REDACTED:")
+    assert screen.ends(after="q") == 0 and secret.encode() not in screen.raw
+
+
+def test_a_search_narrows_the_list_by_prompt_command_and_file(worked, terminal):
+    screen = terminal(worked, "rewind")
+    screen.shows("/: search")
+    screen.shows(f"> {worked.prompts.first}", "/A HELP_", "Esc: leave the search", after="/A HELP")
+    screen.shows(f"> {worked.ids.tidy}", "/sed -i_", after=CLEAR + "sed -i")
+    screen.shows(f"> {worked.ids.move}", "/helper.py_", after=CLEAR + "helper.py")
+    screen.shows(f"> {worked.ids.helper}", after=DOWN)
+    screen.shows(f"> {worked.ids.notes}", "/notes.MD_", "Would rewind 3 steps", after=CLEAR + "notes.MD")
+    assert worked.ids.move not in screen.text.partition("---")[0]
+    assert screen.ends(after=ENTER) == 0
+    assert worked.steps()[0]["command"] == f"git guard rewind {worked.ids.notes}"
+
+
+def test_a_search_without_a_match_says_so_and_can_be_left(worked, terminal):
+    before = worked.steps()
+    screen = terminal(worked, "rewind")
+    screen.shows("Would rewind")
+    screen.shows("nothing matches 'notesq <b>é'", after="/notesq <b>" + ENTER + DOWN + "\x1bOP" + "é")
+    screen.shows(f"> {worked.ids.notes}", "/notes_", after=BACKSPACE * 6)
+    screen.shows(f"> {worked.ids.notes}", f"  {worked.ids.move}", "/: search", after=ESCAPE)
+    assert screen.ends(after="q") == 0 and worked.steps() == before
+
+
+def test_a_search_reaches_rows_that_were_never_in_view(worked, terminal):
+    for number in range(25):
+        worked.agent(f"touch file{number}")
+    screen = terminal(worked, "rewind", rows=10)
+    screen.shows("Would rewind")
+    screen.shows(">        saved as good", "back to the save 'good'", after="/good")
+    assert screen.ends(after="\x04") == 0
 
 
 @pytest.mark.parametrize("options", [(), ("--reveal",)])
