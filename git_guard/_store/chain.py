@@ -19,7 +19,7 @@ from .._base.text import one_line, printable
 from .._git import Repo
 from .._workspace.gitstatus import Blob
 from . import format2, places
-from .objects import Damaged, Reader, borrow_from, write_commit, write_tree
+from .objects import GUARD, Damaged, Reader, borrow_from, write_commit, write_tree
 from .pack import Pack, ids_in, linked, pack_path
 from .snapshots import Snapshot
 from .validity import folded_names
@@ -121,7 +121,8 @@ class Chain:
                 tree = write_tree(pack, blobs, (self.reader, tree) if tree else None)
             record = f"{_HEADER} {format2.dumps(snapshot)}"
             message = _message(snapshot) if parent or snapshot.by else _START
-            parent = write_commit(pack, tree, filter(None, [parent]), message, snapshot.time // 1000, record)
+            seconds = snapshot.time // 1000
+            parent = write_commit(pack, tree, filter(None, [parent]), message, seconds, record, _author(snapshot))
         return parent, tree
 
     def holds(self, oid: str) -> bool:
@@ -169,7 +170,29 @@ def read(reader: Reader, commit: str) -> Snapshot:
         snapshot = format2.loads(fields.get(_HEADER, b""))
     except Damaged as error:
         raise Damaged(f"the timeline is damaged at commit {commit[:12]}: {error}", *error.hints or [REPAIR]) from None
+    if _is_the_persons(snapshot):
+        name, _, rest = fields.get("author", b"").decode(errors="replace").partition(" <")
+        snapshot = snapshot._replace(person=(name, rest.partition(">")[0]))
     return snapshot._replace(commit=commit, parent=fields.get("parent", b"").decode(), tree=fields["tree"].decode())
+
+
+def _is_the_persons(snapshot: Snapshot) -> bool:
+    return snapshot.by == "outside" or (snapshot.by == "guard" and not snapshot.caller.session)
+
+
+def _author(snapshot: Snapshot) -> str:
+    if _is_the_persons(snapshot):
+        name, email = map(_fit_for_an_author, snapshot.person)
+        return f"{name or 'user'} <{email or 'user@localhost'}>"
+    if snapshot.by:
+        host = _fit_for_an_author(snapshot.caller.host) or "agent"
+        return f"{host} <{host}@localhost>"
+    return GUARD
+
+
+def _fit_for_an_author(text: str) -> str:
+    """`git fsck` allows no angle brackets, line breaks or NULs there."""
+    return one_line(text.replace("<", " ").replace(">", " "), 200)
 
 
 def _message(snapshot: Snapshot) -> str:
@@ -177,6 +200,8 @@ def _message(snapshot: Snapshot) -> str:
     lines = [one_line(caller.command, 200) or _SUBJECTS.get(snapshot.by, "(no command)"), ""]
     if "\n" in caller.command:
         lines += [*("    " + printable(line) for line in caller.command.split("\n")[:20]), ""]
+    if snapshot.by and caller.prompt:
+        lines += ["For the prompt:", *("    " + printable(line) for line in caller.prompt.split("\n")), ""]
     trailers = {"Step": snapshot.id, "By": snapshot.by, "Session": caller.session, "Prompt": caller.prompt}
     lines += [f"Guard-{key}: {one_line(value, 400)}" for key, value in trailers.items() if value and snapshot.by]
     return "\n".join(lines).rstrip()

@@ -18,6 +18,7 @@ from .catfile import alternates as alternates
 from .pack import CHUNK, Pack, install, object_id
 
 TREE = 0o040000
+GUARD = "git-guard <git-guard@localhost>"
 # Twice this many questions fit in the smallest of pipes, so that asking never blocks.
 _AHEAD = 24
 # For more objects than this, a git that buffers its answers is worth starting.
@@ -217,10 +218,12 @@ def write_tree(pack: Pack, files: Mapping[str, Blob | None], base: tuple[Reader,
     return build("", base and base[1]) or pack.add("tree", b"")
 
 
-def write_commit(pack: Pack, tree: str, parents: Iterable[str], message: str, seconds: int, record: str = "") -> str:
-    """A commit under the guard's own name, so that the user's identity and signing settings do not matter."""
-    signature = f"git-guard <git-guard@localhost> {seconds} +0000"
-    header = [f"tree {tree}", *(f"parent {oid}" for oid in parents), f"author {signature}", f"committer {signature}"]
+def write_commit(
+    pack: Pack, tree: str, parents: Iterable[str], message: str, seconds: int, record: str = "", author: str = GUARD
+) -> str:
+    """The guard is its committer, so that the user's identity and signing settings do not matter."""
+    header = [f"tree {tree}", *(f"parent {oid}" for oid in parents)]
+    header += [f"author {author} {seconds} +0000", f"committer {GUARD} {seconds} +0000"]
     return pack.add("commit", "\n".join((*header, *filter(None, [record]), "", message, "")).encode())
 
 

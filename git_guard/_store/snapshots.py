@@ -79,6 +79,7 @@ class Snapshot(NamedTuple):
     commit: str = ""
     parent: str = ""
     tree: str = ""
+    person: tuple[str, str] = ("", "")  # name and email, for the author of its commit if it is no agent's
     amends: Mapping[str, Version | None] = NONE  # to be laid over `tree` when it is written
 
     @property

@@ -43,6 +43,7 @@ def record(
     others = tuple(scan.worktrees | ledger.worktrees)
     inner = {path: pairs.pop(path) for path in list(pairs) if "/.git/" in path + "/" or (path + "/").startswith(others)}
     blank = Snapshot("", scan.now // 10**6, head=git.head, branch=git.branch, tree=last.tree if last else ledger.tree)
+    blank = blank._replace(person=workspace.settings.person)
     was_at, ledger.checked_out = (last.head, last.branch) if last else ledger.checked_out, (git.head, git.branch)
     if first and not last:
         files = {path: new for path, (_, new) in pairs.items() if new and new.oid}

@@ -81,7 +81,7 @@ def recording(timeline: Timeline, doing: Doing) -> Iterator[Recording]:
             git, ledger = timeline.ledger.git, timeline.ledger
             tree, amends = (line[-1].tree, line[-1].amends) if line else (ledger.tree, NONE)
             blank = Snapshot(timeline.new_id(), time.time_ns() // 10**6, "guard", head=git.head, branch=git.branch)
-            line = [*line, blank._replace(tree=tree, amends=amends)]
+            line = [*line, blank._replace(tree=tree, amends=amends, person=timeline.workspace.settings.person)]
         return [_as_own(step, doing) if step.by else step for step in line]
 
     work.steps = _take(timeline, work.written, own)

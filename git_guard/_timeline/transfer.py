@@ -180,4 +180,5 @@ def _join(timeline: Timeline, line: list[Snapshot], ours: list[Snapshot]) -> Non
     only_files = (n for n in ends if not (ours[n].delta.changes_git or ours[n].delta.config))
     at = next((n for n in only_files if (ours[n - 1].id, ours[n - 1].time) == start), 0)
     older = [*ours[:at], *line[bool(at) :]]
-    timeline.replace(ours, [*older, bridged(chain.store, older, ours[at + 1 :], ours[at]), *ours[at + 1 :]])
+    bridge = bridged(chain.store, older, ours[at + 1 :], ours[at])._replace(person=timeline.workspace.settings.person)
+    timeline.replace(ours, [*older, bridge, *ours[at + 1 :]])

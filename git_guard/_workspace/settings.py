@@ -37,6 +37,7 @@ class Settings(NamedTuple):
     max_total: int = 20 << 30
     has_own_total: bool = False  # which is ignored, since it would take the room of other projects
     secrets: str = "all"
+    person: tuple[str, str] = ("", "")  # user.name and user.email
 
     @property
     def notes(self) -> list[str]:
@@ -113,8 +114,15 @@ _KEYS: dict[str, tuple[str, Callable[[str], Any] | None]] = {
 
 
 _LAYOUT = ("core.repositoryformatversion", "core.bare", "core.worktree", "extensions.")
+_PERSON = ("user.name", "user.email")
 _WANTED = "|".join(
-    (r"^guard\.", r"^filter\..*\.(clean|process)$", config.HOOK_KEYS, *(f"^{re.escape(key)}" for key in _LAYOUT))
+    (
+        r"^guard\.",
+        r"^user\.(name|email)$",
+        r"^filter\..*\.(clean|process)$",
+        config.HOOK_KEYS,
+        *(f"^{re.escape(key)}" for key in _LAYOUT),
+    )
 )
 _AS_CLONED = [("local", "core.repositoryformatversion\n0"), ("local", "core.bare\nfalse")]
 
@@ -179,6 +187,7 @@ def _parse(records: list[str], top: str) -> Settings:
 
     filters = (record for record in records[2::3] if record.startswith("filter."))
     fields["filters"] = any(not record.startswith("filter.lfs.") for record in filters)
+    fields["person"] = tuple(given.get(key, [""])[-1] for key in _PERSON)
     for key, (field, parse) in _KEYS.items():
         values = given.get(key.lower())
         if not values:
