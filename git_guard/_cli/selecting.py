@@ -13,7 +13,13 @@ from .._reach.choosing import Selection
 from .._secrets.messages import shortened
 
 LastOption = Annotated[bool, typer.Option("--last", help="The newest call of an agent that has a step.")]
-TurnOption = Annotated[bool, typer.Option("--turn", help="The newest prompt, or with a step, that step's prompt.")]
+TurnOption = Annotated[
+    bool,
+    typer.Option(
+        "--turn",
+        help="The newest prompt; with a step, that step's prompt; with --session, its last that changed something.",
+    ),
+]
 SessionOption = Annotated[
     str | None, typer.Option("--session", metavar="ID", help="The steps of one session. The start of its id is enough.")
 ]
@@ -31,11 +37,11 @@ def selection(
     request: Request, given: Sequence[str] | None, last: bool, turn: bool, session: str | None
 ) -> tuple[Selection, list[str]]:
     """The steps that the options and the operands choose, and the operands that are paths."""
-    options = last + turn + (session is not None)
-    if options > 1:
-        raise typer.BadParameter("give only one of --last, --turn and --session")
+    if last and (turn or session is not None):
+        raise typer.BadParameter("give --last without --turn or --session")
+    options = last or turn or session is not None
     ids, paths = ids_and_paths(request, given, first_is_id=not options)
-    if ids and options and not turn:
+    if ids and (last or session is not None):
         option = "--last" if last else "--session"
         raise typer.BadParameter(
             f"{option} chooses the steps itself; leave out either that or '{shortened(ids[0], 60)}'"
@@ -45,6 +51,6 @@ def selection(
 
 def typed(chosen: Selection) -> str:
     if chosen.session is not None:
-        return f"--session {shell_word(chosen.session)}"
+        return ("--turn " if chosen.turn else "") + f"--session {shell_word(chosen.session)}"
     option = ["--last"] if chosen.last else ["--turn"] if chosen.turn else []
     return " ".join((*option, *map(shell_word, chosen.ids)))

@@ -24,7 +24,10 @@ _BY_WHAT = "`git guard timeline` shows by what"
 
 
 class Selection(NamedTuple):
-    """Some steps. Only one field is set, except that `ids` with `turn` mean the whole turns of those."""
+    """Some steps. Only one field is set, except that `turn` may go with another.
+
+    With `ids` it means the whole turns of those, and with `session` its last prompt that changed something.
+    """
 
     ids: tuple[str, ...] = ()  # of steps and prompts
     last: bool = False
@@ -161,15 +164,21 @@ class _Chooser:
                     return None
         raise _not_here(self.here, id)
 
-    def add_session(self, text: str, is_whole_id: bool) -> None:
+    def add_session(self, text: str, is_whole_id: bool, only_last_turn: bool) -> None:
         every = [(line, *each) for line in self.lines for each in line if each[0].by == "agent"]
         known = {step.caller.session for _, step, _ in every} | {each.session for each in prompts.of_session(text)}
         session = steps.session_called(text, known, is_whole_id)
         if not self.newest(lambda step: step.by == "agent" and step.caller.session == session):
             left = " that are not undone" if any(step.caller.session == session for _, step, _ in every) else ""
             raise NoSteps(f"session '{one_line(text, 60)}' has no steps here{left}", steps.LISTS)
-        for line, step, undone in every:
-            if step.caller.session == session and self.counts(step, undone):
+        its = [
+            (line, step) for line, step, undone in every if step.caller.session == session and self.counts(step, undone)
+        ]
+        if only_last_turn:
+            last = max((step for _, step in its), key=lambda step: step.caller.asked or step.time)
+            self.add_turn(_prompt_of(last))
+        else:
+            for line, step in its:
                 self.ids[line.workspace].add(step.id)
 
     def add_newest(self, selection: Selection) -> None:
@@ -259,7 +268,7 @@ def select(here: Workspace, selection: Selection, undone_too: bool = False, assu
         for id in selection.ids:
             chooser.add_id(id, whole_turn=selection.turn)
         if selection.session is not None:
-            chooser.add_session(selection.session, selection.is_whole_id)
+            chooser.add_session(selection.session, selection.is_whole_id, selection.turn)
         elif not selection.ids:
             chooser.add_newest(selection)
         return chooser.chosen()

@@ -227,3 +227,16 @@ def test_help_has_the_everyday_commands_first(fresh):
     shown = fresh.said("-h")
     assert "...\n" not in shown.partition("Everyday")[2]
     assert shown.index("  timeline ") < shown.index("  undo ") < shown.index("  install ") < shown.index("  gc ")
+
+
+def test_a_sessions_last_prompt_that_changed_something(worked):
+    worked.prompt("thanks")
+    worked.prompt("something else", session="s2")
+    worked.agent("touch theirs.py", session="s2")
+    undo = ("undo", "--turn", "--session", "s1")
+    assert worked.prompts.second in worked.said(*undo)
+    assert worked.git("status", "--short") == "?? NOTES.md\n?? helper.py\n?? theirs.py"
+    assert worked.prompts.first in worked.said(*undo)
+    assert worked.git("status", "--short") == "?? NOTES.md\n?? theirs.py"
+    assert "has no steps here that are not undone" in worked.said(*undo, status=1)
+    assert "--session chooses the steps itself" in worked.guard(*undo, worked.ids.move).stderr

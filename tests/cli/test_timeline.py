@@ -277,7 +277,7 @@ def test_bad_input_is_named_and_changes_nothing(worked):
     assert worked.said("diff", status=129) == (
         "error: name a prompt or a step, or give --last, --turn or --session\nhint: see `git guard diff -h`\n"
     )
-    assert worked.said("undo", "--last", "--turn", status=129).startswith("error: give only one of --last, --turn")
+    assert worked.said("undo", "--last", "--turn", status=129).startswith("error: give --last without --turn")
     assert (worked.state(), worked.steps()) == before
 
 

@@ -150,16 +150,48 @@ def test_a_worktree_that_claude_removes_comes_back(stage, repo):
     assert repo.git("-C", worktree, "log", "-1", "--format=%s %D") == "unmerged HEAD -> worktree-w"
 
 
-@claude
-def test_the_repository_is_a_plugin_that_validates_and_enforces(bare_stage, repo, tmp_path):
-    stage, source = bare_stage, tmp_path / "the clone"
+def install_the_plugin(stage):
+    source = stage.scratch / "the clone"
     for folder in (".claude-plugin", "hooks"):  # the host would copy the checkout's 2 GB of tools too
         shutil.copytree(CHECKOUT / folder, source / folder)
+    assert stage.run(["claude", "plugin", "marketplace", "add", str(source)]).status == 0
+    assert stage.run(["claude", "plugin", "install", "git-guard@git-guard"]).status == 0
+
+
+@claude
+def test_the_plugins_undo_command_goes_back_prompt_by_prompt(bare_stage, repo):
+    stage = bare_stage
+    install_the_plugin(stage)
+
+    def say(text):
+        """With no tool allowed, so that the command must bring its own permission."""
+        argv = stage.recipe.argv.replace("-p go", f"{stage.recipe.again} -p {text}")
+        return stage.play(argv=argv.replace("--allowedTools Bash,Write", ""))
+
+    first = stage.play(stage.write("first.py", "new"))
+    assert "Take back the last prompt" not in str(first.requests), "the model was offered the command"
+    stage.play_on(stage.write("second.py", "new"), stage.shell("rm NOTES.md"))
+    second = repo.steps()[0]["turn_id"]
+    say("thanks")
+    repo.agent("touch theirs.py", session="another")
+
+    session = say("/git-guard:undo")
+    assert second in session.heard and "Tell the user in a few lines" in session.heard
+    assert repo.git("status", "--short") == "?? NOTES.md\n?? first.py\n?? theirs.py"
+    say("/git-guard:undo")
+    assert repo.git("status", "--short") == "?? NOTES.md\n?? theirs.py"
+    assert "has no steps here that are not undone" in say("/git-guard:undo").output
+    repo.guard("redo", check=True)
+    assert (repo / "first.py").exists()
+
+
+@claude
+def test_the_repository_is_a_plugin_that_validates_and_enforces(bare_stage, repo):
+    stage = bare_stage
     for manifest in ("plugin.json", "marketplace.json"):
         path = str(CHECKOUT / ".claude-plugin" / manifest)
         assert stage.run(["claude", "plugin", "validate", "--strict", path]).status == 0
-    assert stage.run(["claude", "plugin", "marketplace", "add", str(source)]).status == 0
-    assert stage.run(["claude", "plugin", "install", "git-guard@git-guard"]).status == 0
+    install_the_plugin(stage)
 
     before = tree(repo.path)
     session = stage.play(stage.shell("rm NOTES.md"), stage.shell("touch sentinel; git push --force origin main"))
