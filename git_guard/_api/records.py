@@ -113,6 +113,7 @@ class Restored:
     steps: list[str]
     step: str | None = None
     turn_ids: list[str] = field(default_factory=list)
+    conflicts: list[str] = field(default_factory=list)
 
 
 def _make(kind: type[_Record], report: dict[str, Any], **nested: Any) -> _Record:

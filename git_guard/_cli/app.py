@@ -26,8 +26,8 @@ CLOSED_PIPE = 141
 
 # Each is a function that returns its exit code, or None for 0. Its module has its name, or is in _MODULES.
 GROUPS = {
-    "Everyday commands": ("timeline", "diff", "undo", "redo", "restore", "rewind", "save", "status"),
-    "Looking closer": ("show", "log", "git"),
+    "Everyday commands": ("review", "timeline", "diff", "undo", "redo", "restore", "rewind", "commit", "save"),
+    "Looking closer": ("status", "blame", "show", "log", "git"),
     "Guarding a command yourself": ("check", "run", "rm", "scan"),
     "Setting up": ("install", "uninstall", "doctor", "demo", "mode", "completion"),
     "Looking after saved work": ("pin", "unpin", "drop", "gc", "schedule", "verify", "export", "import"),

@@ -1,17 +1,14 @@
 """`git guard demo`."""
 
 import json
-import os
-import subprocess
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
 
 from .._base.errors import GuardError
 from . import output
 from .output import ColorOption, Paint
+from .stage import Stage, staged
 
 _FILES = {
     "NOTES.md": "Three days of thinking, and no commit.\n",
@@ -21,73 +18,30 @@ _FILES = {
 _CODEMOD = "sed -i.bak s/id/key/g *.py"
 
 
-class _Stage:
-    """A project with a home folder of its own, where Claude Code's hooks are installed and called as it calls them."""
-
-    def __init__(self, home: Path) -> None:
-        self.home, self.project = home, home / "project"
-        kept = {name: value for name, value in os.environ.items() if name in ("PATH", "LANG", "SYSTEMROOT", "TZ")}
-        self.env = {**kept, "HOME": str(home), "USERPROFILE": str(home), "GIT_CONFIG_NOSYSTEM": "1", "COLUMNS": "80"}
-        self.project.mkdir()
-        self.run("git", "init", "--quiet")
-        self.guard("install", "claude")
-        for name, text in _FILES.items():
-            (self.project / name).write_text(text)
-
-    def run(self, *argv: str, stdin: str = "") -> str:
-        done = subprocess.run(
-            argv, cwd=self.project, env=self.env, input=stdin, capture_output=True, text=True, check=False
-        )
-        if done.returncode:
-            raise GuardError(f"the demo failed at `{' '.join(argv)}`: {' '.join(done.stderr.split())}")
-        return done.stdout
-
-    def guard(self, *args: str) -> str:
-        return self.run(sys.executable, "-m", "git_guard", *args)
-
-    def type(self, *args: str) -> None:
-        print(f"$ git guard {' '.join(args)}\n{self.guard(*args)}", end="", flush=True)
-
-    def hook(self, event: str, **fields: object) -> str:
-        settings = json.loads((self.home / ".claude" / "settings.json").read_text())
-        payload = {"hook_event_name": event, "session_id": "demo", "cwd": str(self.project), **fields}
-        reply = self.run("sh", "-c", settings["hooks"][event][0]["hooks"][0]["command"], stdin=json.dumps(payload))
-        return str(json.loads(reply or "{}").get("systemMessage", ""))
-
-    @contextmanager
-    def call(self, tool: str, **given: str) -> Iterator[str]:
-        """The enclosed work is the tool's. Yields what the user is told before it."""
-        yield self.hook("PreToolUse", tool_name=tool, tool_input=given)
-        self.hook("PostToolUse", tool_name=tool, tool_input=given)
-
-    def shell(self, command: str) -> str:
-        with self.call("Bash", command=command) as said:
-            self.run("sh", "-c", command)
-        return said
-
-    def files(self) -> dict[str, tuple[bytes, int]]:
-        return {
-            path.name: (path.read_bytes(), path.stat().st_mode) for path in self.project.iterdir() if path.is_file()
-        }
-
-
-def demo(color: ColorOption = None) -> None:
+def demo(
+    review: Annotated[bool, typer.Option("--review", help="Open the review page on a scratch session.")] = False,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print that page's address.")] = False,
+    color: ColorOption = None,
+) -> None:
     """Undo an `rm`, and then a prompt that went wrong.
 
     It all happens behind the real hooks, in a scratch folder.
     """
+    if no_browser and not review:
+        raise typer.BadParameter("--no-browser needs --review")
+    if review:
+        from . import demo_session
+
+        demo_session.open_review(no_browser)
+        return
     paint = output.painter(color)
-    with TemporaryDirectory(prefix="git-guard-demo-") as folder:
-        stage = _Stage(Path(folder).resolve())
-        try:
-            _undo_a_removal(stage, paint)
-            print()
-            _undo_a_prompt(stage, paint)
-        finally:
-            stage.guard("server", "stop")
+    with staged(_FILES) as stage:
+        _undo_a_removal(stage, paint)
+        print()
+        _undo_a_prompt(stage, paint)
 
 
-def _undo_a_removal(stage: _Stage, paint: Paint) -> None:
+def _undo_a_removal(stage: Stage, paint: Paint) -> None:
     notes, before = stage.project / "NOTES.md", stage.files()
     modified = notes.stat().st_mtime_ns
     print(paint("An agent runs `rm NOTES.md`, which was never committed:", "bold"), flush=True)
@@ -99,12 +53,11 @@ def _undo_a_removal(stage: _Stage, paint: Paint) -> None:
     print(paint("NOTES.md is back, byte for byte.", "green"))
 
 
-def _undo_a_prompt(stage: _Stage, paint: Paint) -> None:
-    user, before = stage.project / "user.py", stage.files()
+def _undo_a_prompt(stage: Stage, paint: Paint) -> None:
+    before = stage.files()
     print(paint("You ask for a rename, and its codemod turns is_valid into is_valkey:", "bold"), flush=True)
     stage.hook("UserPromptSubmit", prompt="rename id to key")
-    with stage.call("Edit", file_path=str(user), old_string="find(id)", new_string="find(key)"):
-        user.write_text(user.read_text().replace("find(id)", "find(key)"))
+    stage.edit("user.py", "find(id)", "find(key)")
     stage.shell(_CODEMOD)
     print(paint(stage.hook("Stop"), "cyan"))
     broken = b"is_valkey" in stage.files()["cart.py"][0]

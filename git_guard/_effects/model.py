@@ -92,7 +92,7 @@ class Opaque:
 
 
 class TakeBack(NamedTuple):
-    """An `undo`, a `redo`, a `rewind` or a `restore`, as the command line gives it."""
+    """An `undo`, `redo`, `rewind`, `restore`, `review --reject` or `commit`, as the command line gives it."""
 
     verb: str
     cwd: str

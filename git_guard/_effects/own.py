@@ -15,10 +15,11 @@ from .model import Delete, Effect, GuardUse, Opaque, PickedBy, TakeBack, tamperi
 from .options import Options, parse
 
 _OPTIONS = """
-    help|h dry-run|n force|f last turn after enforce
+    help|h dry-run|n force|f last turn after enforce keep keep-all reject list json
     retention= max-store= max-count= session= since= S= grep= path= to= dialect= output|o=
+    message|m= port=
 """
-_READERS = ("", "timeline", "diff", "log", "show", "status", "verify", "scan", "check", "completion")
+_READERS = ("", "timeline", "diff", "log", "show", "status", "verify", "scan", "check", "completion", "blame")
 _LEAVE_FILES = ("save", "pin", "gc", "mode", "doctor", "import")
 _LOOSENERS = {"drop": "drops saved work", "unpin": "unpins saved work", "uninstall": "uninstalls the guard"}
 
@@ -31,6 +32,9 @@ def guard(inv: Invocation, line: Line) -> Iterator[Effect]:
     options = parse(inv.args, _OPTIONS)
     verb, *operands = [word.text for word in options.operands] or [""]
     reads = verb in _READERS or options.has("dry-run") or (verb == "server" and operands in ([], ["status"]))
+    reads = reads or (
+        verb == "review" and options.has("list", "json") and not options.has("keep", "keep-all", "reject")
+    )
     if options.has("help") or (reads and not options.has("enforce")):
         return
     reconfigured = any(name.startswith(("GIT_CONFIG", "XDG_", "HOME")) for name in inv.env)
@@ -48,17 +52,38 @@ def guard(inv: Invocation, line: Line) -> Iterator[Effect]:
         yield from removal(inv.running([inv.argv[0], *options.operands[1:]]), line)
     elif not options.operands[0].known:
         yield tampering("runs a guard command that is only known at run time")
+    elif verb == "review":
+        yield from _review(options, inv, reconfigured)
+    elif verb == "commit":
+        yield from (
+            GuardUse(None if inv.doubtful else _take_back(verb, options, inv, reconfigured)),
+            Opaque("anything"),
+        )
     elif verb in ("undo", "redo", "restore", "rewind"):
         yield GuardUse(None if inv.doubtful else _take_back(verb, options, inv, reconfigured))
     else:
         yield GuardUse() if verb == "check" else Opaque("nothing" if verb in _LEAVE_FILES else "anything")
 
 
+def _review(options: Options, inv: Invocation, reconfigured: bool) -> Iterator[Effect]:
+    """Whoever has the page's token can keep hunks."""
+    if options.has("keep", "keep-all"):
+        yield tampering("keeps hunks, which is the user's part of a review")
+    elif options.has("reject"):
+        yield GuardUse(None if inv.doubtful else _take_back("reject", options, inv, reconfigured))
+    elif not all(word.known for word in inv.args):
+        yield tampering("runs `git guard review` with options that are only known at run time")
+    elif reconfigured or "BROWSER" in inv.env:
+        yield tampering("opens the review under other settings than the user's")
+    else:
+        yield Opaque("nothing")
+
+
 def _take_back(verb: str, options: Options, inv: Invocation, reconfigured: bool) -> TakeBack | None:
     """None if the command names a transaction, or only copies files to a folder."""
     dashes = max(options.before_dashes or len(options.operands), 1)
     words, paths = (_expanded(part, inv) for part in (options.operands[1:dashes], options.operands[dashes:]))
-    selects = verb == "redo" or (verb == "undo" and options.has("last", "turn", "session"))
+    selects = verb in ("redo", "reject", "commit") or (verb == "undo" and options.has("last", "turn", "session"))
     target = "" if selects else next(iter((*words, *paths)), "")
     is_unknown = any(not word.known for word in inv.args)
     # A saved name may look like the start of a transaction's id, and only the timeline can tell.

@@ -1,4 +1,4 @@
-"""What has been taken back of a session's work, kept until its agent hears of it.
+"""What has been taken back of a session's work, and the person's comments on it, kept until its agent hears.
 
 Each session that has news has a file. Its name ends in a word of the session's id, by which the bridge finds it.
 """
@@ -24,6 +24,11 @@ class Tiding(NamedTuple):
     git: Sequence[str]  # what it did to git's state, as clauses
     is_redo: bool  # it brings back work of the session's that had been taken back
     agents: Sequence[str]  # those who have yet to hear: subagents, and "" for the session's own
+    comment: str = ""  # completes "the user ...". With one, this is all that there is to tell.
+
+
+def comment(id: str, root: str, text: str) -> Tiding:
+    return Tiding(id, "", root, (), 0, (), False, [""], text)
 
 
 def folder() -> str:
@@ -41,8 +46,9 @@ def _read(session: str) -> list[Tiding]:
 
 
 def _write(session: str, news: Sequence[Tiding]) -> None:
-    if len(news) > _MOST_KEPT:
-        news = [_joined(*news[:2]), *news[2:]]
+    changes = [each for each in news if not each.comment]
+    if len(changes) > _MOST_KEPT:
+        news = [_joined(*changes[:2]), *changes[2:], *(each for each in news if each.comment)]
     if news:
         fs.write_json(_path(session), {"news": news})
     else:
@@ -72,9 +78,13 @@ def leave(session: str, tiding: Tiding, takes_back: Collection[str]) -> None:
 
 
 def withdraw(session: str, steps: Collection[str]) -> None:
-    """These have turned out to be the agent's own doing."""
+    """These have turned out to be the agent's own doing, or are comments that the person has taken back."""
     if steps and (news := _read(session)):
         _write(session, [each for each in news if each.step not in steps])
+
+
+def is_waiting(session: str, id: str) -> bool:
+    return any(each.step == id for each in _read(session))
 
 
 def collect(session: str, agent: str, cwd: str) -> list[str]:
@@ -86,7 +96,8 @@ def collect(session: str, agent: str, cwd: str) -> list[str]:
     left = (each._replace(agents=[other for other in each.agents if other != agent]) for each in news if agent)
     _write(session, [each for each in left if each.agents])
     advice = "Read those files again before you rely on them, and do not redo what was taken back unless you are asked."
-    return [*(_told(each, cwd) for each in due), advice]
+    told = [_told(each, cwd) for each in due]
+    return told if all(each.comment for each in due) else [*told, advice]
 
 
 def _told(tiding: Tiding, cwd: str) -> str:
@@ -94,6 +105,8 @@ def _told(tiding: Tiding, cwd: str) -> str:
     if tiding.number > len(tiding.files):
         names += f" and {count(tiding.number - len(tiding.files), 'more file')}"
     where = "" if os.path.realpath(cwd) == tiding.root else f" in {fspaths.tilde(tiding.root)}"
+    if tiding.comment:
+        return f"the user{where}, reviewing your work, {tiding.comment}"
     did = "brought back work of yours that had been undone" if tiding.is_redo else "took back work of yours"
     effects = [f"changed {names}"] if names else []
     return f"the user {did}{where}, with `{tiding.command}`. That {', '.join([*effects, *tiding.git])}."

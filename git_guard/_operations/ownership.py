@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from .. import _policy
@@ -45,6 +45,9 @@ def objection(request: Request, here: Workspace, commands: Sequence[TakeBack]) -
         is_restricted = any(restriction.is_restricted(place, request.session) for place in (here, there) if place)
         if command.verb == "rewind" and is_restricted:
             return _policy.verdict("BLOCK_RESTRICTED_MODE", "rewinds the workspace", cause="rewind")
+        if command.verb == "commit":
+            question = question or (there and not command.doubt and _leak(request, there, command)) or None
+            continue
         if is_agent and command.doubt:
             subject = f"runs `git guard {command.verb}` {command.doubt}, so whose work it takes back cannot be checked"
             return _policy.verdict("BLOCK_UNDETERMINABLE_EFFECT", subject, cause="step")
@@ -53,6 +56,17 @@ def objection(request: Request, here: Workspace, commands: Sequence[TakeBack]) -
                 return _verdict("BLOCK_OTHER_SESSION", request, command, refused)
             question = question or _verdict("OTHER_SESSION", request, command, blamed)
     return question
+
+
+def _leak(request: Request, here: Workspace, command: TakeBack) -> Verdict | None:
+    """A commit of the guard's is judged like one of git's."""
+    from .committing import prepare
+
+    with _unless_it_cannot_run():
+        selection = Selection((*command.words, *command.paths), command.last, command.turn, command.session)
+        if names := prepare(request, here, selection).credentials:
+            return _policy.verdict("SECRET_EMISSION", f"would commit a credential in {some(names)}", names, "commit")
+    return None
 
 
 def _may_be_asked_for(step: Snapshot | None, request: Request) -> bool:
@@ -99,6 +113,8 @@ def _in_the_way(request: Request, here: Workspace, command: TakeBack, undone: se
     is_own, has_operands = partial(_is_own, request=request), bool(command.words or command.paths)
     if command.verb == "rewind":
         return _of_rewind(request, here, command, is_own, undone)
+    if command.verb == "reject":
+        return _of_rejection(here, command, is_own)
     if command.verb == "restore" and has_operands:
         with _looked_at(here) as timeline, _unless_it_cannot_run():
             if timeline:
@@ -130,6 +146,18 @@ def _aim_of(command: TakeBack, here: Workspace, assumed: Collection[str]) -> tup
     ids, paths_given = operands.split(here, command.cwd, words, paths, first_is_id=selection == Selection())
     chosen = choosing.select(here, selection._replace(ids=tuple(ids)), assumed=assumed)
     return Call(chosen, None), finding.absolute(paths_given, command.cwd)
+
+
+def _of_rejection(here: Workspace, command: TakeBack, is_own: IsOwn) -> list[Blamed]:
+    from .._review import reading, selecting
+
+    if located := locate(here):
+        with located[1], suppress(selecting.Stale), _unless_it_cannot_run():
+            files = reading.read(*located, reading.Memory()).files
+            files = selecting.select(files, selecting.Named((*command.words, *command.paths))).files
+            steps_of = ((file.path, step) for file in files for hunk in file.hunks for step in hunk.steps)
+            return [Blamed(("file", path), step) for path, step in steps_of if not is_own(step)]
+    return []
 
 
 def _of_transaction(transaction: Transaction, is_own: IsOwn) -> list[Blamed]:

@@ -55,8 +55,10 @@ class Screen(NamedTuple):
 
     def patches(self, differ: "Differ", runs: Iterable[Changes[Version]], steps: Iterable[Snapshot]) -> list[Patch]:
         """`runs` may have only some of the changes of `steps`."""
-        aliases = {path for step in steps for path in self._aliases(differ, step.delta.covered)}
-        return list(self.screened((patch for run in runs for patch in differ.patch(run)), aliases))
+        return list(self.screened((patch for run in runs for patch in differ.patch(run)), self.aliases(differ, steps)))
+
+    def aliases(self, differ: "Differ", steps: Iterable[Snapshot]) -> set[str]:
+        return {path for step in steps for path in self._aliases(differ, step.delta.covered)}
 
     def _aliases(self, differ: "Differ", changes: Changes[Version]) -> set[str]:
         """The paths that a credential file was renamed to or from, or that have the very same content."""

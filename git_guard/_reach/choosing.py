@@ -19,7 +19,7 @@ from . import neighbours, worktrees
 # How many snapshots of a neighbour are looked through for one that concerns this workspace.
 _LOOK_BACK = 1_000
 # What `redo` takes back.
-_PUTTING_BACK = ("undo", "rewind", "restore")
+_PUTTING_BACK = ("undo", "rewind", "restore", "reject")
 _BY_WHAT = "`git guard timeline` shows by what"
 
 
@@ -185,7 +185,7 @@ class _Chooser:
         if selection.redo:
             newest = self.newest(lambda step: step.by == "guard" and step.caller.tool in _PUTTING_BACK)
             if newest is None:
-                raise NoSteps("there is no undo, rewind or restore here to take back", steps.LISTS)
+                raise NoSteps("there is no undo, rewind, restore or rejection here to take back", steps.LISTS)
         elif (newest := self.newest(lambda step: step.by == "agent")) is None:
             has_imported = any(step.imported for line in self.lines if line.is_here for step, _ in line)
             by_id = ["imported steps are undone by their ids"] if has_imported else []

@@ -11,6 +11,8 @@ from .rules import RULES, TOKENS, Rule
 
 HOME_RULE = "home-path"
 KEY_RULE = "private-key"
+# What stands in the place of a secret begins with this.
+MARKER = "[REDACTED:"
 
 Finding = tuple[int, int, str]  # start, end, rule
 
@@ -73,7 +75,7 @@ def merged(candidates: Iterable[Finding]) -> list[Finding]:
 def replace(text: str, findings: Iterable[Finding]) -> str:
     pieces, position = [], 0
     for start, end, rule in findings:
-        pieces += [text[position:start], "~" if rule == HOME_RULE else f"[REDACTED:{rule}]"]
+        pieces += [text[position:start], "~" if rule == HOME_RULE else f"{MARKER}{rule}]"]
         position = end
     return "".join([*pieces, text[position:]])
 

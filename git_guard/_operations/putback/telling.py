@@ -16,6 +16,10 @@ from ..._timeline.timeline import Timeline
 _WITHOUT_HOOKS = ("cli", "run", "python", "mcp", OUTSIDE)
 
 
+def can_be_told(caller: Caller) -> bool:
+    return bool(caller.session) and caller.host not in _WITHOUT_HOOKS
+
+
 def tell_the_agents(
     plan: Plan, step: str | None, doer: Caller, timeline: Timeline | None, transaction: Transaction | None
 ) -> None:
@@ -33,7 +37,7 @@ def tell_the_agents(
         {*map(plan.name, moved), *(plan.name(path) for path, each in plan.writes.items() if not each.is_folder)}
     )
     git = [clause for change in plan.git for clause in _clauses(change)][: tidings.MOST_FILES]
-    callers = [each for each in (*taken_back, *brought_back) if each.session and each.host not in _WITHOUT_HOOKS]
+    callers = [each for each in (*taken_back, *brought_back) if can_be_told(each)]
     for session in {each.session for each in callers}:
         is_redo = all(each.session != session for each in taken_back)
         agents = sorted({"", *(each.agent for each in callers if each.session == session)})

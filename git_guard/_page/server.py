@@ -1,0 +1,38 @@
+"""Serving the page on loopback, until Ctrl-C or until no page has been open for a while."""
+
+import secrets
+import socket
+import time
+from collections.abc import Callable
+
+import uvicorn
+
+from .._base.errors import GuardError
+from .._base.request import Request
+from . import limits, routes
+from .access import Gate
+from .state import State
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, gate: Gate, idle: float) -> None:
+        super().__init__(uvicorn.Config(gate, log_level="critical", lifespan="off", ws="none", proxy_headers=False))
+        self._gate, self._idle = gate, idle
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or time.monotonic() - self._gate.last_asked > self._idle
+
+
+def serve(request: Request, port: int, announce: Callable[[str], None], idle: float = limits.IDLE) -> None:
+    """`announce` gets the address, with its token. With a `port` of 0, a free one is taken."""
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        why = str(error.strerror).partition(" (")[0]
+        raise GuardError(f"cannot listen on port {port}: {why}", "name another, or leave out --port") from None
+    with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        token = secrets.token_urlsafe(24)
+        server = _Server(Gate(routes.application(State(request._replace(warn=lambda _: None))), token), idle)
+        announce(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}")
+        server.run([listener])

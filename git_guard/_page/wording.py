@@ -1,0 +1,62 @@
+"""The templates, and the functions by which they put records into words. All that they are given is text."""
+
+import time
+
+import jinja2
+
+from .. import _secrets
+from .._base import fspaths
+from .._base.request import Caller
+from .._base.text import count, one_line, printable, shell_word, some
+from .._following import tidings
+from .._secrets.messages import shortened
+from .._store.snapshots import Snapshot
+from .._timeline import steps, turns
+from . import limits, rows
+from .state import Note
+
+_FLAGS = {"test-weakened": "Test weakened", "secret": "Secret", "dependencies": "Dependencies", "ci": "CI"}
+_BADGES = {"pushed": "pushed", "approved": "risky call ran", "asked": "call asked about", "refused": "call refused"}
+_DEEDS = {"pushed": "Pushed", "approved": "Approved", "asked": "Asked, did not run", "refused": "Refused"}
+
+
+def safe(text: str, keep: str = "") -> str:
+    """A name or a message may have a credential in it, or characters that reorder what follows."""
+    return printable(_secrets.mask(text), keep)
+
+
+def _when(milliseconds: int) -> str:
+    then = time.localtime(milliseconds // 1000)
+    return time.strftime("%H:%M" if then[:3] == time.localtime()[:3] else "%b %d, %H:%M", then)
+
+
+def _who(caller: Caller) -> str:
+    return one_line(f"{caller.host} {steps.shown(caller.session)}", 40)
+
+
+def _call(step: Snapshot) -> str:
+    """What was done, as it was typed."""
+    caller = step.caller
+    if step.by == "outside":
+        names = [path for path, pair in step.delta.files.items() if any(side and side.oid for side in pair)]
+        return f"Changed {some(names or list(step.delta.files), 2)}" if step.delta.files else "Changed git's state"
+    if step.named:
+        return f"{caller.tool} {some([path for path, (_, new) in step.delta.files.items() if new and new.oid], 2)}"
+    return caller.command if step.by == "guard" or caller.command == caller.tool else f"$ {caller.command}"
+
+
+def _is_heard(note: Note) -> bool:
+    return not any(tidings.is_waiting(caller.session, note.comment.id) for caller in note.comment.callers)
+
+
+TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("git_guard._page"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+TEMPLATES.filters |= {"text": safe, "short": shortened, "count": count, "when": _when, "who": _who, "call": _call}
+TEMPLATES.filters |= {"tilde": fspaths.tilde, "prompt_id": turns.id_of, "paired": rows.paired, "is_heard": _is_heard}
+TEMPLATES.filters["session"] = lambda caller: shell_word(steps.shown(caller.session))
+TEMPLATES.globals |= {"FLAGS": _FLAGS, "DEEDS": _DEEDS, "BADGES": _BADGES, "limits": limits}

@@ -1,0 +1,98 @@
+"""Two versions of a file that share line objects, so that it is known which line is which, however many look alike."""
+
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+
+from .._store.snapshots import Snapshot
+from .._timeline import lines
+from .._timeline.lines import Block, cut
+
+# A step, and a line's number in the version that the step left or found.
+Mark = tuple[Snapshot, int]
+
+_ALIKE = 0.6
+# How many lines ahead a line's earlier form is looked for.
+_REACH = 30
+
+
+class Line:
+    __slots__ = ("born", "died", "text")
+
+    def __init__(self, text: bytes, born: Mark | None = None) -> None:
+        """`born` and `died` say who added and who removed it, for as long as that is up for review."""
+        self.text, self.born = text, born
+        self.died: Mark | None = None
+
+
+def joined(some: Iterable[Line]) -> bytes:
+    return b"".join([line.text for line in some])
+
+
+def differences(old: Sequence[Line], new: Sequence[Line]) -> list[Block]:
+    """Where they do not share their lines."""
+    places = {line: number for number, line in enumerate(old)}
+    found, old_start, new_start = [], 0, 0
+    shared = [(places[line], number) for number, line in enumerate(new) if line in places]
+    for old_stop, new_stop in (*shared, (len(old), len(new))):
+        if old_start < old_stop or new_start < new_stop:
+            found.append(Block(range(old_start, old_stop), range(new_start, new_stop)))
+        old_start, new_start = old_stop + 1, new_stop + 1
+    return found
+
+
+def sharing(old: Sequence[Line], new: Sequence[Line], blocks: Iterable[Block]) -> list[Line]:
+    """`new`, made of the old side's lines outside these blocks, and of none of them inside."""
+    result: list[Line] = []
+    position, olds = 0, set(old)
+    for block in blocks:
+        result += old[position : block.old.start]
+        result += (Line(line.text) if line in olds else line for line in cut(new, block.new))
+        position = block.old.stop
+    return [*result, *old[position:]]
+
+
+def netted(old: Sequence[Line], new: Sequence[Line]) -> list[Line]:
+    """`new`, where a line that was removed and written again is the old one once more."""
+    blocks = differences(old, new)
+    if not _may_cancel(old, new, blocks):
+        return list(new)
+    result = list(new)
+    for block in blocks:
+        if _may_cancel(old, new, [block]):
+            before, after = cut(old, block.old), cut(new, block.new)
+            inner = lines.blocks(joined(before), joined(after))
+            result[block.new.start : block.new.stop] = sharing(before, after, inner)
+    blocks = differences(old, result)
+    if _may_cancel(old, result, blocks) and _size(by_text := lines.blocks(joined(old), joined(result))) < _size(blocks):
+        return sharing(old, result, by_text)
+    return result
+
+
+def _may_cancel(old: Sequence[Line], new: Sequence[Line], blocks: Sequence[Block]) -> bool:
+    removed = {line.text for block in blocks for line in cut(old, block.old)}
+    return any(line.text in removed for block in blocks for line in cut(new, block.new))
+
+
+def _size(blocks: Iterable[Block]) -> int:
+    return sum(len(block.old) + len(block.new) for block in blocks)
+
+
+def earlier_forms(old: Sequence[Line], new: Sequence[Line], block: Block) -> dict[int, int]:
+    """For each of a block's new lines that is an edit of one of its old lines, the number of that."""
+    if len(block.old) == len(block.new):
+        return dict(zip(block.new, block.old, strict=True))
+    found, start, matcher = {}, block.old.start, SequenceMatcher(autojunk=False)
+    for number in block.new:
+        matcher.set_seq2(_start_of(new[number]))
+        best, earlier = _ALIKE, None
+        for candidate in range(start, min(start + _REACH, block.old.stop)):
+            matcher.set_seq1(_start_of(old[candidate]))
+            if matcher.real_quick_ratio() > best and matcher.quick_ratio() > best and matcher.ratio() > best:
+                best, earlier = matcher.ratio(), candidate
+        if earlier is not None:
+            found[number], start = earlier, earlier + 1
+    return found
+
+
+def _start_of(line: Line) -> str:
+    return line.text.strip()[:200].decode(errors="replace")

@@ -1,0 +1,232 @@
+"""The timeline turned sideways: for each file, all that has happened to it, followed through renames."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from .._git import Repo
+from .._store.chain import Chain
+from .._store.snapshots import Snapshot
+from .._store.versions import Version, is_gap, same
+from .._timeline import turns
+from .._timeline.diffing import differ_for
+from . import checkouts, reflog
+from .reflog import Committed, Entry, Reflog
+
+# An "edit" is new work. A "return" may bring back what the file had before, as an undo or a `git stash pop` does.
+Way = Literal["edit", "return", "rejection", "checkout"]
+Pairs = dict[str, tuple[Version | None, Version | None]]
+
+
+class Change(NamedTuple):
+    number: int  # the snapshot's place on the timeline
+    step: Snapshot
+    path: str  # afterwards
+    version: Version | None
+    way: Way
+
+    @property
+    def is_an_agents(self) -> bool:
+        """An undo is one too, if an agent ran it."""
+        step = self.step
+        return self.way != "checkout" and (step.by == "agent" or (step.by == "guard" and bool(step.caller.session)))
+
+
+class Commit(NamedTuple):
+    """The person has committed the file."""
+
+    number: int
+    file: Committed
+
+
+@dataclass
+class Track:
+    first_path: str
+    first: Version | None
+    path: str
+    version: Version | None
+    events: list[Change | Commit] = field(default_factory=list)
+    has_agents_work: bool = False
+
+    @property
+    def changes(self) -> list[Change]:
+        return [each for each in self.events if isinstance(each, Change)]
+
+    def add(self, change: Change) -> None:
+        self.events.append(change)
+        self.path, self.version = change.path, change.version
+        self.has_agents_work = self.has_agents_work or change.is_an_agents
+
+    def since(self, is_first: Callable[[Change], bool]) -> "Track":
+        """The same file, from the first change that fits."""
+        path, version = self.first_path, self.first
+        for position, event in enumerate(self.events):
+            if isinstance(event, Change):
+                if is_first(event):
+                    return Track(path, version, self.path, self.version, self.events[position:], self.has_agents_work)
+                path, version = event.path, event.version
+        return Track(path, version, path, version)
+
+
+@dataclass
+class Known:
+    """What is dear to work out and never changes, by the commit that it is about."""
+
+    renames: dict[str, dict[str, str]] = field(default_factory=dict)
+    checked_out: dict[str, set[str]] = field(default_factory=dict)
+    commits: dict[str, list[Committed]] = field(default_factory=dict)
+
+
+class Tracks:
+    def __init__(self, chain: Chain, repo: Repo | None, line: Sequence[Snapshot], known: Known) -> None:
+        """`line` is the whole timeline, oldest first."""
+        self._chain, self._known, self._last = chain, known, line[0]
+        self._reflog = Reflog(repo, line[0])
+        self.by_path: dict[str, Track] = {}
+        self._displaced: list[Track] = []  # those of deleted files, whose name another file has taken
+        self.checkouts: list[tuple[int, Snapshot]] = []  # the agents' calls that checked out existing commits
+        self.folders: dict[str, tuple[Snapshot, Version | None]] = {}  # who last made or removed each, and what it was
+        self._last_made = {
+            (turns.key_of(step.caller), path): number
+            for number, step in enumerate(line)
+            if step.by == "agent"
+            for path, (old, _) in step.delta.files.items()
+            if old is None
+        }
+        entries = [self._entries_of(step) for step in line[1:]]
+        self._read_commits([entry for its in entries for entry in its])
+        for number, (step, its) in enumerate(zip(line[1:], entries, strict=True), 1):
+            self._add(number, step, its, line[number - 1].head != step.head)
+        self._number = len(line)
+
+    @property
+    def every(self) -> list[Track]:
+        return [*self._displaced, *self.by_path.values()]
+
+    def add_present(self, step: Snapshot) -> None:
+        """What has happened since the newest snapshot."""
+        has_moved, entries = self._last.head != step.head, self._entries_of(step)
+        self._read_commits(entries)
+        self._add(self._number, step, entries, has_moved)
+
+    def _entries_of(self, step: Snapshot) -> list[Entry]:
+        previous, self._last = self._last, step
+        if not (step.delta.refs or step.head != previous.head):
+            return []
+        entries = self._reflog.during(step, previous)
+        if not entries and step.head not in ("", previous.head) and step.branch == previous.branch:
+            return [Entry(step.head, step.time, is_made=step.by != "guard")]  # there is no reflog to say otherwise
+        return entries
+
+    def _read_commits(self, entries: Sequence[Entry]) -> None:
+        unread = {entry.commit for entry in entries if entry.is_made} - self._known.commits.keys()
+        self._known.commits |= reflog.files_of(self._chain.store, unread)
+
+    def _add(self, number: int, step: Snapshot, entries: Sequence[Entry], has_moved: bool) -> None:
+        committed = [file for entry in entries if entry.is_made for file in self._known.commits[entry.commit]]
+        pairs = self._files_of(step)
+        checked_out = self._checked_out(step, pairs, committed, has_moved)
+        if checked_out and step.by == "agent":
+            self.checkouts.append((number, step))
+
+        later = []
+        for file in committed if step.by == "outside" else []:
+            track = self.by_path.get(file.path)
+            if track and track.version and track.version.oid == file.new:  # before whatever else the step did to it
+                track.events.append(Commit(number, file))
+            else:
+                later.append(file)
+        way = _way_of(step, has_moved)
+        sources = self._renames(number, step, {path: pair for path, pair in pairs.items() if path not in checked_out})
+        for path in pairs.keys() - sources.values() if sources else pairs:
+            source = sources.get(path, path)
+            track = self._track_at(source, pairs[source][0], number)
+            if source != path:
+                del self.by_path[source]
+                self._displaced += filter(None, [self.by_path.get(path)])
+                self.by_path[path] = track
+            track.add(Change(number, step, path, pairs[path][1], "checkout" if path in checked_out else way))
+        for file in later:
+            if track := self.by_path.get(file.path):
+                track.events.append(Commit(number, file))
+
+    def _files_of(self, step: Snapshot) -> Pairs:
+        """A file's past is cut off where it ceases to be covered."""
+        pairs: Pairs = {}
+        for path, (old, new) in step.delta.files.items():
+            if is_gap(old) or is_gap(new):
+                self.by_path.pop(path, None)
+                if new and not is_gap(new) and new.oid:
+                    self.by_path[path] = Track(path, new, path, new)
+                continue
+            if old and old.is_folder:
+                self.folders[path] = (self.folders.get(path, (step, old))[0] if new else step), old
+                old = None
+            elif new and new.is_folder:
+                self.folders[path] = step, None
+            if new and new.is_folder:
+                new = None
+            if not same(old, new):
+                pairs[path] = old, new
+        return pairs
+
+    def _track_at(self, path: str, old: Version | None, number: int) -> Track:
+        """A log may have grown with no snapshot saying so. That is nobody's change."""
+        track = self.by_path.get(path) or self.by_path.setdefault(path, Track(path, old, path, old))
+        if not same(track.version, old):
+            track.add(Change(number, Snapshot("", 0), path, old, "edit"))
+        return track
+
+    def _checked_out(self, step: Snapshot, pairs: Pairs, own: Sequence[Committed], has_moved: bool) -> Collection[str]:
+        """The files that were clean, and have only become what an existing commit has."""
+        is_merging = step.delta.refs.get("MERGE_HEAD", ("", ""))[0] is None
+        if step.by == "guard" or not (pairs and step.commit and (has_moved or is_merging)):
+            return ()
+        if step.commit not in self._known.checked_out:
+            self._known.checked_out[step.commit] = checkouts.files_of(self._chain, step, pairs)
+        return self._known.checked_out[step.commit].difference(file.path for file in own)
+
+    def _renames(self, number: int, step: Snapshot, pairs: Pairs) -> dict[str, str]:
+        """The old name of each file that has one.
+
+        An agent that moves a file aside and writes another in its place has edited it, and has made a copy.
+        """
+        gone = {path: old for path, (old, new) in pairs.items() if old and old.size and not new}
+        come = {path: new for path, (old, new) in pairs.items() if new and new.size and not old} if gone else {}
+        if not come:
+            return {}
+        if (found := self._known.renames.get(step.commit)) is None:
+            found = _exact_renames(gone, come)
+            if step.commit and len(found) < min(len(gone), len(come)):
+                rest = {path: new for path, new in come.items() if path not in found}
+                with differ_for(self._chain) as differ:
+                    similar = differ.renames({path: gone[path] for path in gone.keys() - found.values()}, rest)
+                found |= {path: source for source, path in similar.items()}
+            if step.commit:
+                self._known.renames[step.commit] = found
+        if step.by != "agent":
+            return found
+        turn = turns.key_of(step.caller)
+        return {
+            path: source
+            for path, source in found.items()
+            if path not in self.by_path and self._last_made.get((turn, source), 0) < number
+        }
+
+
+def _exact_renames(gone: Mapping[str, Version], come: Mapping[str, Version]) -> dict[str, str]:
+    """Of several with the same content, those with the same last name belong together."""
+    found: dict[str, str] = {}
+    for by_name in (True, False):
+        left = sorted(gone.keys() - found.values())
+        sources = {(gone[path].oid, path.rpartition("/")[2] if by_name else ""): path for path in left}
+        for path in sorted(come.keys() - found.keys()):
+            if source := sources.pop((come[path].oid, path.rpartition("/")[2] if by_name else ""), None):
+                found[path] = source
+    return found
+
+
+def _way_of(step: Snapshot, has_moved: bool) -> Way:
+    if step.by == "guard":
+        return "rejection" if step.caller.tool == "reject" else "return"
+    return "return" if has_moved or any(step.delta.stashes) else "edit"
