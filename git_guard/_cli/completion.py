@@ -11,6 +11,7 @@ from .._base.text import shell_word
 from .._hosts import NAMES
 from .._operations import browsing, listing, plaingit
 from .._secrets import mask
+from .._store.snapshots import is_id
 from . import context
 
 Shell = Literal["bash", "zsh", "fish"]
@@ -95,6 +96,12 @@ def _choices(line: str) -> list[str]:
     operands = [
         word for last, word in zip(["", *words], words, strict=False) if word[0] != "-" and last not in take_values
     ]
+    if command == "review":
+        from .._operations import reviewing
+
+        return reviewing.ids(context.request())
+    if command == "commit":
+        return list(filter(is_id, browsing.ids(context.request())))
     if operands or (command in ("undo", "diff") and {"--last", "--turn", "--session"}.intersection(words)):
         return []  # the shell offers file names
     if command in _TAKE_STEPS:

@@ -90,7 +90,7 @@ def _ask_by_hunk(
 def redo(
     force: ForceOption = False, dry_run: DryRunOption = False, quiet: QuietOption = False, as_json: JsonOption = False
 ) -> None:
-    """Take back the newest undo, rewind or restore."""
+    """Take back the newest undo, rewind, restore or rejection."""
     chosen = Selection(redo=True)
     work = partial(putback.undo_steps, context.request(), chosen, (), Choices(force, dry_run))
     _take_back(work, chosen, (), quiet, as_json)

@@ -92,6 +92,16 @@ def listing(request: Request, ids: Sequence[str] = (), reveal: bool = False) -> 
         )
 
 
+@operation
+def ids(request: Request) -> list[str]:
+    """For completion."""
+    workspace, chain = located(request)
+    if chain is None:
+        return []
+    with chain:
+        return [hunk.id for file in reading.read(workspace, chain, Memory()).files for hunk in file.hunks]
+
+
 def shown(screen: Screen, chain: Chain, files: Sequence[File]) -> Iterator[Shown]:
     """A file's hunks are searched for credentials together, since that means reading all of it."""
     steps = {step.id: step for file in files for hunk in file.hunks for step in hunk.steps}

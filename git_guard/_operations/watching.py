@@ -78,7 +78,9 @@ def stamps_of(paths: Iterable[str]) -> dict[str, fs.Stamp]:
 @operation
 def overview(request: Request, memories: dict[str, Memory]) -> Overview:
     if not os.path.isdir(request.cwd):
-        raise GuardError(f"the workspace {fspaths.tilde(request.cwd)} is gone", "`git guard log --all` lists what is saved")
+        raise GuardError(
+            f"the workspace {fspaths.tilde(request.cwd)} is gone", "`git guard log --all` lists what is saved"
+        )
     here, own = reviewing.located(request)
     stamps = stamps_of([here.root, tidings.folder(), prompts.folder(), places.private_path(here)])
     stamps |= stamps_of(os.path.join(prompts.folder(), name) for name in fs.listing(prompts.folder()))
@@ -88,7 +90,7 @@ def overview(request: Request, memories: dict[str, Memory]) -> Overview:
     for workspace, chain in [*([(here, own)] if own else []), *worktrees.others(here)]:
         with chain:
             try:
-                boards[workspace.worktree] = _board(workspace, chain, memories, stamps)
+                boards[chain.worktree] = _board(workspace, chain, memories, stamps)
             except (GuardError, OSError):
                 if chain is own:
                     raise
@@ -173,7 +175,9 @@ def _is_small(changed: Changed) -> bool:
 
 
 @operation
-def patches(_: Request, board: Board, its: Sequence[Snapshot], some: Sequence[Changed], reveal: bool) -> list[list[Patch]]:
+def patches(
+    _: Request, board: Board, its: Sequence[Snapshot], some: Sequence[Changed], reveal: bool
+) -> list[list[Patch]]:
     screen = screen_of(board, reveal)
     with board.chain() as chain, differ_for(chain) as differ:
         aliases = screen.aliases(differ, its)

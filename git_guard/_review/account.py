@@ -130,6 +130,9 @@ class Account:
                 line.born = None
             self.base = self.current
             return
+        if "mode" in facts and not self.base.mode:  # the file is still an agent's, whatever its mode
+            self.setters["mode", self.current.mode] = self.setters.get(("mode", before.mode), self._latest)
+            facts.remove("mode")
         self.keep([], facts)
         if self.base.lines == before.lines and is_new_work:
             self._into_base([line for edit in edits for line in edit.added], self.current.lines)

@@ -11,6 +11,10 @@ from .._timeline import borrowing, lines
 from .._workspace import gitstatus
 
 
+def begins_a_merge(step: Snapshot) -> bool:
+    return any(name == "MERGE_HEAD" and not old for name, (old, _) in step.delta.operation.items())
+
+
 def files_of(chain: Chain, step: Snapshot, changes: Changes[Version]) -> set[str]:
     """Those that were as the index had them before the step, and are as HEAD has them after it.
 
@@ -21,7 +25,7 @@ def files_of(chain: Chain, step: Snapshot, changes: Changes[Version]) -> set[str
         (old, new), (old_blob, new_blob) = changes[path], map(_blob_of, step.delta.indexed[path])
         if _is_checkout_of(chain, old, old_blob) and _is_checkout_of(chain, new, new_blob):
             found[path] = new_blob
-    if "MERGE_HEAD" in step.delta.refs:
+    if begins_a_merge(step):
         return set(found)
     with suppress(GuardError):  # git may have pruned the commit
         tree = gitstatus.tree_entries(chain.store, step.head, sorted(found))

@@ -11,7 +11,7 @@ from .. import _secrets
 from .._base.errors import Damaged
 from .._store.snapshots import Snapshot
 from .._store.versions import Version
-from .._timeline import lines
+from .._timeline import lines, turns
 from .._timeline.lines import Block, cut
 from . import committed, flags, sides
 from .account import Account, Edit, Fact
@@ -64,7 +64,7 @@ class File(NamedTuple):
 class _Weakening(NamedTuple):
     """An agent took out a test or an assertion that an agent had written, so no hunk shows it as removed."""
 
-    steps: set[str]  # that one, and those that had written the lines
+    authors: set[str]  # that step, those that had written the lines, and their prompts
     checks: Counter[bytes]
     before: flags.Strength
 
@@ -147,8 +147,12 @@ def _weakening(step: Snapshot, edits: Sequence[Edit], before: bytes) -> Iterator
         return
     added = flags.strength(line.text for edit in edits for line in edit.added)
     if added.is_below(flags.strength(line.text for line in removed)):
-        authors = {line.born[0].id for line in written if line.born}
-        yield _Weakening({step.id, *authors}, checks, flags.strength(lines.split(before)))
+        authors = _ids_of([step, *(line.born[0] for line in written if line.born)])
+        yield _Weakening(authors, checks, flags.strength(lines.split(before)))
+
+
+def _ids_of(steps: Sequence[Snapshot]) -> set[str]:
+    return {id for step in steps for id in (step.id, turns.id_of(step.caller)) if id}
 
 
 def _flagged(hunk: Hunk, account: Account, has_tests: bool, weakenings: Sequence[_Weakening]) -> Hunk:
@@ -171,7 +175,7 @@ def _flagged(hunk: Hunk, account: Account, has_tests: bool, weakenings: Sequence
 
 
 def _persists(weakening: _Weakening, hunk: Hunk, account: Account) -> bool:
-    if weakening.steps.isdisjoint(step.id for step in hunk.steps):
+    if weakening.authors.isdisjoint(_ids_of(hunk.steps)):
         return False
     texts = lines.split(account.data)
     return bool(weakening.checks - flags.checks(texts)) and flags.strength(texts).is_below(weakening.before)

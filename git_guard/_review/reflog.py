@@ -10,13 +10,13 @@ from .._git import Repo
 from .._store.snapshots import Snapshot
 
 _MAKES_A_COMMIT = re.compile(r"(commit|revert|cherry-pick|am)\b")
+_TAKES_A_COMMIT = re.compile(r"\b(switch|checkout|merge|pull|reset|rebase)\b(?!.*\bcommit\b)", re.DOTALL)
 _RECORD = re.compile(rb"([0-9a-f]{40,64})\0|:\d+ (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
 
 
-class Entry(NamedTuple):
-    commit: str
+class _Entry(NamedTuple):
+    parent: str
     time: int  # in milliseconds, though git has only whole seconds
-    is_made: bool
 
 
 class Committed(NamedTuple):
@@ -29,33 +29,38 @@ class Committed(NamedTuple):
 
 
 class Reflog:
-    """It is read alongside the timeline, oldest first."""
+    """It is read alongside the timeline, oldest first. A commit belongs to the first step that leads to it."""
 
     def __init__(self, repo: Repo | None, start: Snapshot) -> None:
-        self._entries = _read(repo) if repo else []
-        before = (n for n, each in enumerate(self._entries) if each.commit == start.head and each.time <= start.time)
-        self._next = max(before, default=-1) + 1
+        self._start, self._visited = start, {start.head}
+        self._unclaimed: dict[str, _Entry] = {}
+        query = ("log", "--walk-reflogs", "--date=unix", "--format=%H,%P,%gd,%gs", "HEAD", "--")
+        for line in _git.lines(repo, *query, ok=(0, 128)) if repo else []:
+            commit, parents, selector, subject = line.split(",", 3)
+            self._visited.add(commit)
+            if _MAKES_A_COMMIT.match(subject) and commit != start.head:
+                self._unclaimed[commit] = _Entry(parents.partition(" ")[0], int(selector[6:-1]) * 1000)
 
-    def during(self, step: Snapshot, previous: Snapshot) -> list[Entry]:
-        """The entries up to where the step left HEAD and the branches that it moved."""
-        wanted = {new for _, new in step.delta.refs.values()}
-        if step.head != previous.head:
-            wanted.add(step.head)
-        start = self._next
-        for number in range(start, len(self._entries)):
-            entry = self._entries[number]
-            if not wanted or entry.time > step.time + 1000:
-                break
-            if entry.commit in wanted:
-                wanted.remove(entry.commit)
-                self._next = number + 1
-        return [entry for entry in self._entries[start : self._next] if entry.time >= previous.time - 2000]
+    def made_by(self, step: Snapshot, previous: Snapshot) -> list[str]:
+        """Oldest first. If HEAD has gone along its branch to where the reflog has never been, that counts too."""
+        if step.head not in ("", previous.head) and step.head not in self._visited:
+            return [step.head] if step.branch == previous.branch and step.by != "guard" else []
+        found: list[str] = []
+        for commit in (step.head, *(new or "" for _, new in step.delta.refs.values())):
+            its = []
+            while (entry := self._unclaimed.pop(commit, None)) and self._is_new(entry, step):
+                its.append(commit)
+                commit = entry.parent
+            found += reversed(its)
+        return found
 
-
-def _read(repo: Repo) -> list[Entry]:
-    query = ("log", "--walk-reflogs", "--date=unix", "--format=%H %gd %gs", "HEAD", "--")
-    found = (re.match(r"(\w+) HEAD@\{(\d+)\} (.*)", line) for line in _git.lines(repo, *query, ok=(0, 128)))
-    return [Entry(each[1], int(each[2]) * 1000, bool(_MAKES_A_COMMIT.match(each[3]))) for each in found if each][::-1]
+    def _is_new(self, entry: _Entry, step: Snapshot) -> bool:
+        """A branch that was there before the timeline is first seen when it is merged, or reset to."""
+        if entry.time > self._start.time:
+            return True
+        if entry.time > self._start.time - 1000:  # the very second in which the timeline began
+            return not _TAKES_A_COMMIT.search(step.caller.command)
+        return "commit" in step.caller.command  # it can be given any date
 
 
 def files_of(store: Repo, commits: Iterable[str]) -> dict[str, list[Committed]]:

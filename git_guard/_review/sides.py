@@ -9,6 +9,7 @@ from .._timeline.lines import Block, cut
 
 # A step, and a line's number in the version that the step left or found.
 Mark = tuple[Snapshot, int]
+_Match = tuple[int, int]  # a line's number on each side
 
 _ALIKE = 0.6
 # How many lines ahead a line's earlier form is looked for.
@@ -30,10 +31,17 @@ def joined(some: Iterable[Line]) -> bytes:
 
 def differences(old: Sequence[Line], new: Sequence[Line]) -> list[Block]:
     """Where they do not share their lines."""
+    return _between(_shared(old, new), len(old), len(new))
+
+
+def _shared(old: Sequence[Line], new: Sequence[Line]) -> list[_Match]:
     places = {line: number for number, line in enumerate(old)}
+    return [(places[line], number) for number, line in enumerate(new) if line in places]
+
+
+def _between(matches: Iterable[_Match], old_length: int, new_length: int) -> list[Block]:
     found, old_start, new_start = [], 0, 0
-    shared = [(places[line], number) for number, line in enumerate(new) if line in places]
-    for old_stop, new_stop in (*shared, (len(old), len(new))):
+    for old_stop, new_stop in (*matches, (old_length, new_length)):
         if old_start < old_stop or new_start < new_stop:
             found.append(Block(range(old_start, old_stop), range(new_start, new_stop)))
         old_start, new_start = old_stop + 1, new_stop + 1
@@ -64,8 +72,24 @@ def netted(old: Sequence[Line], new: Sequence[Line]) -> list[Line]:
             result[block.new.start : block.new.stop] = sharing(before, after, inner)
     blocks = differences(old, result)
     if _may_cancel(old, result, blocks) and _size(by_text := lines.blocks(joined(old), joined(result))) < _size(blocks):
-        return sharing(old, result, by_text)
+        matches = _better(_shared(old, result), _shared(old, sharing(old, result, by_text)))
+        return sharing(old, result, _between(matches, len(old), len(result)))
     return result
+
+
+def _better(known: Sequence[_Match], other: Sequence[_Match]) -> list[_Match]:
+    """The known matches, except in the stretches where the others are more. So hunks elsewhere stay as they are."""
+    agreed = set(known).intersection(other)
+
+    def stretches(matches: Sequence[_Match]) -> list[list[_Match]]:
+        found: list[list[_Match]] = [[]]
+        for match in matches:
+            if match in agreed:
+                found.append([])
+            found[-1].append(match)
+        return found
+
+    return [match for pair in zip(stretches(known), stretches(other), strict=True) for match in max(pair, key=len)]
 
 
 def _may_cancel(old: Sequence[Line], new: Sequence[Line], blocks: Sequence[Block]) -> bool:

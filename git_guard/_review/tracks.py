@@ -11,7 +11,7 @@ from .._store.versions import Version, is_gap, same
 from .._timeline import turns
 from .._timeline.diffing import differ_for
 from . import checkouts, reflog
-from .reflog import Committed, Entry, Reflog
+from .reflog import Committed, Reflog
 
 # An "edit" is new work. A "return" may bring back what the file had before, as an undo or a `git stash pop` does.
 Way = Literal["edit", "return", "rejection", "checkout"]
@@ -93,9 +93,9 @@ class Tracks:
             for path, (old, _) in step.delta.files.items()
             if old is None
         }
-        entries = [self._entries_of(step) for step in line[1:]]
-        self._read_commits([entry for its in entries for entry in its])
-        for number, (step, its) in enumerate(zip(line[1:], entries, strict=True), 1):
+        made = [self._made_by(step) for step in line[1:]]
+        self._read_commits([commit for its in made for commit in its])
+        for number, (step, its) in enumerate(zip(line[1:], made, strict=True), 1):
             self._add(number, step, its, line[number - 1].head != step.head)
         self._number = len(line)
 
@@ -105,25 +105,19 @@ class Tracks:
 
     def add_present(self, step: Snapshot) -> None:
         """What has happened since the newest snapshot."""
-        has_moved, entries = self._last.head != step.head, self._entries_of(step)
-        self._read_commits(entries)
-        self._add(self._number, step, entries, has_moved)
+        has_moved, made = self._last.head != step.head, self._made_by(step)
+        self._read_commits(made)
+        self._add(self._number, step, made, has_moved)
 
-    def _entries_of(self, step: Snapshot) -> list[Entry]:
+    def _made_by(self, step: Snapshot) -> list[str]:
         previous, self._last = self._last, step
-        if not (step.delta.refs or step.head != previous.head):
-            return []
-        entries = self._reflog.during(step, previous)
-        if not entries and step.head not in ("", previous.head) and step.branch == previous.branch:
-            return [Entry(step.head, step.time, is_made=step.by != "guard")]  # there is no reflog to say otherwise
-        return entries
+        return self._reflog.made_by(step, previous) if step.delta.refs or step.head != previous.head else []
 
-    def _read_commits(self, entries: Sequence[Entry]) -> None:
-        unread = {entry.commit for entry in entries if entry.is_made} - self._known.commits.keys()
-        self._known.commits |= reflog.files_of(self._chain.store, unread)
+    def _read_commits(self, commits: Sequence[str]) -> None:
+        self._known.commits |= reflog.files_of(self._chain.store, set(commits) - self._known.commits.keys())
 
-    def _add(self, number: int, step: Snapshot, entries: Sequence[Entry], has_moved: bool) -> None:
-        committed = [file for entry in entries if entry.is_made for file in self._known.commits[entry.commit]]
+    def _add(self, number: int, step: Snapshot, made: Sequence[str], has_moved: bool) -> None:
+        committed = [file for commit in made for file in self._known.commits[commit]]
         pairs = self._files_of(step)
         checked_out = self._checked_out(step, pairs, committed, has_moved)
         if checked_out and step.by == "agent":
@@ -179,7 +173,7 @@ class Tracks:
 
     def _checked_out(self, step: Snapshot, pairs: Pairs, own: Sequence[Committed], has_moved: bool) -> Collection[str]:
         """The files that were clean, and have only become what an existing commit has."""
-        is_merging = step.delta.refs.get("MERGE_HEAD", ("", ""))[0] is None
+        is_merging = checkouts.begins_a_merge(step)
         if step.by == "guard" or not (pairs and step.commit and (has_moved or is_merging)):
             return ()
         if step.commit not in self._known.checked_out:

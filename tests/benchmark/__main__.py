@@ -18,6 +18,7 @@ import commands
 import leaks
 import python_api
 import reach
+import review
 import timeline
 from lab import IN_PROCESS, PEAK_MEMORY, Lab, medians, plant_sources, report, seconds
 
@@ -109,6 +110,7 @@ SCENARIOS = {
         *reach.SCENARIOS,
         *budgets.SCENARIOS,
         *leaks.SCENARIOS,
+        *review.SCENARIOS,
         *python_api.SCENARIOS,
     )
 }

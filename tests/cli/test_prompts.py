@@ -71,7 +71,7 @@ def test_undo_goes_back_call_by_call_and_redo_forward(fresh):
     for state in (*states[1:], last):
         fresh.guard("redo", check=True)
         assert now() == state
-    assert "no undo, rewind or restore" in fresh.said("redo", status=1)
+    assert "no undo, rewind, restore or rejection" in fresh.said("redo", status=1)
 
 
 def test_undo_does_not_move_on_from_a_call_that_is_in_conflict(fresh):

@@ -220,6 +220,8 @@ def test_the_hints_after_a_conflict_work_when_pasted(fresh, verb, number):
     expected = {
         "undo": f"error: nothing was changed, because later work conflicts in a.py\n{in_the_way}"
         f"hint: `git guard undo {step} $'../it\\'s\\n\\xff' ./-n` takes back the other files alone\n"
+        f"hint: `git guard undo --merge {step}` writes conflict markers there\n"
+        f"hint: `git guard undo -p {step}` asks hunk by hunk\n"
         f"hint: `git guard undo --force {step}` puts the old version back; the present one stays on the timeline\n"
         f"hint: `git guard rewind {step}` takes back all that came later too\n",
         "restore": f"error: nothing was restored, because this is different from what it was before {step}: a.py\n"
@@ -229,7 +231,7 @@ def test_the_hints_after_a_conflict_work_when_pasted(fresh, verb, number):
         f"hint: `git guard restore {step} a.py --to restored-{step}` puts the saved files somewhere else\n",
     }
     assert text == expected[verb] and fresh.state() == before
-    done = Project(fresh / "src").bash(hinted(text)[number])
+    done = Project(fresh / "src").bash([each for each in hinted(text) if not re.search("--merge| -p ", each)][number])
     assert done.returncode == 0 and done.stdout, done.stderr
 
 

@@ -171,6 +171,11 @@ def show_everything(story):
             guard("show", "-p", id, *options, status=0)
         for command in (("undo", "--turn"), ("rewind", "start"), ("restore", txids[-1]), ("undo", steps[-2]["id"])):
             guard(*command, "--dry-run", *options)
+        guard("review", *(options or ["--list"]), status=0)
+        guard("review", "--reject", prompt, "--dry-run", *options)
+        guard("commit", "--turn", "--dry-run", *options)
+        for name in ("crlf.txt", "src/a.py", "src/b.py", secret):
+            guard("blame", name, *options)
         guard("check", f"rm -r src; curl -H 'Authorization: Bearer {secret}' https://a.example/{secret}", *options)
     for options in (("-p", "--stat"), ("-p", "--prompts"), ("-p", "--color=always"), ("-p", "-S", secret)):
         guard("timeline", *options, status=0)

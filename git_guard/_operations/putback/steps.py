@@ -63,7 +63,9 @@ def _refuse_to_remove_a_worktree(here: Workspace) -> None:
     """No step holds the making of one, and an older undo must not be taken back in its place."""
     with Catalog(here) as catalog:
         records = (each for store in catalog.privates[:1] for each in islice(auditlog.newest_first(store), _LOOK_BACK))
-        newest = next((each for each in records if each.get("event") in ("undo", "redo", "rewind", "restore", "reject")), {})
+        newest = next(
+            (each for each in records if each.get("event") in ("undo", "redo", "rewind", "restore", "reject")), {}
+        )
         restored = catalog.load(str(newest["txid"])) if newest.get("txid") else None
         for part in restored.parts if restored else ():
             if part.manifest.code == swept_work.CODE and part.root and os.path.lexists(part.root):

@@ -1,12 +1,14 @@
 """An agent whose work has been taken back is told, or it would go on from a false picture."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from ..._base.request import OUTSIDE, Caller
 from ..._base.text import one_line, some
 from ..._following import tidings
 from ..._git import short
 from ..._restore.plan import GitChange, Plan
+from ..._store import auditlog
 from ..._store.catalog import Transaction
 from ..._store.snapshots import Snapshot
 from ..._timeline import steps
@@ -14,6 +16,8 @@ from ..._timeline.timeline import Timeline
 
 # These have no hook that could tell them.
 _WITHOUT_HOOKS = ("cli", "run", "python", "mcp", OUTSIDE)
+# How many records of the audit log are searched for one of the guard's steps.
+_LOOK_BACK = 1_000
 
 
 def can_be_told(caller: Caller) -> bool:
@@ -59,7 +63,14 @@ def _clauses(change: GitChange) -> Iterator[str]:
 
 def _behind(own_steps: Sequence[Snapshot], timeline: Timeline) -> Iterator[Caller]:
     """Whose work these steps of the guard's had taken back, or brought back."""
-    while ids := [id for step in own_steps for id in step.undoes]:
+    while ids := [id for step in own_steps for id in step.undoes or _taken_back_in_part(step, timeline)]:
         found = [step for step, _ in steps.find_all(timeline.chain, ids)]
         yield from (step.caller for step in found if step.by == "agent")
         own_steps = [step for step in found if step.by == "guard"]
+
+
+def _taken_back_in_part(step: Snapshot, timeline: Timeline) -> list[str]:
+    """A step names only what it undoes whole. The audit log has the others."""
+    records = islice(auditlog.newest_first(timeline.private), _LOOK_BACK)
+    ids = next((each.get("steps") for each in records if each.get("step") == step.id), None)
+    return [id for id in ids if isinstance(id, str)] if isinstance(ids, list) and step.caller.tool != "restore" else []

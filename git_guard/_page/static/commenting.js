@@ -11,6 +11,7 @@ function openDraft(hunk, cell) {
     const card = hunk.closest(".card");
     const about = { hunk: hunk.dataset.hunk, at, path: one(".path", card).textContent, line: cell?.dataset.line ?? "" };
     const quote = cell && !revealed.has(card.dataset.key) ? one(".text", cell).textContent : "";
+    Object.assign(about, { card: card.id, sign: cell && one(".sign", cell).textContent });
     const worktree = new URLSearchParams(location.search).get("w");
     drafts.set(form, { ...about, quote, worktree, steps: hunk.dataset.steps.split(" "), ids: idsOf(hunk) });
     one("label .meta", form).textContent = `Comment on ${[about.path, about.line].filter(Boolean).join(", ")}`;
@@ -40,10 +41,22 @@ function attach(node, { hunk, at }) {
   return true;
 }
 
+// If a hunk has changed, and so has another id, a draft follows its line.
+function followTheLine(about) {
+  if (!about.quote || one(`.hunk[data-hunk="${about.hunk}"]`)) return;
+  const cells = all(`#${about.card} .code`).filter(
+    (cell) => one(".text", cell).textContent === about.quote && one(".sign", cell).textContent === about.sign,
+  );
+  const cell = cells.find((each) => each.dataset.line === about.line) ?? cells[0];
+  const hunk = cell?.closest(".hunk");
+  if (hunk) Object.assign(about, { hunk: hunk.dataset.hunk, at: cell.dataset.at, line: cell.dataset.line, ids: idsOf(hunk) });
+}
+
 // A draft whose hunk has gone is kept in a corner of the window.
 function placeComments() {
   for (const note of all(".hunk .note")) (note.closest(".aside-row") ?? note).remove();
   for (const [form, about] of drafts) {
+    followTheLine(about);
     const isAttached = attach(form, about);
     one('[data-do="send-and-reject"]', form).hidden = !isAttached || !about.ids.length;
     if (!isAttached && !one("textarea", form).value.trim()) closeDraft(form);
