@@ -52,8 +52,7 @@ def blame(request: Request, given: str, reveal: bool = False) -> list[Blamed]:
         with differ_for(chain) as differ:
             aliases = screen.aliases(differ, (change.step for change in track.changes))
     texts = [each.removesuffix("\r") for each in text.split("\n")[: len(authors)]]
-    names = {track.first_path, *(change.path for change in track.changes)}
-    if not reveal and any(name in aliases or screen.is_credential_file(name) for name in names):
+    if not reveal and any(name in aliases or screen.is_credential_file(name) for name in track.names):
         request.warn(f"the lines of {path} are left out, as it is a credential file; `--reveal` shows them")
         texts = [f"{_secrets.MARKER}credential-file]" if each else "" for each in texts]
     elif not reveal:

@@ -91,7 +91,7 @@ def prepare(request: Request, here: Workspace, selection: Selection) -> Prepared
         memory, contents = reading.Memory(), Contents(chain)
         every = Tracks(chain, repo, reading.line_of(chain, memory), memory.known).every
         tracks = [(track, track.since(lambda change: picking.is_among(ids, change))) for track in every]
-        names = {name for _, its in tracks if its.events for name in (its.first_path, *(c.path for c in its.changes))}
+        names = {name for _, its in tracks if its.events for name in its.names}
         tree = gitstatus.tree_entries(repo, head, sorted(names)) if head else {}
         index = gitstatus.index_entries(repo, sorted(names))
         left_out = _not_for_git(repo, names, tree, warnings)

@@ -51,6 +51,8 @@ def _checked(text: str) -> str:
 
 def _prepare(request: Request, memory: Memory) -> None:
     """Most of the work is done before the lock is taken, for which hooks wait."""
+    if memory.line:
+        return
     workspace, chain = reviewing.located(request)
     if chain:
         with chain:
@@ -65,13 +67,13 @@ def keep(
     why, memory = _checked(why), memory or Memory()
     _prepare(request, memory)
     with finding.timeline(request) as timeline:
-        review = reviewing.read(timeline.workspace, timeline.chain, memory)
+        review = reviewing.read(timeline.workspace, timeline.chain, memory, is_current=True)
         selected = Selected(review.files) if named is None else select(review.files, named)
         is_all = len(selected.hunks) == sum(len(file.hunks) for file in review.files) and not selected.shared
         if dry_run or not (selected.files or review.checkouts):
             return Kept(selected, "")
         newest, start = review.line[-1], review.line[0].time
-        parts = {kept.key_of(file.path, file.new.oid if file.new else ""): _part(file) for file in selected.files}
+        parts = {kept.key_of(file.path, file.new): _part(file) for file in selected.files}
         keeping = Keeping(os.urandom(4).hex(), newest.id, newest.time, parts, is_all)
         kept.write(timeline.chain, [*(each for each in kept.read(timeline.chain) if each.time >= start), keeping])
         auditlog.record(timeline.private, "keep", auditlog.origin_of(request), hunks=len(selected.hunks), sync=False)
@@ -102,7 +104,7 @@ def reject(
     _prepare(request, memory)
     with running.locked(request, [here], how) as timelines:
         timeline = timelines[here]
-        review = reviewing.read(timeline.workspace, timeline.chain, memory)
+        review = reviewing.read(timeline.workspace, timeline.chain, memory, is_current=True)
         selected = select(review.files, named)
         plan = rejections.plan(timeline, selected, review.tracks, asked_in(request, timeline.workspace))
         shares = [running.Share(timeline.workspace, timeline, lambda _: plan)]

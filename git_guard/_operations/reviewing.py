@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from .. import _secrets
@@ -55,12 +56,15 @@ def root_of(request: Request) -> str:
     return located(request)[0].root
 
 
-def read(workspace: Workspace, chain: Chain, memory: Memory) -> Review:
+def read(workspace: Workspace, chain: Chain, memory: Memory, is_current: bool = False) -> Review:
     """Files with flags come first. Any change to a credential file has one."""
-    review, screen = reading.read(workspace, chain, memory), Screen(workspace.root, workspace.settings.private)
+    review, screen = (
+        reading.read(workspace, chain, memory, is_current),
+        Screen(workspace.root, tuple(workspace.settings.private)),
+    )
 
     def flagged(file: File) -> File:
-        if not screen.is_credential_file(file.path):
+        if not _is_credential_file(screen, file.path):
             return file
         return file._replace(hunks=[hunk._replace(flags=hunk.flags | {"secret"}) for hunk in file.hunks])
 
@@ -68,12 +72,17 @@ def read(workspace: Workspace, chain: Chain, memory: Memory) -> Review:
     return review._replace(files=files)
 
 
+@lru_cache(maxsize=1 << 16)
+def _is_credential_file(screen: Screen, path: str) -> bool:
+    return screen.is_credential_file(path)
+
+
 def flags_of(hunks: Sequence[Hunk]) -> list[Flag]:
     return [flag for flag in FLAGS if any(flag in hunk.flags for hunk in hunks)]
 
 
 def _rank(hunk: Hunk) -> int:
-    return min(map(FLAGS.index, hunk.flags), default=len(FLAGS))
+    return min(map(FLAGS.index, hunk.flags)) if hunk.flags else len(FLAGS)
 
 
 @operation

@@ -18,7 +18,7 @@ from .._review.hunks import File
 from .._review.reading import Memory, Review
 from .._store import auditlog, places
 from .._store.chain import Chain
-from .._store.snapshots import Snapshot
+from .._store.snapshots import NONE, Snapshot
 from .._store.versions import Version
 from .._timeline import lines, steps, turns
 from .._timeline.diffing import PathChange, differ_for
@@ -28,6 +28,7 @@ from .deeds import Deed
 from .reviewing import Shown
 from .screening import Patch, Screen
 
+Stamps = Mapping[str, fs.Stamp]
 Pair = tuple[Version | None, Version | None]
 
 
@@ -39,6 +40,7 @@ class Board(NamedTuple):
     line: Sequence[Snapshot] = ()  # oldest first
     undone: frozenset[str] = frozenset()
     review: Review | None = None  # None too if the worktree has been removed
+    stamps: Stamps = NONE  # of the files that this was read from
 
     @property
     def files(self) -> list[File]:
@@ -53,7 +55,11 @@ class Overview(NamedTuple):
     boards: dict[str, Board]  # by git's name for each worktree; this one's comes first
     deeds: dict[turns.Key, list[Deed]]
     asked: list[tuple[Caller, str]]  # recent prompts, each with its workspace's top
-    stamps: dict[str, fs.Stamp]  # of all files that this was read from
+    stamps: Stamps  # of the files that the rest was read from
+
+    @property
+    def every_stamp(self) -> list[Stamps]:
+        return [self.stamps, *(board.stamps for board in self.boards.values())]
 
 
 class Changed(NamedTuple):
@@ -76,55 +82,44 @@ def stamps_of(paths: Iterable[str]) -> dict[str, fs.Stamp]:
 
 
 @operation
-def overview(request: Request, memories: dict[str, Memory]) -> Overview:
+def overview(request: Request, memories: dict[str, Memory], unchanged: Mapping[str, Board]) -> Overview:
     if not os.path.isdir(request.cwd):
-        raise GuardError(
-            f"the workspace {fspaths.tilde(request.cwd)} is gone", "`git guard log --all` lists what is saved"
-        )
+        gone = fspaths.tilde(request.cwd)
+        raise GuardError(f"the workspace {gone} is gone", "`git guard log --all` lists what is saved")
     here, own = reviewing.located(request)
-    stamps = stamps_of([here.root, tidings.folder(), prompts.folder(), places.private_path(here)])
-    stamps |= stamps_of(os.path.join(prompts.folder(), name) for name in fs.listing(prompts.folder()))
-    stamps |= stamps_of([os.path.join(places.private_path(here), "timelines")])
-    stamps |= stamps_of(os.path.join(each.store.git_dir, "HEAD") for each in [own or _chain_to_come(here)])
+    private = places.private_path(here)
+    to_come = Chain(Repo("", private, private, ""), here.worktree).store.git_dir
+    watched = [here.root, tidings.folder(), prompts.folder(), os.path.dirname(to_come), os.path.join(to_come, "HEAD")]
+    watched += (os.path.join(prompts.folder(), name) for name in fs.listing(prompts.folder()))
+    stamps = stamps_of([*watched, *map(auditlog.path, privates := places.private_stores(here))])
     boards = {here.worktree: Board(here, None)}
     for workspace, chain in [*([(here, own)] if own else []), *worktrees.others(here)]:
-        with chain:
-            try:
-                boards[chain.worktree] = _board(workspace, chain, memories, stamps)
-            except (GuardError, OSError):
-                if chain is own:
-                    raise
-    found: dict[turns.Key, list[Deed]] = {}
-    for private in places.private_stores(here):
-        stamps |= stamps_of([auditlog.path(private)])
-        found |= deeds.by_prompt(private)
+        name = chain.worktree
+        try:
+            with chain:
+                boards[name] = unchanged.get(name) or _board(workspace, chain, memories.setdefault(name, Memory()))
+        except (GuardError, OSError):
+            if chain is own:
+                raise
+    found = {key: its for each in privates for key, its in deeds.by_prompt(each).items()}
     roots = {board.workspace.root for board in boards.values()}
     return Overview(boards, found, [(each.caller, each.root) for each in prompts.every() if each.root in roots], stamps)
 
 
-def _chain_to_come(here: Workspace) -> Chain:
-    path = places.private_path(here)
-    return Chain(Repo("", path, path, "sha1"), here.worktree)
-
-
-def _board(workspace: Workspace, chain: Chain, memories: dict[str, Memory], stamps: dict[str, fs.Stamp]) -> Board:
-    memory, review = memories.setdefault(chain.worktree, Memory()), None
-    stamps |= stamps_of([os.path.join(chain.store.git_dir, "HEAD"), kept.path_of(chain), workspace.root])
-    if workspace.repo and workspace.repo.worktree != chain.worktree:
-        opened = _opened(workspace, chain.worktree)
-        is_there, workspace = opened is not None, opened or _as_removed(workspace, chain.worktree)
-    else:
-        is_there = True
-    if is_there:
-        if workspace.repo:
-            stamps |= stamps_of(os.path.join(workspace.repo.git_dir, name) for name in ("HEAD", "logs/HEAD", "index"))
-        stamps |= stamps_of(os.path.join(workspace.root, path) for path in memory.watched)
-        review = reviewing.read(workspace, chain, memory)
-        paths = (os.path.join(workspace.root, path) for path in memory.watched)
-        stamps |= stamps_of(path for path in paths if path not in stamps)
+def _board(workspace: Workspace, chain: Chain, memory: Memory) -> Board:
+    """Each stamp is taken before its file is read, as far as it is known by then that it will be."""
+    stamps = stamps_of([os.path.join(chain.store.git_dir, "HEAD"), kept.path_of(chain), workspace.root])
+    opened = _opened(workspace, chain.worktree) if workspace.worktree != chain.worktree else workspace
+    review = None
+    if opened:
+        if opened.repo:
+            stamps |= stamps_of(f"{opened.repo.git_dir}/{name}" for name in ("HEAD", "logs/HEAD", "index"))
+        stamps |= stamps_of(f"{opened.root}/{path}" for path in memory.watched)
+        review = reviewing.read(opened, chain, memory)
+        stamps |= stamps_of({f"{opened.root}/{path}" for path in memory.watched}.difference(stamps))
     line = review.line if review else reading.line_of(chain, memory)
     undone = frozenset(step.id for step, is_undone in steps.with_state(reversed(line)) if is_undone)
-    return Board(workspace, chain.private, line, undone, review)
+    return Board(opened or _as_removed(workspace, chain.worktree), chain.private, line, undone, review, stamps)
 
 
 def _opened(workspace: Workspace, name: str) -> Workspace | None:

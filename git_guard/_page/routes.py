@@ -36,7 +36,7 @@ def application(state: State) -> Starlette:
 
     routes = [route("/", _page), route("/view", _view), route("/files", _files), route("/image", _image)]
     static = Mount("/static", StaticFiles(packages=[("git_guard._page", "static")]))
-    pulse = Route("/pulse", lambda _: JSONResponse(state.pulse(state.stamps())))
+    pulse = Route("/pulse", lambda _: JSONResponse(state.pulse(looks=True)))
     return Starlette(routes=[*routes, pulse, Route("/do", do, methods=["POST"]), static])
 
 
@@ -66,18 +66,18 @@ def _rendered(template: str, request: Request, status: int = 200, **values: Any)
 
 
 def _whole(template: str, state: State, request: Request, with_bodies: bool) -> Response:
+    state.look()
     view = views.view(state, place := Place.of(request.query_params))
     first = bodies.of_cards(state, view, list(_first_screen(view.cards)), reveal=False) if with_bodies else {}
     entries = [entry for entry in view.entries if not place.search or entry.has(place.search)]
-    overview = state.overview()
     values: dict[str, Any] = {
         "view": view,
         "bodies": first,
         "entries": entries,
-        "boards": overview.boards,
+        "boards": state.overview().boards,
         "state": state,
     }
-    return _rendered(template, request, problem=None, pulse=state.pulse(overview.stamps), reveal=False, **values)
+    return _rendered(template, request, problem=None, pulse=state.pulse(looks=False), reveal=False, **values)
 
 
 def _first_screen(cards: Sequence[Card]) -> Iterator[Card]:
@@ -97,6 +97,7 @@ def _view(state: State, request: Request) -> Response:
 
 
 def _cards(state: State, request: Request) -> tuple[View, list[Card]]:
+    """As they were when the page last asked for its view."""
     view, keys = views.view(state, Place.of(request.query_params)), request.query_params.getlist("key")
     return view, [card for card in view.cards if card.key in keys]
 

@@ -1,5 +1,6 @@
 """Serving the page on loopback, until Ctrl-C or until no page has been open for a while."""
 
+import gc
 import secrets
 import socket
 import time
@@ -12,6 +13,7 @@ from .._base.request import Request
 from . import limits, routes
 from .access import Gate
 from .state import State
+from .wording import TEMPLATES
 
 
 class _Server(uvicorn.Server):
@@ -32,7 +34,16 @@ def serve(request: Request, port: int, announce: Callable[[str], None], idle: fl
         raise GuardError(f"cannot listen on port {port}: {why}", "name another, or leave out --port") from None
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        _warm_up()
         token = secrets.token_urlsafe(24)
         server = _Server(Gate(routes.application(State(request._replace(warn=lambda _: None))), token), idle)
         announce(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={token}")
         server.run([listener])
+
+
+def _warm_up() -> None:
+    """What does not depend on the workspace is done before the browser asks."""
+    for name in TEMPLATES.list_templates():
+        TEMPLATES.get_template(name)
+    gc.freeze()
+    gc.set_threshold(100_000)  # reading a long timeline makes millions of objects, none of which is in a cycle

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from .._base import fspaths
 from .._base.errors import GuardError
 from .._base.request import Request
 from .._base.text import digest, one_line
@@ -40,16 +41,24 @@ class State:
         self._overview: Overview | None = None
         self._changes: tuple[object, list[Changed]] = None, []
 
-    def stamps(self) -> object:
-        """It changes whenever the page may have to. It is cheap, and needs no lock."""
-        return watching.stamps_of(self._overview.stamps) if self._overview else None
+    def pulse(self, looks: bool) -> str:
+        """It changes whenever the page may have to. If it `looks` at the disk, that is cheap and needs no lock."""
+        stamps = self._overview.every_stamp if self._overview else []
+        values = [list((watching.stamps_of(each) if looks else each).values()) for each in stamps]
+        return digest((values, len(self.notes), len(self.actions)))
 
-    def pulse(self, stamps: object) -> str:
-        return digest((stamps, [note.comment.id for note in self.notes], len(self.actions)))
+    def look(self) -> None:
+        """Read again what has changed. The rest of a request then sees one state."""
+        known = self._overview
+        boards = known.boards if known else {}
+        unchanged = {n: b for n, b in boards.items() if b.private and watching.stamps_of(b.stamps) == b.stamps}
+        if not known or len(unchanged) < len(boards) or watching.stamps_of(known.stamps) != known.stamps:
+            self._overview = watching.overview(self.request, self.memories, unchanged)
 
     def overview(self) -> Overview:
-        if self._overview is None or self.stamps() != self._overview.stamps:
-            self._overview = watching.overview(self.request, self.memories)
+        if self._overview is None:
+            self.look()
+        assert self._overview
         return self._overview
 
     def board(self, worktree: str | None) -> Board:
@@ -62,7 +71,9 @@ class State:
     def request_in(self, board: Board, command: str) -> Request:
         """As if the person had typed the command there."""
         if not os.path.isdir(board.workspace.root):
-            raise GuardError("nothing was changed, because that worktree has been removed")
+            raise GuardError(
+                f"nothing was changed, because the workspace {fspaths.tilde(board.workspace.root)} is gone"
+            )
         return self.request._replace(cwd=board.workspace.root, command=f"git guard {command}")
 
     def changes(self, board: Board, steps: Sequence[Snapshot]) -> list[Changed]:

@@ -81,7 +81,7 @@ class Account:
         edits = self._edit(change, data, is_owed)
         changed = [fact for fact in FACTS if getattr(before, fact) != getattr(self.current, fact)]
         if is_owed:
-            self._latest, self._is_netted = change.step, False
+            self._latest, self._is_netted = change.step, self.base.lines is before.lines
             self.setters |= {(fact, getattr(self.current, fact)): change.step for fact in changed}
         else:
             self._follow(change, before, edits, changed)

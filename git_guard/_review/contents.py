@@ -4,13 +4,12 @@ import os
 import stat
 from contextlib import suppress
 
-from .._base import fspaths
 from .._store import capture
 from .._store.chain import Chain
 from .._store.pack import object_id
 from .._store.versions import Version, on_disk
 from .._timeline import borrowing, lines
-from .._timeline.ledger import CTIME, Ledger, version_of
+from .._timeline.ledger import CTIME, OID, Ledger
 
 
 class NotText(Exception):
@@ -39,18 +38,18 @@ class Contents:
         self.made[version.oid] = data
         return version
 
-    def present(self, root: str, path: str, ledger: Ledger) -> Version | None:
-        """The file that is on disk now. It is read only if the ledger cannot vouch for it."""
-        whole, known = fspaths.absolute(path, root), ledger.get(path)
+    def present(self, root: str, path: str, ledger: Ledger, last: Version | None) -> Version | None:
+        """The file that is on disk now, which the newest snapshot has as `last`. Most need not be read."""
+        whole, known = f"{root}/{path}", ledger.get(path)
         with suppress(OSError):
             info = os.lstat(whole)
-            if known and known[CTIME] == info.st_ctime_ns:
-                return version_of(known)
+            if last and known and known[CTIME] == info.st_ctime_ns and known[OID] == last.oid:
+                return last
             if not stat.S_ISDIR(info.st_mode) and (entry := capture.describe(whole, info)):
                 if info.st_size > lines.MAX_TEXT:
                     return on_disk(info, capture.identify_start(entry, self.chain.store.object_format))
                 data = capture.content(entry)
-                if known and (last := version_of(known)) and last.hold == "crlf" and data == self.data(last):
+                if last and last.hold == "crlf" and data == self.data(last):
                     return last._replace(mode=info.st_mode)
                 return self.make(info.st_mode, data)
         return None

@@ -4,12 +4,15 @@ import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from .._base import fs
 from .._base.errors import GuardError
 from .._store import places
 from .._store.chain import Chain
+from .._store.versions import Version
+from .._timeline.lines import Block
 from .account import FACTS, Fact
 
 _FORMAT = 1
@@ -21,6 +24,9 @@ class Part(NamedTuple):
     spans: tuple[tuple[int, int], ...]  # of lines, counted from 0, as the file was then
     facts: tuple[Fact, ...]
 
+    def has(self, block: Block) -> bool:
+        return any(start <= block.new.start and block.new.stop <= stop for start, stop in self.spans)
+
 
 class Keeping(NamedTuple):
     id: str
@@ -30,9 +36,14 @@ class Keeping(NamedTuple):
     is_all: bool  # so the checkouts until then have been seen too
 
 
-def key_of(path: str, oid: str) -> str:
+def key_of(path: str, version: Version | None) -> str:
     """So little of the id cannot confirm a guess at the content."""
-    return f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}-{oid[:4]}"
+    return f"{digest_of(path)}-{version.oid[:4] if version else ''}"
+
+
+@lru_cache(maxsize=1 << 16)
+def digest_of(path: str) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
 
 
 def path_of(chain: Chain) -> str:

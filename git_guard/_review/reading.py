@@ -47,21 +47,22 @@ class Review(NamedTuple):
 def line_of(chain: Chain, memory: Memory) -> list[Snapshot]:
     """The whole timeline, oldest first."""
     numbers, newer = {each.commit: number for number, each in enumerate(memory.line)}, list[Snapshot]()
-    for snapshot in chain.newest_first():
-        if snapshot.commit in numbers:
-            memory.line = [*memory.line[: numbers[snapshot.commit] + 1], *reversed(newer)]
-            return memory.line
-        newer.append(snapshot)
-        if len(newer) == _FEW and snapshot.parent:
-            chain.reader.expect(_git.lines(chain.store, "rev-list", snapshot.parent, ok=(0, 128)))
-    memory.line = newer[::-1]
+    commit = chain.tip()
+    while commit and commit not in numbers:
+        if len(newer) == _FEW:
+            chain.reader.expect(_git.lines(chain.store, "rev-list", commit, ok=(0, 128)))
+        newer.append(next(chain.newest_first(commit)))
+        commit = newer[-1].parent
+    memory.line = [*memory.line[: numbers.get(commit, -1) + 1], *reversed(newer)]
     return memory.line
 
 
-def read(workspace: Workspace, chain: Chain, memory: Memory) -> Review:
+def read(workspace: Workspace, chain: Chain, memory: Memory, is_current: bool = False) -> Review:
+    """If the newest snapshot `is_current`, the disk is not looked at."""
     line, contents = line_of(chain, memory), Contents(chain)
     tracks = Tracks(chain, workspace.repo, line, memory.known)
-    tracks.add_present(_present(workspace, line, tracks, contents))
+    if not is_current:
+        tracks.add_present(_present(workspace, line, tracks, contents))
     memory.watched = [path for path, track in tracks.by_path.items() if track.has_agents_work]
     keepings = _placed(kept.read(chain), line)
     by_name: dict[str, list[tuple[int, Keeping]]] = {}
@@ -71,8 +72,7 @@ def read(workspace: Workspace, chain: Chain, memory: Memory) -> Review:
 
     work = {}
     for track in (each for each in tracks.every if each.has_agents_work):
-        names = {track.first_path, *(change.path for change in track.changes)} if by_name else ()
-        found = (each for name in names for each in by_name.get(kept.key_of(name, "").partition("-")[0], ()))
+        found = (each for name in (track.names if by_name else ()) for each in by_name.get(kept.digest_of(name), ()))
         its = sorted(found, key=lambda each: each[0])
         work[_identity(track), *(keeping.id for _, keeping in its)] = track, its
     unread = [track for key, (track, _) in work.items() if key not in memory.files]
@@ -120,8 +120,8 @@ def _present(workspace: Workspace, line: Sequence[Snapshot], tracks: Tracks, con
     pairs: Pairs = {}
     for path, track in tracks.by_path.items():
         if track.has_agents_work:
-            now = contents.present(root, path, ledger)
-            if not (same(now, track.version) or is_gap(now)):
+            now = contents.present(root, path, ledger, track.version)
+            if not (now is track.version or same(now, track.version) or is_gap(now)):
                 pairs[path] = track.version, now
     delta, head = Delta(pairs), line[-1].head
     if repo and os.path.isdir(repo.git_dir):
@@ -131,7 +131,7 @@ def _present(workspace: Workspace, line: Sequence[Snapshot], tracks: Tracks, con
         if sizes := {old.size for old, new in pairs.values() if old and not new}:
             for path in _newcomers(workspace, ledger):
                 if os.lstat(fspaths.absolute(path, root)).st_size in sizes:
-                    pairs.setdefault(path, (None, contents.present(root, path, ledger)))
+                    pairs.setdefault(path, (None, contents.present(root, path, ledger, None)))
     return Snapshot("", time.time_ns() // 10**6, "outside", delta=delta, head=head, branch=line[-1].branch)
 
 
@@ -155,7 +155,8 @@ def _with_lost_checks_flagged(files: list[File]) -> list[File]:
     """A test that has only been moved is not lost."""
     gained = Counter[bytes]()
     for file in files:
-        gained.update(file.new_checks)
+        if file.new_checks:
+            gained.update(file.new_checks)
 
     def flagged(hunk: hunks.Hunk) -> hunks.Hunk:
         is_lost = hunk.lost_checks and hunk.lost_checks - gained

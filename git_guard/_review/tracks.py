@@ -52,6 +52,10 @@ class Track:
     def changes(self) -> list[Change]:
         return [each for each in self.events if isinstance(each, Change)]
 
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset((self.first_path, *(each.path for each in self.changes)))
+
     def add(self, change: Change) -> None:
         self.events.append(change)
         self.path, self.version = change.path, change.version

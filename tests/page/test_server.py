@@ -72,7 +72,8 @@ def test_a_port_can_be_fixed_and_one_in_use_is_named(work, serve):
     assert listening == [("127.0.0.1", int(port))]
 
 
-def test_it_ends_when_no_page_is_open(work):
+def test_it_ends_when_no_page_is_open(work, monkeypatch):
+    monkeypatch.setattr(server, "_warm_up", lambda: None)  # it would change how this process collects garbage
     addresses = []
     server.serve(work.by_hand("review"), 0, addresses.append, idle=0.2)
     with socket.socket() as client:

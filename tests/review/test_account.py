@@ -51,7 +51,7 @@ class History:
         (hunk,) = (each for each in file.hunks if each.id == id)
         if keeps:
             part = Part(tuple((block.new.start, block.new.stop) for block in hunk.blocks), ())
-            keeping = Keeping("", "", 0, {key_of("f.c", file.new.oid): part}, False)
+            keeping = Keeping("", "", 0, {key_of("f.c", file.new): part}, False)
             self.keepings.append((len(self.track.events), keeping))
         else:
             old, new = (lines.split(self.contents.data(side)) for side in (file.old, file.new))

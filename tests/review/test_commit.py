@@ -104,7 +104,8 @@ def test_hooks_run_and_one_that_fails_leaves_all_as_it_was(work):
 def test_line_ends_and_filters_apply(work, setting):
     if setting == "filter":
         work.user(
-            "echo '*.txt filter=up' >.gitattributes; git config filter.up.clean 'tr a-z A-Z'; git config filter.up.smudge 'tr A-Z a-z'"
+            "echo '*.txt filter=up' >.gitattributes; git config filter.up.clean 'tr a-z A-Z'"
+            "; git config filter.up.smudge 'tr A-Z a-z'"
         )
     else:
         work.git("config", *f"core.{setting}".split())

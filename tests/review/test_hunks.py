@@ -112,7 +112,8 @@ def test_what_the_person_commits_is_kept_but_not_what_an_agent_commits(work, is_
     work.step("echo agents >>src/b.py; git commit -qam mine")
     work.step(f"{TWO}; echo new >new.txt; rm src/c.py; git mv .gitignore ignores")
     work.user(
-        "printf 'y\\nn\\n' | git add -p src/a.py; sed -i 1d src/b.py; git add new.txt src/b.py src/c.py; git commit -qm part"
+        "printf 'y\\nn\\n' | git add -p src/a.py; sed -i 1d src/b.py"
+        "; git add new.txt src/b.py src/c.py; git commit -qm part"
     )
     if is_recorded:
         work.prompt("two")
