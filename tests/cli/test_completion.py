@@ -1,5 +1,6 @@
 """What the shells are offered."""
 
+import json
 import os
 import shlex
 
@@ -24,6 +25,13 @@ def test_steps_and_names(worked):
         assert offered(worked, f"git guard {command} ") == expected + txids
     for line in ("guard diff good ", "guard undo --last ", "guard restore --to ", "guard timeline ", "guard git log "):
         assert offered(worked, line) == []
+
+
+def test_hunks_and_what_can_be_committed(worked):
+    hunks = [each["id"] for each in json.loads(worked.said("review", "--json"))]
+    assert hunks and sorted(offered(worked, f"git guard review --keep {hunks[0]} ")) == sorted(hunks)
+    assert offered(worked, "git guard commit ") == [*vars(worked.ids).values(), *vars(worked.prompts).values()]
+    assert {"--patch", "--merge"} <= {*offered(worked, "git guard undo --")}
 
 
 def test_sessions(worked):

@@ -4,7 +4,10 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import sys
+from urllib.parse import urljoin
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from upgrade.releases import RELEASES
@@ -40,6 +43,17 @@ def test_the_demo_and_a_warm_hook_work(clone, home, source, repo):
     assert "byte for byte" in run("git", "guard", "demo", env=env).stdout
     assert not processes_in(os.environ["TMPDIR"])
     assert (home / "env/share/man/man1/git-guard.1").exists() and list(home.glob("env/lib/*/*/git_guard/py.typed"))
+
+    demo = [home / "env/bin/git-guard", "demo", "--review", "--no-browser"]
+    with subprocess.Popen(demo, env=os.environ | env, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address, opener = server.stdout.readline().strip(), build_opener(ProxyHandler({}))
+            page = opener.open(address).read().decode()
+            assert "Test weakened" in page
+            for name in re.findall(r'(?:src|href)="(/static/[^"]+)"', page):
+                assert opener.open(urljoin(address, name)).read()
+        finally:
+            server.terminate()
 
     repo.git("config", "guard.server", "true")
     repo.guard("install", "claude", env=env, check=True)
