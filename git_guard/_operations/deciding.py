@@ -74,6 +74,9 @@ def keep(
             return Kept(selected, "")
         newest, start = review.line[-1], review.line[0].time
         parts = {kept.key_of(file.path, file.new): _part(file) for file in selected.files}
+        its = {hunk.id: hunk for hunk in selected.hunks}
+        whole = (file for file in review.files if all(its.get(hunk.id) == hunk for hunk in file.hunks))
+        parts |= {kept.key_of(file.path, file.new): kept.WHOLE for file in whole}
         keeping = Keeping(os.urandom(4).hex(), newest.id, newest.time, parts, is_all)
         kept.write(timeline.chain, [*(each for each in kept.read(timeline.chain) if each.time >= start), keeping])
         auditlog.record(timeline.private, "keep", auditlog.origin_of(request), hunks=len(selected.hunks), sync=False)

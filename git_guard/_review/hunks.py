@@ -12,7 +12,7 @@ from .._store.snapshots import Snapshot
 from .._store.versions import Version
 from .._timeline import lines
 from .._timeline.lines import Block, cut
-from . import flags, replay
+from . import flags, replay, settled
 from .account import Fact
 from .contents import Contents
 from .flags import Flag
@@ -65,12 +65,15 @@ class File(NamedTuple):
 
 
 def of_track(track: Track, keepings: Keepings, contents: Contents) -> File | None:
-    track = track.since(lambda change: change.is_an_agents)
-    found = replay.difference(track, keepings, contents)
+    name, names = track.first_path, track.names
+    track = settled.without_its_start(track, keepings)
+    if not track.events:
+        return None
+    found = replay.difference(track, [each for each in keepings if each[0] >= track.events[0].number], contents)
     latest = next(change.step for change in reversed(track.changes) if change.is_an_agents)
-    base, current, names = found.base, found.current, track.names
+    base, current = found.base, found.current
     has_tests = found.is_text and any(map(flags.has_tests, names))
-    hunks = [_flagged(hunk, found, has_tests) for hunk in _hunks(found, track.first_path, latest)]
+    hunks = [_flagged(hunk, found, has_tests) for hunk in _hunks(found, name, latest)]
     if not hunks:
         return None
     versions = filter(None, (base.version, current.version))

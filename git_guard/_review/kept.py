@@ -24,8 +24,15 @@ class Part(NamedTuple):
     spans: tuple[tuple[int, int], ...]  # of lines, counted from 0, as the file was then
     facts: tuple[Fact, ...]
 
+    @property
+    def is_whole(self) -> bool:
+        return self == WHOLE
+
     def has(self, block: Block) -> bool:
         return any(start <= block.new.start and block.new.stop <= stop for start, stop in self.spans)
+
+
+WHOLE = Part(((0, 1 << 31),), FACTS)
 
 
 class Keeping(NamedTuple):

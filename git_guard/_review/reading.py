@@ -16,11 +16,11 @@ from .._store.versions import is_gap, same
 from .._timeline import steps
 from .._timeline.ledger import Ledger
 from .._workspace import Workspace, gitstatus
-from . import hunks, kept
+from . import hunks, kept, settled
 from .contents import Contents
 from .hunks import File
 from .kept import Keeping
-from .tracks import Change, Known, Pairs, Track, Tracks
+from .tracks import Known, Pairs, Track, Tracks
 
 # For more snapshots than this, it pays to ask git for them all at once.
 _FEW = 20
@@ -75,7 +75,7 @@ def read(workspace: Workspace, chain: Chain, memory: Memory, is_current: bool = 
         found = (each for name in (track.names if by_name else ()) for each in by_name.get(kept.digest_of(name), ()))
         its = sorted(found, key=lambda each: each[0])
         work[_identity(track), *(keeping.id for _, keeping in its)] = track, its
-    unread = [track for key, (track, _) in work.items() if key not in memory.files]
+    unread = [settled.without_its_start(*each) for key, each in work.items() if key not in memory.files]
     chain.reader.expect(oid for track in unread for oid in _to_be_read(track, contents))
     memory.files = {k: memory.files[k] if k in memory.files else hunks.of_track(*v, contents) for k, v in work.items()}
 
@@ -97,8 +97,7 @@ def _identity(track: Track) -> object:
 
 
 def _to_be_read(track: Track, contents: Contents) -> Iterator[str]:
-    its = track.since(lambda change: change.is_an_agents)
-    versions = (its.first, *(each.version for each in its.events if isinstance(each, Change)))
+    versions = (track.first, *(each.version for each in track.changes)) if track.events else ()
     return (each.oid for each in versions if each and each.oid not in contents.made and each.hold != "lfs")
 
 

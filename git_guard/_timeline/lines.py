@@ -10,6 +10,9 @@ CONTEXT = 3
 # A larger file is only ever taken whole.
 MAX_TEXT = 5 << 20
 
+# So many bytes around an edit are compared too, for its block to be placed where it reads best.
+_MARGIN = 512
+
 _Item = TypeVar("_Item")
 _OPTIONS = pygit2.enums.DiffOption.FORCE_TEXT | pygit2.enums.DiffOption.INDENT_HEURISTIC
 _ESCAPES = {0x22: b'\\"', 0x5C: b"\\\\", 0x09: b"\\t", 0x0A: b"\\n"}
@@ -32,10 +35,28 @@ def split(data: bytes) -> list[bytes]:
 
 
 def blocks(old: bytes, new: bytes) -> list[Block]:
+    """Most edits are small, so what the two have in common at either end is not handed to libgit2."""
     if old == new:
         return []
-    patch = pygit2.Patch.create_from(old, new, flag=_OPTIONS, context_lines=0)
-    return [Block(_span(h.old_start, h.old_lines), _span(h.new_start, h.new_lines)) for h in patch.hunks]
+    start = old.rfind(b"\n", 0, max(_common(old, new) - _MARGIN, 0)) + 1
+    tail = _common(old[start:][::-1], new[start:][::-1]) - _MARGIN
+    rest = len(old) - (old.find(b"\n", len(old) - tail) + 1 or len(old)) if tail > 0 else 0
+    sides = old[start : len(old) - rest], new[start : len(new) - rest]
+    patch, skipped = pygit2.Patch.create_from(*sides, flag=_OPTIONS, context_lines=0), old.count(b"\n", 0, start)
+    return [
+        Block(_span(each.old_start + skipped, each.old_lines), _span(each.new_start + skipped, each.new_lines))
+        for each in patch.hunks
+    ]
+
+
+def _common(one: bytes, other: bytes) -> int:
+    """How many bytes they begin with, to within a margin."""
+    length, step = 0, 1 << min(len(one), len(other)).bit_length()
+    while step > _MARGIN // 4:
+        step //= 2
+        if length + step <= len(one) and other.startswith(one[length : length + step], length):
+            length += step
+    return length
 
 
 def _span(start: int, length: int) -> range:

@@ -79,3 +79,15 @@ def test_each_hunk_keeps_its_id_while_the_others_are_decided_in_any_order(batch)
             assert history.file() is None, seed
             results.add(history.track.version.oid)
         assert len(results) == 1, seed
+
+
+def test_blocks_turn_one_version_into_the_other():
+    source = random.Random(0)
+    for _ in range(sized(300, 20_000)):
+        old = source.choices((*ALIKE, b"x" * 300 + b"\n", b"a\r\n"), k=source.choice((0, 3, 300)))
+        new = list(old)
+        for _ in range(source.randint(1, 2)):
+            start = source.choice((0, len(new), source.randint(0, len(new))))
+            new[start : start + source.randint(0, 40)] = source.choices(ALIKE, k=source.randint(0, 40))
+        old, new = (b"".join(side) + source.choice((b"", b"", b"end")) for side in (old, new))
+        assert lines.reverted(lines.split(old), lines.split(new), lines.blocks(old, new)) == old

@@ -76,6 +76,14 @@ def test_after_a_keep_only_the_new_change_comes_up_also_if_it_goes_back(work):
     assert work.text("src/a.py") == lines("a", {2: "first change"})
 
 
+def test_a_rejection_that_is_taken_back_after_the_rest_was_kept_comes_up_again(work):
+    work.step(TWO)
+    work.reject(work.hunk("first"))
+    work.keep()
+    work.redo()
+    assert work.changed() == ["-line 02 of the module a", "+first change"]
+
+
 def test_undoing_kept_work_brings_up_nothing_unless_an_agent_does_it(work):
     step = work.step(TWO)
     work.keep()
