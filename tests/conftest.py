@@ -63,7 +63,7 @@ def isolate(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("GIT_", "XDG_", "AGENT_GUARD_")) or name.endswith(("_HOME", "_CONFIG_DIR")):
             monkeypatch.delenv(name)
-    for name in ("NO_COLOR", "PAGER", "CDPATH", "BASH_ENV"):
+    for name in ("NO_COLOR", "PAGER", "CDPATH", "BASH_ENV", "CLAUDECODE"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TMPDIR", str(tmp_path / "temp"))

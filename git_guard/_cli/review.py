@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
+from .._base.errors import GuardError
 from .._base.request import Request
 from .._base.text import count, printable
 from .._operations import deciding, reviewing, reviewreports
 from .._operations.reviewing import Listing, Shown
 from .._review.selecting import Named, Selected, prompts_of
 from .._timeline import turns
-from . import context, output, plantext, steptext, withheld
+from . import context, output, plantext, starter, steptext, withheld
 from .output import ColorOption, DryRunOption, JsonOption, Paint, RevealOption
 
 
@@ -77,6 +78,8 @@ def _warn_of_shared(selected: Selected) -> None:
 
 
 def _keep(request: Request, named: Named | None, why: str, dry_run: bool, as_json: bool) -> None:
+    if not dry_run and starter.is_surely_an_agent():
+        raise GuardError("only the user can keep hunks", "ask them to run `git guard review`")
     done = deciding.keep(request, named, why, dry_run)
     if as_json:
         output.print_json(reviewreports.kept(done, dry_run))
@@ -89,7 +92,7 @@ def _keep(request: Request, named: Named | None, why: str, dry_run: bool, as_jso
 
 def _reject(request: Request, named: Named, why: str, dry_run: bool, as_json: bool) -> None:
     rejected = deciding.reject(request, named, why, dry_run)
-    selected, done = rejected
+    selected, done, _ = rejected
     if as_json:
         output.print_json(reviewreports.rejected(rejected))
     else:

@@ -1,45 +1,28 @@
 """Starting the review page, and opening it. Run as a module, this is the server that `--detach` leaves behind."""
 
 import os
-import re
 import subprocess
 import sys
 from contextlib import suppress
 from subprocess import DEVNULL, PIPE
 
-from .._base import fs
 from .._base.errors import GuardError
 from .._base.request import Request
-from .._following import calls
 from .._operations import reviewing
 from .._page import limits
-from . import context, output
+from . import context, output, starter
 
-# Hosts set these for the commands that their agents run.
-_IN_A_HOST = ("CLAUDECODE", "GEMINI_CLI", "CODEX_SANDBOX", "CODEX_THREAD_ID", "OPENCODE", "CURSOR_AGENT")
-_OPENS = re.compile(r"guard\b.*\breview\b", re.DOTALL)
-# For how many seconds a call that has gone into the background may be the one that started this.
-_JUST_NOW = 30
 _BROWSE = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.stdin.read()))"
-
-
-def is_started_by_an_agent() -> bool:
-    in_a_host = any(name in os.environ for name in _IN_A_HOST)
-    for call in calls.waiting(None):
-        is_recent = fs.age(call.path) <= (_JUST_NOW if call.in_background else calls.PATIENCE)
-        if is_recent and (in_a_host or _OPENS.search(call.caller.command)):
-            return True
-    return False
 
 
 def open_page(request: Request, port: int, no_browser: bool, detach: bool) -> None:
     """An agent's call must not stay open while the person works, and must not learn the token."""
     root = reviewing.root_of(request)
-    by_an_agent = is_started_by_an_agent()
+    by_an_agent = starter.may_be_an_agent()
     if by_an_agent and no_browser:
         raise GuardError(
-            "the page's address is not given to an agent",
-            "`git guard review --list` prints the hunks, and the user can run `git guard review` themselves",
+            "an agent's call is running and may have started this, so the page's address is not printed",
+            "`git guard review --list` prints the hunks, and the user can run `git guard review` at a terminal",
         )
     if by_an_agent or detach:
         _in_the_background(root, port, no_browser)

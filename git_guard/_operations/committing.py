@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -66,7 +66,8 @@ def commit(request: Request, selection: Selection, message: str | None, dry_run:
         _git.git(
             repo, "-c", "core.splitIndex=false", "read-tree", "--no-recurse-submodules", *start, env=env, locks=True
         )
-        _stage(repo, _blobs(prepared, prepared.files), env)
+        blobs = dict(_blobs(prepared, prepared.files))
+        _stage(repo, blobs.items(), env)
         fs.write_whole(draft := os.path.join(folder, "message"), os.fsencode(text))
         if (_git.resolve(repo, "HEAD") or "") != prepared.head:
             raise GuardError("nothing was committed, because HEAD has just moved", "run this again")
@@ -74,7 +75,7 @@ def commit(request: Request, selection: Selection, message: str | None, dry_run:
         if launch(["-C", repo.root, "commit", "--file", draft, *editing], env):
             raise GuardError("nothing was committed, because `git commit` failed")
         made = _git.resolve(repo, "HEAD") or ""
-        _update_index(prepared, made)
+        _update_index(prepared, blobs, made)
     return Committed(prepared, made, _git.git(repo, "log", "-1", "--format=%B", made).decode(errors="replace").strip())
 
 
@@ -106,11 +107,18 @@ def prepare(request: Request, here: Workspace, selection: Selection) -> Prepared
             for path, new in _changes(old, track, its, ids, contents).items():
                 if path not in left_out and (new or not files.get(path)):
                     files[path] = new
-                    if new and (screen.is_credential_file(path) or _adds_a_credential(old, new, contents)):
+                    if new and (_adds_a_credential(old, new, contents) or screen.is_credential_file(path)):
                         credentials.append(path)
-            if entry != blob and entry:
-                with suppress(GuardError):
+                    if new and path in credentials[-1:] and _adds_a_credential(old, new, contents, its.version):
+                        raise GuardError(
+                            f"nothing was committed, because that would add a credential that {path} no longer has",
+                            "name the step that took it out too",
+                        )
+            if entry and entry != blob and not _has_the_changes(entry, its, ids):
+                try:
                     staged |= _changes(_checked_out(repo, its, entry, contents), track, its, ids, contents)
+                except GuardError:
+                    warnings.append(f"what is staged of {its.first_path} stays as it is, without these changes")
     if not files:
         why = "; ".join(warnings) or "their changes are committed already, or have been taken back"
         raise GuardError(f"there is nothing to commit: {why}")
@@ -119,6 +127,12 @@ def prepare(request: Request, here: Workspace, selection: Selection) -> Prepared
     return Prepared(
         repo, head, chosen[::-1], dict(sorted(files.items())), tree, staged, contents, credentials, warnings
     )
+
+
+def _has_the_changes(entry: Blob, track: Track, ids: Collection[str]) -> bool:
+    """Was it staged after the last of them?"""
+    last = max(each.number for each in track.changes if picking.is_among(ids, each))
+    return any(each.version and each.version.oid == entry.oid for each in track.changes if each.number >= last)
 
 
 def _ready(here: Workspace) -> Repo:
@@ -183,9 +197,9 @@ def _depends(error: DoesNotApply) -> GuardError:
     return GuardError(f"{start}: they depend on {', '.join(named)}", f"commit that first, or add `{ids}` to the ids")
 
 
-def _adds_a_credential(old: Version | None, new: Version, contents: Contents) -> bool:
+def _adds_a_credential(old: Version | None, new: Version, contents: Contents, but: Version | None = None) -> bool:
     with suppress(NotText):
-        had = set(lines.split(contents.text(old)))
+        had = {*lines.split(contents.text(old)), *lines.split(contents.text(but))}
         added = (line for line in lines.split(contents.text(new)) if line not in had)
         return _secrets.has_credential(os.fsdecode(b"".join(added)))
     return False
@@ -228,13 +242,13 @@ def _blobs(prepared: Prepared, files: Files) -> Iterator[tuple[str, Blob | None]
         yield path, Blob(mode, oids.get(path) or _hashed(repo, path, contents.data(version), "-w"))
 
 
-def _stage(repo: Repo, blobs: Iterator[tuple[str, Blob | None]], env: Mapping[str, str] | None = None) -> None:
+def _stage(repo: Repo, blobs: Iterable[tuple[str, Blob | None]], env: Mapping[str, str] | None = None) -> None:
     ordered = sorted(blobs, key=lambda pair: pair[1] is not None)
     records = (f"{blob.mode:o} {blob.oid}\t{p}" if blob else f"0 {repo.no_object}\t{p}" for p, blob in ordered)
     _git.git(repo, "update-index", "-z", "--index-info", stdin=_git.terminated(records), env=env, locks=True)
 
 
-def _update_index(prepared: Prepared, made: str) -> None:
+def _update_index(prepared: Prepared, blobs: Mapping[str, Blob | None], made: str) -> None:
     """What was staged stays staged, and the commit does not show as staged backwards. A hook may have added to it."""
     repo = prepared.repo
     if prepared.head:
@@ -243,10 +257,12 @@ def _update_index(prepared: Prepared, made: str) -> None:
         changed = dict(gitstatus.tree_entries(repo, made, list(prepared.files)))
     before = gitstatus.tree_entries(repo, prepared.head, list(changed)) if prepared.head else {}
     index = gitstatus.index_entries(repo, list(changed))
-    untouched = {path: new for path, new in changed.items() if index.get(path, {}).get(0) == before.get(path)}
-    merged = {path: new for path, new in prepared.staged.items() if path in changed and path not in untouched}
+    merged = {path: new for path, new in prepared.staged.items() if path in changed}
+    untouched = {p: new for p, new in changed.items() if p not in merged and index.get(p, {}).get(0) == before.get(p)}
+    if altered := [path for path, blob in changed.items() if blobs.get(path, False) != blob]:
+        prepared.warnings.append(f"a hook has changed what was committed of {some(altered)}; `git show` shows it")
     try:
-        _stage(repo, iter([*untouched.items(), *_blobs(prepared, merged)]))
+        _stage(repo, [*untouched.items(), *_blobs(prepared, merged)])
         _git.git(repo, "update-index", "-q", "--refresh", ok=(0, 1), locks=True)
     except GuardError as error:
         prepared.warnings.append(f"the commit is made, but the index is as before ({error}); `git reset` mends that")

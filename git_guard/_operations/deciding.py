@@ -30,17 +30,18 @@ class Kept(NamedTuple):
     id: str  # by which it can be taken back; empty if nothing was recorded
 
 
-class Rejected(NamedTuple):
-    selected: Selected
-    done: PutBack
-
-
 class Comment(NamedTuple):
     """What was left for the agents, by which it can be withdrawn."""
 
     id: str
     callers: Sequence[Caller]
     text: str
+
+
+class Rejected(NamedTuple):
+    selected: Selected
+    done: PutBack
+    comment: Comment | None = None
 
 
 def _checked(text: str) -> str:
@@ -120,9 +121,10 @@ def reject(
                 "move that aside first, or if an agent made it, reject it too",
             ) from None
     running.tidy(shares, done)
-    if why and done.step:
-        _tell(done.step, plan.root, selected.steps, f"rejected changes of yours to {_names(selected)}", why)
-    return Rejected(selected, done)
+    if not (why and done.step):
+        return Rejected(selected, done)
+    callers = _tell(done.step, plan.root, selected.steps, f"rejected changes of yours to {_names(selected)}", why)
+    return Rejected(selected, done, Comment(done.step, callers, why))
 
 
 @operation

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from .. import _secrets
+from .. import _git, _secrets
+from .._base import fspaths
 from .._base.errors import GuardError
 from .._base.request import Request
 from .._reach import moving
@@ -18,6 +19,7 @@ from .._review.reading import Memory, Review
 from .._review.selecting import Named, select
 from .._store.chain import Chain
 from .._store.snapshots import Snapshot
+from .._timeline import lines
 from .._timeline.diffing import differ_for
 from .._timeline.timeline import locate
 from .._workspace import Workspace
@@ -48,6 +50,12 @@ def located(request: Request) -> tuple[Workspace, Chain | None]:
         raise GuardError(str(here.fault), "`git status` shows git's advice")
     if not here.settings.takes_snapshots:
         raise GuardError("the timeline is turned off here", "`git config guard.checkpoint true` turns it on")
+    if (
+        here.repo
+        and "modules" in here.repo.git_dir.split(os.sep)
+        and (outer := _git.enclosing(os.path.dirname(here.root)))
+    ):
+        request.warn(f"this is a submodule; what agents changed from {fspaths.tilde(outer)} is reviewed there")
     return locate(here) or (here, None)
 
 
@@ -111,14 +119,14 @@ def ids(request: Request) -> list[str]:
         return [hunk.id for file in reading.read(workspace, chain, Memory()).files for hunk in file.hunks]
 
 
-def shown(screen: Screen, chain: Chain, files: Sequence[File]) -> Iterator[Shown]:
+def shown(screen: Screen, chain: Chain, files: Sequence[File], context: int = lines.CONTEXT) -> Iterator[Shown]:
     """A file's hunks are searched for credentials together, since that means reading all of it."""
     steps = {step.id: step for file in files for hunk in file.hunks for step in hunk.steps}
     with differ_for(chain) as differ:
         aliases = screen.aliases(differ, steps.values())
     aliases.update(f.path for f in files if any(name in aliases or screen.is_credential_file(name) for name in f.names))
     batches = [(file, batch) for file in files for batch in _batches(file)]
-    raw = (patching.patch(file, batch, Contents(chain)) for file, batch in batches)
+    raw = (patching.patch(file, batch, Contents(chain), context) for file, batch in batches)
     for (file, batch), patch in zip(batches, screen.screened(raw, aliases), strict=True):
         patches = _divided(patch, len(batch)) if len(batch) > 1 else [patch]
         yield from (Shown(file, hunk, its) for hunk, its in zip(batch, patches, strict=True))

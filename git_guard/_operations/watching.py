@@ -16,13 +16,14 @@ from .._review import kept, reading
 from .._review.contents import Contents
 from .._review.hunks import File
 from .._review.reading import Memory, Review
+from .._secrets.names import is_credential_name
 from .._store import auditlog, places
 from .._store.chain import Chain
 from .._store.snapshots import NONE, Snapshot
 from .._store.versions import Version
 from .._timeline import lines, steps, turns
 from .._timeline.diffing import PathChange, differ_for
-from .._workspace import Workspace
+from .._workspace import Workspace, gitstatus
 from . import comparing, deeds, operation, reviewing
 from .deeds import Deed
 from .reviewing import Shown
@@ -40,6 +41,7 @@ class Board(NamedTuple):
     line: Sequence[Snapshot] = ()  # oldest first
     undone: frozenset[str] = frozenset()
     review: Review | None = None  # None too if the worktree has been removed
+    chatter: frozenset[str] = frozenset()  # the steps in which programs changed only ignored files, such as their logs
     stamps: Stamps = NONE  # of the files that this was read from
 
     @property
@@ -119,7 +121,16 @@ def _board(workspace: Workspace, chain: Chain, memory: Memory) -> Board:
         stamps |= stamps_of({f"{opened.root}/{path}" for path in memory.watched}.difference(stamps))
     line = review.line if review else reading.line_of(chain, memory)
     undone = frozenset(step.id for step, is_undone in steps.with_state(reversed(line)) if is_undone)
-    return Board(opened or _as_removed(workspace, chain.worktree), chain.private, line, undone, review, stamps)
+    chatter = _chatter(opened.repo, line) if opened and opened.repo else frozenset()
+    return Board(opened or _as_removed(workspace, chain.worktree), chain.private, line, undone, review, chatter, stamps)
+
+
+def _chatter(repo: Repo, line: Sequence[Snapshot]) -> frozenset[str]:
+    own = [step for step in line if step.by == "outside" and not (step.delta.changes_git or step.delta.config)]
+    paths = {path for step in own for path in step.delta.files}
+    ignored = gitstatus.ignored(repo, paths) if paths else set()
+    ignored = {path for path in ignored if not is_credential_name(path)}
+    return frozenset(step.id for step in own if ignored.issuperset(step.delta.files))
 
 
 def _opened(workspace: Workspace, name: str) -> Workspace | None:
@@ -141,9 +152,9 @@ def screen_of(board: Board, reveal: bool = False) -> Screen:
 
 
 @operation
-def hunks(_: Request, board: Board, files: Sequence[File], reveal: bool) -> list[Shown]:
+def hunks(_: Request, board: Board, files: Sequence[File], reveal: bool, context: int) -> list[Shown]:
     with board.chain() as chain:
-        return list(reviewing.shown(screen_of(board, reveal), chain, files))
+        return list(reviewing.shown(screen_of(board, reveal), chain, files, context))
 
 
 @operation

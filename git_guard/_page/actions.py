@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from .._base import fspaths
 from .._base.errors import GuardError
 from .._base.text import count, one_line, some
+from .._git import short
 from .._operations import deciding, putback, reports, watching
 from .._operations.putback import Choices, InTheWay, PutBack
 from .._operations.watching import Board
@@ -14,10 +15,11 @@ from .._reach.choosing import Selection
 from .._review.selecting import Named, Selected
 from .._store.snapshots import is_id
 from .._timeline import steps
-from .state import Action, Note, State
+from .state import Note, State
 from .views import key_of
 
 _MOST_LISTED = 200
+_WAY_ON = "`git guard undo --merge {}` does it with conflict markers"
 _VERBS = {"create": "bring back", "replace": "change", "remove": "remove", "chmod": "change the mode of"}
 
 
@@ -25,6 +27,7 @@ class Outcome(NamedTuple):
     message: str
     warnings: Sequence[str] = ()
     preview: Sequence[str] = ()
+    action: str = ""  # by which it can be taken back
     plan: str = ""  # stands for the preview, when that is confirmed
 
 
@@ -74,39 +77,48 @@ def _shared(selected: Selected) -> list[str]:
 
 def _keep(state: State, board: Board, given: Given) -> Outcome:
     request, memory = state.request_in(board, "review --keep"), state.memories.get(board.workspace.worktree)
-    done = deciding.keep(request, _named(given), given.text("text"), memory=memory)
-    state.actions.append(Action(f"keeping {_amount(done.selected)}", partial(deciding.unkeep, request, done.id)))
-    return Outcome(f"Kept {_amount(done.selected)}.", _shared(done.selected))
+    done = deciding.keep(request, _named(given), memory=memory)
+    action = state.did(f"keeping {_amount(done.selected)}", partial(deciding.unkeep, request, done.id))
+    return Outcome(f"Kept {_amount(done.selected)}.", _shared(done.selected), action=action)
 
 
 def _dismiss(state: State, board: Board, _: Given) -> Outcome:
     """For checkouts, once no hunk is left."""
     request = state.request_in(board, "review --keep-all")
     done = deciding.keep(request, Named(), memory=state.memories.get(board.workspace.worktree))
-    state.actions.append(Action("dismissing the checkouts", partial(deciding.unkeep, request, done.id)))
-    return Outcome("Dismissed.")
+    return Outcome(
+        "Dismissed.", action=state.did("dismissing the checkouts", partial(deciding.unkeep, request, done.id))
+    )
 
 
 def _reject(state: State, board: Board, given: Given) -> Outcome:
     named, memory = _named(given), state.memories.get(board.workspace.worktree)
-    request = state.request_in(board, f"review --reject {named.of_prompt or some(named.ids).replace(',', '')}")
-    selected, done = deciding.reject(request, named, given.text("text"), memory=memory)
-    return _done(
-        state, board, done, f"rejecting {_amount(selected)}", f"Rejected {_amount(selected)}.", _shared(selected)
-    )
+    request = state.request_in(board, f"review --reject {some(named.ids).replace(',', '')}")
+    selected, done, comment = deciding.reject(request, named, given.text("text"), memory=memory)
+    what = _amount(selected)
+    if comment:
+        state.notes.append(Note(comment, board.workspace.worktree, "", "", f"rejecting {what}"))
+    return _done(state, board, done, f"rejecting {what}", f"Rejected {what}.", _shared(selected))
 
 
 def _done(state: State, board: Board, done: PutBack, label: str, message: str, more: Sequence[str] = ()) -> Outcome:
-    if done.step:
-        request = state.request_in(board, f"undo {done.step}")
-        state.actions.append(
-            Action(label, partial(putback.undo_steps, request, Selection((done.step,)), (), Choices()))
-        )
+    def take_back() -> PutBack:
+        assert done.step
+        try:
+            back = putback.undo_steps(
+                state.request_in(board, f"undo {done.step}"), Selection((done.step,)), (), Choices()
+            )
+        except InTheWay as conflict:
+            raise GuardError(str(conflict), _WAY_ON.format(done.step)) from None
+        state.notes = [note for note in state.notes if note.comment.id != done.step]
+        return back
+
     if all(plan.is_empty for plan in done.plans):
         message = "Nothing was changed."
     elif done.not_restored:
         message = "That was done only in part."
-    return Outcome(message, [*done.not_restored, *done.warnings, *more])
+    warnings = [*done.not_restored, *done.warnings, *more]
+    return Outcome(message, warnings, action=state.did(label, take_back) if done.step else "")
 
 
 def _put_back(verb: str, state: State, board: Board, given: Given) -> Outcome:
@@ -122,32 +134,35 @@ def _put_back(verb: str, state: State, board: Board, given: Given) -> Outcome:
     try:
         planned = run(Choices(dry_run=True))
     except InTheWay as conflict:
-        way_on = f"reject its hunks one by one, or run `git guard undo --merge {id}`, which writes conflict markers"
-        raise GuardError(str(conflict), way_on) from None
+        raise GuardError(str(conflict), "its hunks can be rejected one by one", _WAY_ON.format(id)) from None
     preview = _preview(planned, board)
     if given.text("plan") != (plan := key_of(preview)):
         start = "Things have changed since the preview. Now it" if given.text("plan") else "This"
-        message = f"{start} takes back {count(sum(len(each.steps) for each in planned.plans), 'step')}:"
-        return Outcome(message, [*planned.not_restored, *planned.warnings], preview or ["No file changes."], plan)
+        taken = [step for each in planned.plans for step in each.steps if step.by == "agent"]
+        message = f"{start} takes back {count(len(taken), 'step')} of agents:" if taken else f"{start} would:"
+        return Outcome(message, [*planned.not_restored, *planned.warnings], preview or ["change no file"], plan=plan)
     message = f"Undid {id}." if verb == "undo" else f"Rewound to before {id}."
     return _done(state, board, run(Choices()), f"the {verb} of {id}", message)
 
 
 def _preview(planned: PutBack, board: Board) -> list[str]:
+    """The files in which the person's own work goes come first."""
     report, root = reports.put_back(planned), board.workspace.root
-    found = [
-        f"{_VERBS[each['action']]} {fspaths.tilde(fspaths.relative(each['path'], root))}" for each in report["files"]
-    ]
+    own = {path for plan in planned.plans for step in plan.steps if step.by == "outside" for path in step.delta.files}
+    names = {fspaths.tilde(fspaths.relative(each["path"], root)): each["action"] for each in report["files"]}
+    found = [f"{_VERBS[names[name]]} {name}, which you or your programs changed" for name in names if name in own]
+    found += (f"{_VERBS[names[name]]} {name}" for name in names if name not in own)
     if len(found) > _MOST_LISTED:
         found[_MOST_LISTED:] = [f"and {count(len(found) - _MOST_LISTED, 'more path')}"]
-    found += (f"set {name} to {new[:60]}" if new else f"delete {name}" for name, new in report["refs"].items())
+    for name, new in report["refs"].items():
+        found.append(
+            f"set {short(name)} to {short(new) if '/' in new else new[:12]}" if new else f"delete {short(name)}"
+        )
     found += (f"change {key} in the config" for key in report["config"])
     if report["index"]:
         found.append(f"change what is staged for {count(len(report['index']), 'path')}")
     if any(any(change.stashes) for plan in planned.plans for change in plan.git):
         found.append("change the list of stashes")
-    if own := sum(step.by == "outside" for plan in planned.plans for step in plan.steps):
-        found.insert(0, f"take back {count(own, 'step')} of your own, or of your programs")
     return found
 
 
@@ -158,26 +173,30 @@ def _comment(state: State, board: Board, given: Given) -> Outcome:
     its = [step for step in board.line if step.id in ids]
     request = state.request_in(board, "review")
     comment = deciding.comment(request, its, place, quote, given.text("text"))
-    at = int(given.text("at")) if given.text("at").isdecimal() and len(given.text("at")) < 9 else 0
-    note = Note(comment, board.workspace.worktree, given.text("hunk"), at, place, comment.text)
+    note = Note(comment, board.workspace.worktree, given.text("hunk"), given.text("at"), place)
     state.notes.append(note)
 
     def take_back() -> None:
         deciding.withdraw(request, comment)
         state.notes.remove(note)
 
-    state.actions.append(Action(f"the comment on {place}", take_back))
     who = some([f"{each.host} {steps.shown(each.session)}" for each in comment.callers])
-    return Outcome(f"{who} will hear this at its next prompt or call.")
+    action = state.did(f"the comment on {place}", take_back)
+    return Outcome(f"{who} will hear this at its next prompt or call.", action=action)
 
 
-def _take_back(state: State, *_: object) -> Outcome:
+def _take_back(state: State, _: Board, given: Given) -> Outcome:
     """One that cannot be taken back is forgotten, so that those before it can be."""
-    if not state.actions:
-        raise GuardError("there is nothing to take back")
-    label, take_back = state.actions.pop()
-    done = take_back()
-    return Outcome(f"Took back {label}.", [*done.not_restored, *done.warnings] if isinstance(done, PutBack) else ())
+    if not (action := next((each for each in state.actions if each.id == given.text("id")), None)):
+        raise GuardError("there is nothing to take back, or another tab has done that")
+    state.actions.remove(action)
+    try:
+        done = action.take_back()
+    except GuardError as error:
+        following = [f"what can be taken back next is {state.actions[-1].label}"] if state.actions else []
+        raise GuardError(f"{action.label} stays: {error}", *error.hints, *following) from None
+    warnings = [*done.not_restored, *done.warnings] if isinstance(done, PutBack) else ()
+    return Outcome(f"Took back {action.label}.", warnings)
 
 
 _ACTIONS: dict[str, Callable[[State, Board, Given], Outcome]] = {

@@ -41,11 +41,17 @@ def image_type(card: Card, version: Version | None) -> str:
     return f"image/{kind}" if kind and version and not version.is_link and version.size <= limits.IMAGE else ""
 
 
-def of_cards(state: State, view: View, cards: Sequence[Card], reveal: bool) -> dict[str, Body]:
+def of_cards(state: State, view: View, cards: Sequence[Card], reveal: bool, is_wide: bool = False) -> dict[str, Body]:
     found = {card.key: _too_long(card) for card in cards if card.is_too_long}
     cards = [card for card in cards if not card.is_too_long]
     if view.is_review and cards:
-        shown = watching.hunks(state.request, view.board, [card.file for card in cards if card.file], reveal)
+        shown = watching.hunks(
+            state.request,
+            view.board,
+            [card.file for card in cards if card.file],
+            reveal,
+            limits.CONTEXT if is_wide else lines.CONTEXT,
+        )
         by_id = {each.hunk.id: each.patch for each in shown}
         for card in cards:
             parts = [_of_hunk(card, hunk, by_id[hunk.id]) for hunk in card.hunks]

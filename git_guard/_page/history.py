@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .._base.request import Caller
+from .._base.text import some
 from .._operations.deeds import Deed
 from .._operations.watching import Board, Overview
 from .._review.selecting import prompts_of
@@ -40,11 +41,25 @@ class Entry:
         pairs = (item for step in self.steps for item in step.delta.files.items())
         return len({path for path, pair in pairs if any(side and side.oid for side in pair)})
 
-    def has(self, text: str) -> bool:
-        words = [self.id, *(deed.command for deed in self.deeds), self.prompt.prompt if self.prompt else ""]
+    @property
+    def about(self) -> str:
+        """For a run of steps."""
+        first = self.steps[0]
+        if first.by == "guard":
+            return f"You ran {some(list(dict.fromkeys(step.caller.tool for step in self.steps)))}"
+        paths = dict.fromkeys(path.rpartition("/")[2] for step in self.steps for path in step.delta.files)
+        who = first.caller.host if first.by == "agent" else "You"
+        return f"{who} changed {some(list(paths), 2) if paths else 'git'}"
+
+    def is_listed(self, search: str, chosen: "Entry | None") -> bool:
+        """What programs write to ignored files is found only by a search."""
+        if not search:
+            return self is chosen or not (self.steps and self.steps[0].id in self.board.chatter)
+        texts = [self.id, *(deed.command for deed in self.deeds), self.prompt.prompt if self.prompt else ""]
         for step in self.steps:
-            words += (step.id, step.caller.command, step.caller.description, *step.delta.files)
-        return text.casefold() in "\n".join(words).casefold()
+            texts += (step.id, step.caller.command, step.caller.description, *step.delta.files)
+        text = "\n".join(texts).casefold()
+        return all(word in text for word in search.casefold().split())
 
 
 def entries(overview: Overview) -> list[Entry]:
@@ -66,19 +81,14 @@ def _of_board(board: Board) -> Iterator[Entry]:
         pending.update(ids := prompts_of(hunk.steps))
         flagged.update(ids if hunk.flags else ())
     of_prompts: dict[turns.Key, Entry] = {}
-    run: Entry | None = None
+    runs: dict[object, Entry] = {}  # since the last prompt
     for step in (each for each in board.line if each.by):
         if step.by != "outside" and step.caller.turn:
             if (key := turns.key_of(step.caller)) not in of_prompts:
-                id, run = turns.id_of(step.caller), None
+                id, runs = turns.id_of(step.caller), {}
                 yield of_prompts.setdefault(key, Entry(board, step.caller, pending=pending[id], flagged=flagged[id]))
             of_prompts[key].steps.append(step)
             continue
-        if run is None or _author(run.steps[-1]) != _author(step):
-            yield (run := Entry(board, None))
-        run.steps.append(step)
-
-
-def _author(step: Snapshot) -> tuple[str, str]:
-    """The person's edits and their undos belong together."""
-    return (step.caller.host, step.caller.session) if step.by == "agent" else ("", "")
+        if (author := (step.by, step.caller.session, step.id in board.chatter)) not in runs:
+            yield runs.setdefault(author, Entry(board, None))
+        runs[author].steps.append(step)

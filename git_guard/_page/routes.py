@@ -69,7 +69,7 @@ def _whole(template: str, state: State, request: Request, with_bodies: bool) -> 
     state.look()
     view = views.view(state, place := Place.of(request.query_params))
     first = bodies.of_cards(state, view, list(_first_screen(view.cards)), reveal=False) if with_bodies else {}
-    entries = [entry for entry in view.entries if not place.search or entry.has(place.search)]
+    entries = [entry for entry in view.entries if entry.is_listed(place.search, view.entry)]
     values: dict[str, Any] = {
         "view": view,
         "bodies": first,
@@ -104,7 +104,7 @@ def _cards(state: State, request: Request) -> tuple[View, list[Card]]:
 
 def _files(state: State, request: Request) -> Response:
     (view, cards), reveal = _cards(state, request), "reveal" in request.query_params
-    found = bodies.of_cards(state, view, cards, reveal)
+    found = bodies.of_cards(state, view, cards, reveal, "wide" in request.query_params)
     return _rendered("files.html", request, view=view, cards=cards, bodies=found, reveal=reveal)
 
 
@@ -128,4 +128,4 @@ def _do(body: bytes, state: State, request: Request) -> Response:
         raise GuardError("the request is not a JSON object") from None
     outcome = actions.perform(state, state.board(request.query_params.get("w")), actions.Given(fields))
     lists = {"warnings": list(map(safe, outcome.warnings)), "preview": list(map(safe, outcome.preview))}
-    return JSONResponse({"message": safe(outcome.message), "plan": outcome.plan, **lists})
+    return JSONResponse({"message": safe(outcome.message), "plan": outcome.plan, "action": outcome.action, **lists})

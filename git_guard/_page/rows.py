@@ -13,6 +13,7 @@ from pygments.lexers import find_lexer_class_for_filename
 from pygments.token import Token, _TokenType
 
 from .._base.text import printable
+from .._timeline import lines
 from . import limits
 
 _HEADING = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@ ?(.*)")
@@ -26,13 +27,14 @@ _STYLES = (
 )  # fmt: skip
 # Highlighting more characters of one hunk, or any longer line, would keep the reader waiting.
 _MAX_HIGHLIGHTED, _MAX_HIGHLIGHTED_LINE = 100_000, 500
+_MAX_PAIRED = 200
 _ALIKE = 0.5
 
 Piece = tuple[str, str]  # text, and its classes
 
 
 class Row(NamedTuple):
-    at: int  # its place in the hunk
+    at: int  # its place, counted from the hunk's first change
     sign: str
     old: int | None
     new: int | None
@@ -72,14 +74,14 @@ def parse(data: bytes, path: str) -> Parsed:
 def _readable(rows: list[Row]) -> list[Row]:
     """CRLF is pointed out only where the lines differ in that."""
     is_mixed = len({row.text.endswith("\r") for row in rows if not row.ending}) > 1
-    found = []
+    found, first = [], next((row.at for row in rows if row.sign != " "), 0)
     for row in rows:
         text, ending = row.text.removesuffix("\r"), row.ending
         if len(text) > limits.LINE:
             text, ending = text[: limits.LINE], f"and {len(text) - limits.LINE:,} more characters"
         elif is_mixed and text != row.text:
             ending = "CRLF"
-        found.append(row._replace(text=printable(text, keep="\t"), ending=ending))
+        found.append(row._replace(at=row.at - first, text=printable(text, keep="\t"), ending=ending))
     return found
 
 
@@ -111,10 +113,18 @@ def _decorated(rows: list[Row], path: str) -> list[Row]:
     styles = _styles([row for row in rows if row.sign != "+"], lexer) if any(row.sign == "-" for row in rows) else {}
     styles |= _styles([row for row in rows if row.sign != "-"], lexer)
     changed: dict[int, set[int]] = {}
-    for old, new in paired(rows):
-        if old and new and old is not new:
-            changed[old.at], changed[new.at] = _changed(old.text, new.text)
+    for old, new in _blocks(rows):
+        if len(old) + len(new) <= _MAX_PAIRED:
+            for of, to in lines.edited([row.text for row in old], [row.text for row in new]):
+                changed[old[of].at], changed[new[to].at] = _changed(old[of].text, new[to].text)
     return [row._replace(pieces=_pieces(row.text, styles.get(row.at, ""), changed.get(row.at, set()))) for row in rows]
+
+
+def _blocks(rows: Sequence[Row]) -> Iterator[tuple[list[Row], list[Row]]]:
+    for is_context, run in groupby(rows, key=lambda row: row.sign == " "):
+        if not is_context:
+            its = list(run)
+            yield [row for row in its if row.sign == "-"], [row for row in its if row.sign == "+"]
 
 
 def _changed(old: str, new: str) -> tuple[set[int], set[int]]:

@@ -22,12 +22,12 @@ class Note(NamedTuple):
     comment: Comment
     worktree: str
     hunk: str
-    at: int
+    at: str
     place: str
-    text: str
 
 
 class Action(NamedTuple):
+    id: str
     label: str  # completes "Take back ..."
     take_back: Callable[[], object]
 
@@ -67,6 +67,10 @@ class State:
         if worktree is not None and worktree not in boards:
             raise GuardError(f"there is no worktree '{one_line(worktree, 60)}' here")
         return boards[worktree] if worktree is not None else next(iter(boards.values()))
+
+    def did(self, label: str, take_back: Callable[[], object]) -> str:
+        self.actions.append(Action(os.urandom(4).hex(), label, take_back))
+        return self.actions[-1].id
 
     def request_in(self, board: Board, command: str) -> Request:
         """As if the person had typed the command there."""

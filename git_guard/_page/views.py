@@ -12,7 +12,7 @@ from .._operations import reviewing, watching
 from .._operations.watching import Board, Changed
 from .._review.flags import Flag
 from .._review.hunks import File, Hunk
-from .._review.selecting import prompts_of
+from .._review.selecting import part_of, prompts_of
 from .._store.snapshots import Snapshot
 from .._store.versions import Version
 from .._workspace import lockfiles
@@ -94,7 +94,7 @@ class Card(NamedTuple):
     def revision(self) -> str:
         """It changes with what the card shows. It must not confirm a guess at the content."""
         versions = [side and (side.mode, side.oid[:6]) for side in (self.old, self.new)]
-        return key_of((self.path, versions, [(hunk.id, sorted(hunk.flags)) for hunk in self.hunks]))
+        return key_of((self.path, versions, [(hunk.id, len(hunk.blocks), sorted(hunk.flags)) for hunk in self.hunks]))
 
 
 class View(NamedTuple):
@@ -114,6 +114,10 @@ class View(NamedTuple):
     def flags(self) -> list[tuple[Flag, int]]:
         counts = Counter(flag for hunk in self.hunks for flag in hunk.flags)
         return [(flag, counts[flag]) for flag in reviewing.flags_of(self.hunks)]
+
+    def is_only_its(self, hunk: Hunk) -> bool:
+        """Is this a prompt's view, and are all the lines that it shows of the hunk that prompt's?"""
+        return self.entry is not None and prompts_of(hunk.steps) == [self.entry.id]
 
     @property
     def origins(self) -> list[Entry]:
@@ -150,7 +154,9 @@ def _up_for_review(board: Board, prompt: str) -> list[Card]:
     cards = []
     for file in board.files:
         if prompt:
-            file = file._replace(hunks=[hunk for hunk in file.hunks if prompt in prompts_of(hunk.steps)])
+            file = file._replace(
+                hunks=[part_of(hunk, {prompt}) or hunk for hunk in file.hunks if prompt in prompts_of(hunk.steps)]
+            )
         if file.hunks:
             source = file.source if file.source != file.path else ""
             is_ignored = bool(board.review and file.path in board.review.ignored)

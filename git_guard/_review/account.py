@@ -4,7 +4,9 @@ An owed change alters only the file. Anyone else's alters the base too, and so i
 into the base, and rejecting it copies the base into the file. What is up for review is how the two differ.
 """
 
+import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
@@ -36,6 +38,12 @@ class Edit(NamedTuple):
     added: Sequence[Line]
 
 
+class _Earlier(NamedTuple):
+    base: Side
+    current: Side
+    was_undone: bool  # so whoever types the same again is its author
+
+
 class Account:
     def __init__(self, track: Track, contents: Contents, is_whole: bool) -> None:
         """A file that `is_whole` is not text, and each of its versions stands as a single line."""
@@ -47,8 +55,9 @@ class Account:
         self._latest = Snapshot("", 0)  # of the owed steps
         self._is_netted = True
         self._removed: dict[bytes, Line] = {}  # the last line of each text that has gone
-        self._returns = {_state_of(each.path, each.version) for each in track.changes if each.way != "edit"}
-        self._states: dict[object, tuple[Side, Side]] = {}  # as they last were, at those versions
+        states = [_state_of(track.first_path, track.first), *(_state_of(c.path, c.version) for c in track.changes)]
+        self._recurring = {state for state, times in Counter(states).items() if times > 1}
+        self._states: dict[object, _Earlier] = {}  # as they last were, at those versions
 
     def read(self, version: Version | None) -> bytes:
         if not (version and self.is_whole):
@@ -67,16 +76,20 @@ class Account:
         self._net(())
         return sides.differences(self.base.lines, self.current.lines)
 
-    def take(self, change: Change, is_owed: bool) -> list[Edit]:
+    def returns(self, change: Change) -> bool:
+        """Does the change make the file just what it was at some earlier time?"""
+        earlier = self._states.get(_state_of(change.path, change.version))
+        return earlier is not None and change.way != "rejection" and not (change.way == "edit" and earlier.was_undone)
+
+    def take(self, change: Change, is_owed: bool, may_return: bool = True) -> list[Edit]:
         if not is_owed:
             self._net(())
-        if (state := _state_of(self.current.path, self.version)) in self._returns:
-            self._states[state] = self.base, self.current
+        if (state := _state_of(self.current.path, self.version)) in self._recurring:
+            self._states[state] = _Earlier(self.base, self.current, change.step.by == "guard")
         before, data = self.current, self.read(change.version)
-        earlier = self._states.get(_state_of(change.path, change.version))
-        if earlier and change.way in ("return", "checkout") and not is_owed:
+        if may_return and not is_owed and self.returns(change):
             self.version, self.data = change.version, data
-            self._return_to(*earlier)
+            self._return_to(*self._states[_state_of(change.path, change.version)][:2])
             return []
         edits = self._edit(change, data, is_owed)
         changed = [fact for fact in FACTS if getattr(before, fact) != getattr(self.current, fact)]
@@ -98,6 +111,8 @@ class Account:
             if change.way != "edit":
                 for line in added:
                     line.born = (line.text in self._removed and self._removed[line.text].born) or line.born
+            elif removed and added and removed[-1].text == added[0].text.removesuffix(b"\n").removesuffix(b"\r"):
+                added[0].born = added[0].born or removed[-1].born  # the last line has only been given an end
             if is_owed:
                 for number, line in zip(block.old, removed, strict=True):
                     line.died = step, number
@@ -123,7 +138,7 @@ class Account:
 
     def _follow(self, change: Change, before: Side, edits: Sequence[Edit], changed: Sequence[Fact]) -> None:
         """Make the base follow a change that is not owed, except where that only puts owed work back or away."""
-        is_new_work = change.way in ("edit", "checkout") or (change.way == "return" and change.step.by != "guard")
+        is_new_work = change.step.by != "guard"
         facts = [fact for fact in changed if is_new_work or (fact, getattr(self.current, fact)) not in self.setters]
         if "mode" in facts and not (before.mode and self.current.mode):  # it has made the file, or deleted it
             for line in self.current.lines:
@@ -134,7 +149,8 @@ class Account:
             self.setters["mode", self.current.mode] = self.setters.get(("mode", before.mode), self._latest)
             facts.remove("mode")
         self.keep([], facts)
-        if self.base.lines == before.lines and is_new_work:
+        owed = [change.way != "edit" and (not is_new_work or _is_owed_work(edit)) for edit in edits]
+        if self.base.lines == before.lines and not any(owed):
             self._into_base([line for edit in edits for line in edit.added], self.current.lines)
             return
         places, forms = self._places(before.lines, edits)
@@ -145,11 +161,13 @@ class Account:
         present = set(self.current.lines)
         coming: dict[Line, int] = {}
         going: set[Line] = set()
-        for edit, place in zip(edits, places, strict=True):
-            added = [line for line in edit.added if line in present and (is_new_work or not line.born)]
-            coming |= dict.fromkeys(added, place)
-            going.update(line for line in edit.removed if is_new_work or not line.died)
-            if is_new_work or added:
+        for edit, place, is_owed in zip(edits, places, owed, strict=True):
+            stays_owed = {line for line in edit.added if line.born and (is_owed or change.way == "edit")}
+            added = [line for line in edit.added if line in present and line not in stays_owed]
+            follows_its_line = bool(stays_owed) and not is_owed and edit.removed[-1] in forms
+            coming |= dict.fromkeys(added, place + follows_its_line)
+            going.update(line for line in edit.removed if not (is_owed and line.died))
+            if (added or not is_owed) and not stays_owed:
                 going.update(forms[line] for line in edit.removed if line in forms)
         self._into_base(coming, self._base_with(coming, going))
 
@@ -162,7 +180,7 @@ class Account:
         for block in sides.differences(base, before):
             edit = edits[bisect_right(starts, block.new.stop) - 1] if edits else None
             if edit and edit.at <= block.new.stop and edit.at + len(edit.removed) >= block.new.start:
-                forms |= {before[new]: base[old] for new, old in sides.earlier_forms(base, before, block).items()}
+                forms |= sides.earlier_forms(base, before, block)
 
         def number_of(line: Line) -> int | None:
             return numbers.get(forms.get(line, line))
@@ -237,6 +255,12 @@ class Account:
 
     def last_removed(self, text: bytes) -> Line | None:
         return self._removed.get(text)
+
+
+def _is_owed_work(edit: Edit) -> bool:
+    """A merge or a stash may bring back a block that was up for review. Blank lines and braces alone prove nothing."""
+    has_words = any(re.search(rb"\w", line.text) for line in (*edit.removed, *edit.added))
+    return has_words and all(line.died for line in edit.removed) and all(line.born for line in edit.added)
 
 
 def _side(path: str, version: Version | None, its: list[Line]) -> Side:

@@ -17,20 +17,32 @@ def authors(track: Track, changes: Sequence[Change], contents: Contents) -> list
     contents.chain.reader.expect(version.oid for version in versions)
     data = _text(track.first, contents)
     found: list[Author] = [None] * len(lines.split(data))
-    states = {track.first.oid if track.first else "": found}
+    states: dict[str, tuple[list[Author], bool]] = {}  # the authors at each version, and whether that was undone
     removed: dict[bytes, Author] = {}
+    last = track.first
     for change in changes:
-        old, data = data, _text(change.version, contents)
-        old_texts, texts, before = lines.split(old), lines.split(data), found
-        author, found = change.step if change.step.by else None, list(found)
-        brings_back = change.way != "edit" or change.step.delta.changes_git
-        blocks = lines.blocks(old, data)
+        step, version = change.step, change.version
+        if version is None:  # if the file is written anew, most of it may be as it was
+            continue
+        states[last.oid if last else ""] = found, step.by == "guard"
+        old, data, last = data, _text(version, contents), version
+        old_texts, texts, before, found = lines.split(old), lines.split(data), found, list(found)
+        is_older = not step.by or (change.way != "edit" and "HEAD" in step.delta.refs and _is_committed(change))
+        author, blocks = None if is_older else step, lines.blocks(old, data)
         for block in reversed(blocks):
-            new = [removed.get(texts[number], author) if brings_back else author for number in block.new]
+            new = [author if change.way == "edit" else removed.get(texts[number], author) for number in block.new]
             found[block.old.start : block.old.stop] = new
         removed |= {old_texts[number]: before[number] for block in blocks for number in block.old}
-        found = states.setdefault(change.version.oid if change.version else "", found)
+        if version.oid in states and (change.way != "edit" or not (step.named or states[version.oid][1])):
+            found = states[version.oid][0]
     return found
+
+
+def _is_committed(change: Change) -> bool:
+    """After a switch, lines that the timeline has never seen are older than it, unless the step wrote them itself."""
+    entry = change.step.delta.indexed.get(change.path, (None, None))[1]
+    moves_a_branch = any(name.startswith("refs/heads/") for name in change.step.delta.refs)
+    return bool(entry and change.version and entry.stages[0][2] == change.version.oid) and not moves_a_branch
 
 
 def _text(version: Version | None, contents: Contents) -> bytes:

@@ -1,11 +1,13 @@
 """What the person has committed themselves counts as kept."""
 
+import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 
 from .._base.errors import Damaged
 from .._store import lfs
 from .._store.objects import Reader
+from .._store.versions import Version
 from .._timeline import lines
 from .._timeline.lines import Block, cut
 from .account import FACTS, Account, Fact
@@ -24,9 +26,8 @@ def take(account: Account, file: Committed, reader: Reader) -> None:
     if file.mode == version.git_mode and (not account.base.mode or file.mode != _git_mode(account.base.mode)):
         facts.append("mode")
     texts = None if account.is_whole else _texts(reader, file)
-    if texts is None:  # a filter may have made the blob unlike any version of the file
-        is_older = any(each.oid == file.new != version.oid for each in account.versions.values())
-        account.keep([] if is_older else blocks, facts)
+    if texts is None:
+        account.keep([] if _is_another_version(account, version, file.new, reader) else blocks, facts)
         return
     now = account.data.replace(b"\r\n", b"\n")
     old, new = ((lines.split(text), lines.blocks(text, now)) for text in texts)
@@ -37,6 +38,15 @@ def take(account: Account, file: Committed, reader: Reader) -> None:
             parts[block] = after
     account.replace(parts)
     account.keep([], facts)
+
+
+def _is_another_version(account: Account, version: Version, blob: str, reader: Reader) -> bool:
+    """As far as can be told, since a filter may have made the blob unlike any version of the file."""
+    with suppress(Damaged):
+        if reader.info(blob)[1] < lfs.MAX_POINTER and (pointer := lfs.pointed_to(reader.read(blob))):
+            is_same_text = account.is_whole or hashlib.sha256(account.data).hexdigest() == pointer[0]
+            return not (is_same_text and pointer[1] == version.size)
+    return any(each.oid == blob != version.oid for each in account.versions.values())
 
 
 def _git_mode(mode: int) -> int:

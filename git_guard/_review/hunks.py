@@ -50,7 +50,7 @@ class File(NamedTuple):
     hunks: Sequence[Hunk]
     made: Mapping[str, bytes]  # the content of either side, if the timeline does not have it
     names: frozenset[str]  # all that it has had
-    new_checks: Counter[bytes] | None  # the tests and assertions that it has gained
+    new_checks: Sequence[Counter[bytes]]  # the tests and assertions that each block adds
 
     def _count(self, side: int) -> int:
         return sum(len(block[side]) for hunk in self.hunks for block in hunk.blocks) if self.is_text else 0
@@ -78,9 +78,9 @@ def of_track(track: Track, keepings: Keepings, contents: Contents) -> File | Non
         return None
     versions = filter(None, (base.version, current.version))
     made = {each.oid: contents.made[each.oid] for each in versions if each.oid in contents.made}
-    gained = None
+    gained = []
     if has_tests and flags.has_tests(current.path):
-        gained = flags.checks(text for block in found.blocks for text in cut(current.texts, block.new))
+        gained = [flags.checks(cut(current.texts, block.new)) for block in found.blocks]
     return File(current.path, base.path, base.version, current.version, found.is_text, hunks, made, names, gained)
 
 

@@ -10,7 +10,7 @@ from .contents import Contents
 from .hunks import File, Hunk
 
 
-def patch(file: File, hunks: Sequence[Hunk], contents: Contents) -> FilePatch:
+def patch(file: File, hunks: Sequence[Hunk], contents: Contents, context: int = lines.CONTEXT) -> FilePatch:
     """For one hunk, or for several of the kind `lines`. As `git apply` takes it, unless the file is binary."""
     kind, new_mode = hunks[0].kind, file.new.git_mode if file.new else 0
     source = file.source if kind in ("renamed", "deleted") else file.path
@@ -33,11 +33,22 @@ def patch(file: File, hunks: Sequence[Hunk], contents: Contents) -> FilePatch:
         return FilePatch(path, file.source, b"".join((*header, b"Binary files %s and %s differ\n" % (a, b))))
     old, new = map(lines.split, texts)
     if file.is_text:
-        body = [lines.hunk(old, new, list(hunk.blocks)) for hunk in hunks]
+        body = [lines.hunk(old, new, list(hunk.blocks), _room(file, hunk, context)) for hunk in hunks]
     else:
         body = [lines.hunk(old, new, group) for group in lines.grouped(lines.blocks(*texts))]
     header.append(b"--- %s\n+++ %s\n" % tuple(name + b"\t" if b" " in name else name for name in (a, b)))
     return FilePatch(path, file.source, b"".join((*header, *body)), *texts)
+
+
+def _room(file: File, hunk: Hunk, wanted: int) -> tuple[int, int]:
+    """More context than usual ends where the next change begins."""
+    if wanted <= lines.CONTEXT:
+        return wanted, wanted
+    start, stop = next(iter(hunk.blocks)).new.start, list(hunk.blocks)[-1].new.stop
+    others = [block.new for each in file.hunks if each is not hunk for block in each.blocks]
+    before = min((start - span.stop for span in others if span.stop <= start), default=wanted)
+    after = min((span.start - stop for span in others if span.start >= stop), default=wanted)
+    return min(before, wanted), min(after, wanted)
 
 
 def _quoted(path: str) -> bytes:

@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from .. import _git
@@ -16,7 +17,7 @@ from .._store.versions import is_gap, same
 from .._timeline import steps
 from .._timeline.ledger import Ledger
 from .._workspace import Workspace, gitstatus
-from . import hunks, kept, settled
+from . import flags, hunks, kept, settled
 from .contents import Contents
 from .hunks import File
 from .kept import Keeping
@@ -24,6 +25,7 @@ from .tracks import Known, Pairs, Track, Tracks
 
 # For more snapshots than this, it pays to ask git for them all at once.
 _FEW = 20
+_MOST_NEWCOMERS = 200
 
 
 @dataclass
@@ -62,7 +64,7 @@ def read(workspace: Workspace, chain: Chain, memory: Memory, is_current: bool = 
     line, contents = line_of(chain, memory), Contents(chain)
     tracks = Tracks(chain, workspace.repo, line, memory.known)
     if not is_current:
-        tracks.add_present(_present(workspace, line, tracks, contents))
+        tracks.add_present(_present(workspace, line, tracks, contents), contents.made)
     memory.watched = [path for path, track in tracks.by_path.items() if track.has_agents_work]
     keepings = _placed(kept.read(chain), line)
     by_name: dict[str, list[tuple[int, Keeping]]] = {}
@@ -127,10 +129,9 @@ def _present(workspace: Workspace, line: Sequence[Snapshot], tracks: Tracks, con
         head = _git.resolve(repo, "HEAD") or ""
         if pairs and (stashes := tuple(_git.stashes(repo))) != ledger.git.stashes:
             delta = delta._replace(stashes=(ledger.git.stashes, stashes))
-        if sizes := {old.size for old, new in pairs.values() if old and not new}:
-            for path in _newcomers(workspace, ledger):
-                if os.lstat(fspaths.absolute(path, root)).st_size in sizes:
-                    pairs.setdefault(path, (None, contents.present(root, path, ledger, None)))
+        if any(new is None for _, new in pairs.values()):
+            for path in islice(_newcomers(workspace, ledger), _MOST_NEWCOMERS):
+                pairs.setdefault(path, (None, contents.present(root, path, ledger, None)))
     return Snapshot("", time.time_ns() // 10**6, "outside", delta=delta, head=head, branch=line[-1].branch)
 
 
@@ -151,14 +152,16 @@ def _ignored(workspace: Workspace, paths: list[str]) -> set[str]:
 
 
 def _with_lost_checks_flagged(files: list[File]) -> list[File]:
-    """A test that has only been moved is not lost."""
-    gained = Counter[bytes]()
-    for file in files:
-        if file.new_checks:
-            gained.update(file.new_checks)
+    """A test that has only been moved is not lost, and neither is an assertion that has gone into a helper."""
+    gained, in_helpers = Counter[bytes](), Counter[bytes]()
+    for checks in (each for file in files for each in file.new_checks):
+        gained.update(checks)
+        if not flags.strength(checks).tests:
+            in_helpers.update(checks)
 
     def flagged(hunk: hunks.Hunk) -> hunks.Hunk:
-        is_lost = hunk.lost_checks and hunk.lost_checks - gained
+        lost = hunk.lost_checks
+        is_lost = lost and lost - (gained if flags.strength(lost).tests else in_helpers)
         return hunk._replace(flags=hunk.flags | {"test-weakened"}) if is_lost else hunk
 
     return [

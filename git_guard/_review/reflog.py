@@ -15,8 +15,9 @@ _RECORD = re.compile(rb"([0-9a-f]{40,64})\0|:\d+ (\d+) (\w+) (\w+) \w+\0([^\0]*)
 
 
 class _Entry(NamedTuple):
-    parent: str
+    commit: str
     time: int  # in milliseconds, though git has only whole seconds
+    is_made: bool
 
 
 class Committed(NamedTuple):
@@ -29,30 +30,27 @@ class Committed(NamedTuple):
 
 
 class Reflog:
-    """It is read alongside the timeline, oldest first. A commit belongs to the first step that leads to it."""
+    """It is read alongside the timeline, oldest first. Its times are too coarse to say which step an entry is of."""
 
     def __init__(self, repo: Repo | None, start: Snapshot) -> None:
-        self._start, self._visited = start, {start.head}
-        self._unclaimed: dict[str, _Entry] = {}
-        query = ("log", "--walk-reflogs", "--date=unix", "--format=%H,%P,%gd,%gs", "HEAD", "--")
-        for line in _git.lines(repo, *query, ok=(0, 128)) if repo else []:
-            commit, parents, selector, subject = line.split(",", 3)
-            self._visited.add(commit)
-            if _MAKES_A_COMMIT.match(subject) and commit != start.head:
-                self._unclaimed[commit] = _Entry(parents.partition(" ")[0], int(selector[6:-1]) * 1000)
+        query = ("log", "--walk-reflogs", "--date=unix", "--format=%H %gd %gs", "HEAD", "--")
+        records = [line.split(" ", 2) for line in reversed(_git.lines(repo, *query, ok=(0, 128)) if repo else [])]
+        self._entries = [
+            _Entry(oid, int(at[6:-1]) * 1000, bool(_MAKES_A_COMMIT.match(why))) for oid, at, why in records
+        ]
+        self._first = {entry.commit: number for number, entry in reversed(list(enumerate(self._entries)))}
+        self._start, self._next = start, self._first.get(start.head, -1) + 1
 
     def made_by(self, step: Snapshot, previous: Snapshot) -> list[str]:
-        """Oldest first. If HEAD has gone along its branch to where the reflog has never been, that counts too."""
-        if step.head not in ("", previous.head) and step.head not in self._visited:
+        """All that were made until HEAD first came to where the step left it or a branch, also those rebased since.
+
+        If HEAD has gone along its branch to where the reflog has never been, that commit is all that is known.
+        """
+        if step.head not in ("", previous.head) and step.head not in self._first:
             return [step.head] if step.branch == previous.branch and step.by != "guard" else []
-        found: list[str] = []
-        for commit in (step.head, *(new or "" for _, new in step.delta.refs.values())):
-            its = []
-            while (entry := self._unclaimed.pop(commit, None)) and self._is_new(entry, step):
-                its.append(commit)
-                commit = entry.parent
-            found += reversed(its)
-        return found
+        tips = (step.head, *(new or "" for _, new in step.delta.refs.values()))
+        start, self._next = self._next, max(self._next, *(self._first.get(tip, -1) + 1 for tip in tips))
+        return [each.commit for each in self._entries[start : self._next] if each.is_made and self._is_new(each, step)]
 
     def _is_new(self, entry: _Entry, step: Snapshot) -> bool:
         """A branch that was there before the timeline is first seen when it is merged, or reset to."""

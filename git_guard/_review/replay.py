@@ -9,7 +9,7 @@ from .._store.snapshots import Snapshot
 from .._store.versions import Version
 from .._timeline import lines, turns
 from .._timeline.lines import Block
-from . import committed, flags, sides
+from . import checkouts, committed, flags, sides
 from .account import Account, Edit, Fact
 from .contents import Contents, NotText
 from .kept import Keeping, key_of
@@ -45,7 +45,7 @@ class Difference(NamedTuple):
 def difference(track: Track, keepings: Keepings, contents: Contents) -> Difference:
     """The track begins with an agent's change."""
     try:
-        if len(track.events) == 1 and not keepings:
+        if len(track.events) == 1 and not (keepings or track.changes[0].incoming):
             return _of_one_change(track, contents)
         return _replayed(track, keepings, contents, is_whole=False)
     except (NotText, Damaged):
@@ -69,10 +69,11 @@ def _replayed(track: Track, keepings: Keepings, contents: Contents, is_whole: bo
     weakenings: list[Weakening] = []
     for event in sorted([*track.events, *keepings], key=lambda event: event[0]):
         if isinstance(event, Change):
-            before, is_owed = account.data, event.is_an_agents
-            edits = account.take(event, is_owed)
-            if has_tests and is_owed:
-                weakenings += _weakening(event.step, edits, before)
+            for change in [event] if is_whole else parts_of(event, account, contents):
+                before, is_owed = account.data, change.is_an_agents
+                edits = account.take(change, is_owed)
+                if has_tests and is_owed:
+                    weakenings += _weakening(change.step, edits, before)
         elif isinstance(event, Commit):
             committed.take(account, event.file, contents.chain.reader)
         elif part := event[1].files.get(key_of(account.current.path, account.version)):
@@ -88,6 +89,17 @@ def _replayed(track: Track, keepings: Keepings, contents: Contents, is_whole: bo
     setters = {fact: step for (fact, value), step in account.setters.items() if value == getattr(current, fact)}
     states = State(base.path, old, lines.split(data)), State(current.path, account.version, lines.split(account.data))
     return Difference(*states, blocks, setters, not is_whole, weakenings)
+
+
+def parts_of(change: Change, account: Account, contents: Contents) -> list[Change]:
+    """What the call has taken from existing commits, if anything, and then the rest."""
+    if not (change.incoming and change.version and account.version):
+        return [change]
+    data = checkouts.with_only_theirs(
+        change.incoming, account.data, contents.text(change.version), contents.chain.reader
+    )
+    theirs = contents.make(account.version.mode, data)
+    return [change._replace(path=account.current.path, version=theirs, way="checkout"), change]
 
 
 def _weakening(step: Snapshot, edits: Sequence[Edit], before: bytes) -> Iterator[Weakening]:

@@ -47,11 +47,11 @@ def select(files: Sequence[File], named: Named) -> Selected:
     whole = {_completed(id, every) for id in named.ids if not is_id(id)}
     prompts = {id for id in named.ids if is_id(id)}
     if unknown := prompts.difference(*(prompts_of(hunk.steps) for hunk in every.values())):
-        raise Stale(f"no hunk that is up for review comes from a prompt called {min(unknown)}", _LISTS)
+        raise Stale(f"{min(unknown)} is neither a hunk's id nor that of a prompt that has any hunks", _LISTS)
     in_part = {id for id, hunk in every.items() if prompts.intersection(prompts_of(hunk.steps))} if prompts else set()
     if named.of_prompt:
         prompts, in_part, whole = {named.of_prompt}, whole, set()
-    parts = {id: _part_of(every[id], prompts) for id in in_part - whole}
+    parts = {id: part_of(every[id], prompts) for id in in_part - whole}
 
     def chosen(file: File) -> Iterator[Hunk]:
         return filter(None, (hunk if hunk.id in whole else parts.get(hunk.id) for hunk in file.hunks))
@@ -75,7 +75,7 @@ def _completed(start: str, every: dict[str, Hunk]) -> str:
     return fitting[0]
 
 
-def _part_of(hunk: Hunk, prompts: set[str]) -> Hunk | None:
+def part_of(hunk: Hunk, prompts: set[str]) -> Hunk | None:
     """The blocks that only these prompts have made."""
     if prompts.issuperset(prompts_of(hunk.steps)):
         return hunk

@@ -15,7 +15,7 @@ def without_its_start(track: Track, keepings: Keepings) -> Track:
     for event in sorted([*track.events, *keepings], key=lambda event: event[0]):
         if isinstance(event, Change):
             path, version = event.path, event.version
-            if event.way in ("return", "checkout"):
+            if event.way in ("return", "checkout") or event.incoming:
                 done_with = 0
         elif isinstance(event, Commit):
             file = event.file

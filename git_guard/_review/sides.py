@@ -1,7 +1,6 @@
 """Two versions of a file that share line objects, so that it is known which line is which, however many look alike."""
 
 from collections.abc import Iterable, Sequence
-from difflib import SequenceMatcher
 
 from .._store.snapshots import Snapshot
 from .._timeline import lines
@@ -10,10 +9,6 @@ from .._timeline.lines import Block, cut
 # A step, and a line's number in the version that the step left or found.
 Mark = tuple[Snapshot, int]
 _Match = tuple[int, int]  # a line's number on each side
-
-_ALIKE = 0.6
-# How many lines ahead a line's earlier form is looked for.
-_REACH = 30
 
 
 class Line:
@@ -101,22 +96,8 @@ def _size(blocks: Iterable[Block]) -> int:
     return sum(len(block.old) + len(block.new) for block in blocks)
 
 
-def earlier_forms(old: Sequence[Line], new: Sequence[Line], block: Block) -> dict[int, int]:
-    """For each of a block's new lines that is an edit of one of its old lines, the number of that."""
-    if len(block.old) == len(block.new):
-        return dict(zip(block.new, block.old, strict=True))
-    found, start, matcher = {}, block.old.start, SequenceMatcher(autojunk=False)
-    for number in block.new:
-        matcher.set_seq2(_start_of(new[number]))
-        best, earlier = _ALIKE, None
-        for candidate in range(start, min(start + _REACH, block.old.stop)):
-            matcher.set_seq1(_start_of(old[candidate]))
-            if matcher.real_quick_ratio() > best and matcher.quick_ratio() > best and matcher.ratio() > best:
-                best, earlier = matcher.ratio(), candidate
-        if earlier is not None:
-            found[number], start = earlier, earlier + 1
-    return found
-
-
-def _start_of(line: Line) -> str:
-    return line.text.strip()[:200].decode(errors="replace")
+def earlier_forms(old: Sequence[Line], new: Sequence[Line], block: Block) -> dict[Line, Line]:
+    """For each of a block's new lines that is an edit of one of its old lines, that line."""
+    before, after = cut(old, block.old), cut(new, block.new)
+    texts = ([line.text.decode(errors="replace") for line in side] for side in (before, after))
+    return {after[to]: before[of] for of, to in lines.edited(*texts)}

@@ -1,9 +1,11 @@
 """The timeline turned sideways: for each file, all that has happened to it, followed through renames."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from .._base.errors import GuardError
 from .._git import Repo
 from .._store.chain import Chain
 from .._store.snapshots import Snapshot
@@ -11,11 +13,15 @@ from .._store.versions import Version, is_gap, same
 from .._timeline import turns
 from .._timeline.diffing import differ_for
 from . import checkouts, reflog
+from .checkouts import Incoming, Taken
 from .reflog import Committed, Reflog
 
 # An "edit" is new work. A "return" may bring back what the file had before, as an undo or a `git stash pop` does.
+# A "checkout" is an agent's call that has only taken the file from an existing commit.
 Way = Literal["edit", "return", "rejection", "checkout"]
 Pairs = dict[str, tuple[Version | None, Version | None]]
+
+_NOTHING_TAKEN = Taken(set(), {})
 
 
 class Change(NamedTuple):
@@ -24,6 +30,7 @@ class Change(NamedTuple):
     path: str  # afterwards
     version: Version | None
     way: Way
+    incoming: Incoming | None = None
 
     @property
     def is_an_agents(self) -> bool:
@@ -77,7 +84,7 @@ class Known:
     """What is dear to work out and never changes, by the commit that it is about."""
 
     renames: dict[str, dict[str, str]] = field(default_factory=dict)
-    checked_out: dict[str, set[str]] = field(default_factory=dict)
+    taken: dict[str, Taken] = field(default_factory=dict)
     commits: dict[str, list[Committed]] = field(default_factory=dict)
 
 
@@ -90,6 +97,8 @@ class Tracks:
         self._displaced: list[Track] = []  # those of deleted files, whose name another file has taken
         self.checkouts: list[tuple[int, Snapshot]] = []  # the agents' calls that checked out existing commits
         self.folders: dict[str, tuple[Snapshot, Version | None]] = {}  # who last made or removed each, and what it was
+        self._on_disk: dict[str, bytes] = {}
+        self._agents_stashes: set[str] = set()
         self._last_made = {
             (turns.key_of(step.caller), path): number
             for number, step in enumerate(line)
@@ -100,18 +109,18 @@ class Tracks:
         made = [self._made_by(step) for step in line[1:]]
         self._read_commits([commit for its in made for commit in its])
         for number, (step, its) in enumerate(zip(line[1:], made, strict=True), 1):
-            self._add(number, step, its, line[number - 1].head != step.head)
+            self._add(number, step, its, line[number - 1])
         self._number = len(line)
 
     @property
     def every(self) -> list[Track]:
         return [*self._displaced, *self.by_path.values()]
 
-    def add_present(self, step: Snapshot) -> None:
-        """What has happened since the newest snapshot."""
-        has_moved, made = self._last.head != step.head, self._made_by(step)
+    def add_present(self, step: Snapshot, contents: dict[str, bytes]) -> None:
+        """What has happened since the newest snapshot. `contents` are those of its files, by their ids."""
+        previous, made, self._on_disk = self._last, self._made_by(step), contents
         self._read_commits(made)
-        self._add(self._number, step, made, has_moved)
+        self._add(self._number, step, made, previous)
 
     def _made_by(self, step: Snapshot) -> list[str]:
         previous, self._last = self._last, step
@@ -120,11 +129,11 @@ class Tracks:
     def _read_commits(self, commits: Sequence[str]) -> None:
         self._known.commits |= reflog.files_of(self._chain.store, set(commits) - self._known.commits.keys())
 
-    def _add(self, number: int, step: Snapshot, made: Sequence[str], has_moved: bool) -> None:
+    def _add(self, number: int, step: Snapshot, made: Sequence[str], previous: Snapshot) -> None:
         committed = [file for commit in made for file in self._known.commits[commit]]
         pairs = self._files_of(step)
-        checked_out = self._checked_out(step, pairs, committed, has_moved)
-        if checked_out and step.by == "agent":
+        checked_out, in_part = self._taken(step, previous, pairs, committed)
+        if (checked_out or in_part) and step.by == "agent":
             self.checkouts.append((number, step))
 
         later = []
@@ -134,7 +143,7 @@ class Tracks:
                 track.events.append(Commit(number, file))
             else:
                 later.append(file)
-        way = _way_of(step, has_moved)
+        way = _way_of(step, step.head != previous.head)
         sources = self._renames(number, step, {path: pair for path, pair in pairs.items() if path not in checked_out})
         for path in pairs.keys() - sources.values() if sources else pairs:
             source = sources.get(path, path)
@@ -143,7 +152,11 @@ class Tracks:
                 del self.by_path[source]
                 self._displaced += filter(None, [self.by_path.get(path)])
                 self.by_path[path] = track
-            track.add(Change(number, step, path, pairs[path][1], "checkout" if path in checked_out else way))
+            track.add(
+                Change(
+                    number, step, path, pairs[path][1], "checkout" if path in checked_out else way, in_part.get(path)
+                )
+            )
         for file in later:
             if track := self.by_path.get(file.path):
                 track.events.append(Commit(number, file))
@@ -175,14 +188,16 @@ class Tracks:
             track.add(Change(number, Snapshot("", 0), path, old, "edit"))
         return track
 
-    def _checked_out(self, step: Snapshot, pairs: Pairs, own: Sequence[Committed], has_moved: bool) -> Collection[str]:
-        """The files that were clean, and have only become what an existing commit has."""
-        is_merging = checkouts.begins_a_merge(step)
-        if step.by == "guard" or not (pairs and step.commit and (has_moved or is_merging)):
-            return ()
-        if step.commit not in self._known.checked_out:
-            self._known.checked_out[step.commit] = checkouts.files_of(self._chain, step, pairs)
-        return self._known.checked_out[step.commit].difference(file.path for file in own)
+    def _taken(self, step: Snapshot, previous: Snapshot, pairs: Pairs, own: Sequence[Committed]) -> Taken:
+        """What an agent has stashed is not told apart when it comes back, since that nets out."""
+        if step.by != "agent" or not checkouts.may_take(step, previous):
+            return _NOTHING_TAKEN
+        before, after = ({oid for oid, _ in listed} for listed in step.delta.stashes)
+        self._agents_stashes |= after - before
+        if pairs and step.commit not in self._known.taken:
+            popped = before - after - self._agents_stashes
+            self._known.taken[step.commit] = checkouts.taken(self._chain, step, previous, pairs, own, popped)
+        return self._known.taken.get(step.commit, _NOTHING_TAKEN)
 
     def _renames(self, number: int, step: Snapshot, pairs: Pairs) -> dict[str, str]:
         """The old name of each file that has one.
@@ -195,11 +210,12 @@ class Tracks:
             return {}
         if (found := self._known.renames.get(step.commit)) is None:
             found = _exact_renames(gone, come)
-            if step.commit and len(found) < min(len(gone), len(come)):
+            if len(found) < min(len(gone), len(come)):
                 rest = {path: new for path, new in come.items() if path not in found}
-                with differ_for(self._chain) as differ:
+                with suppress(GuardError), differ_for(self._chain) as differ:
+                    differ.made = self._on_disk
                     similar = differ.renames({path: gone[path] for path in gone.keys() - found.values()}, rest)
-                found |= {path: source for source, path in similar.items()}
+                    found |= {path: source for source, path in similar.items()}
             if step.commit:
                 self._known.renames[step.commit] = found
         if step.by != "agent":

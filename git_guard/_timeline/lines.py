@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple, TypeVar
 
 from .libgit2 import pygit2
@@ -12,6 +13,8 @@ MAX_TEXT = 5 << 20
 
 # So many bytes around an edit are compared too, for its block to be placed where it reads best.
 _MARGIN = 512
+# How alike a line must be to count as an edit of another, and how many lines ahead one is looked for.
+_ALIKE, _REACH = 0.6, 30
 
 _Item = TypeVar("_Item")
 _OPTIONS = pygit2.enums.DiffOption.FORCE_TEXT | pygit2.enums.DiffOption.INDENT_HEURISTIC
@@ -79,6 +82,26 @@ def grouped(found: Iterable[Block]) -> list[list[Block]]:
     return groups
 
 
+def edited(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
+    """Which lines of a block have become which, in order."""
+    if len(old) == len(new):
+        return [(number, number) for number in range(len(old))]
+    if len(old) > len(new):
+        return [(of, to) for to, of in edited(new, old)]
+    found, start, matcher = [], 0, SequenceMatcher(autojunk=False)
+    for number, text in enumerate(old):
+        matcher.set_seq2(text.strip()[:200])
+        best, later = _ALIKE, None
+        for candidate in range(start, min(start + _REACH, len(new))):
+            matcher.set_seq1(new[candidate].strip()[:200])
+            if matcher.real_quick_ratio() > best and matcher.quick_ratio() > best and matcher.ratio() > best:
+                best, later = matcher.ratio(), candidate
+        if later is not None:
+            found.append((number, later))
+            start = later + 1
+    return found
+
+
 def reverted(old: Sequence[bytes], new: Sequence[bytes], chosen: Iterable[Block]) -> bytes:
     """The new side, with these blocks as the old side has them."""
     result = list(new)
@@ -87,11 +110,13 @@ def reverted(old: Sequence[bytes], new: Sequence[bytes], chosen: Iterable[Block]
     return b"".join(result)
 
 
-def hunk(old: Sequence[bytes], new: Sequence[bytes], group: Sequence[Block]) -> bytes:
-    """One hunk of a patch, from its `@@` line on."""
+def hunk(
+    old: Sequence[bytes], new: Sequence[bytes], group: Sequence[Block], context: tuple[int, int] = (CONTEXT, CONTEXT)
+) -> bytes:
+    """One hunk of a patch, from its `@@` line on, with so many lines of `context` before and after it."""
     first, last = group[0], group[-1]
-    before = min(CONTEXT, first.old.start, first.new.start)
-    after = min(CONTEXT, len(old) - last.old.stop, len(new) - last.new.stop)
+    before = min(context[0], first.old.start, first.new.start)
+    after = min(context[1], len(old) - last.old.stop, len(new) - last.new.stop)
     spans = (
         range(first.old.start - before, last.old.stop + after),
         range(first.new.start - before, last.new.stop + after),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._base import fs, fspaths
 from .._base.errors import GuardError
 from .._base.request import Caller
-from .._store import places
+from .._store import databases, places
 from .._store.chain import Chain
 from .._store.snapshots import NONE, Delta, Snapshot
 from .._store.versions import Version
@@ -31,6 +31,7 @@ class Doing(NamedTuple):
     moves: tuple[tuple[str, str], ...] = ()  # as a snapshot records them
     displaced: str = ""
     keys: tuple[str, ...] = ()  # of the config, that it is to change
+    is_exact: bool = False  # it changes no other files than those that are named here
 
 
 class Recording:
@@ -65,7 +66,7 @@ def _read(path: str) -> _Note | None:
 @contextmanager
 def recording(timeline: Timeline, doing: Doing) -> Iterator[Recording]:
     """Record what the enclosed work does to a workspace that has just been looked at."""
-    path, work = timeline.note_path(UNFINISHED), Recording(doing)
+    path, work, was_at = timeline.note_path(UNFINISHED), Recording(doing), timeline.ledger.checked_out
     _Note(doing, timeline.ledger.id).write(path)
     try:
         yield work
@@ -74,15 +75,27 @@ def recording(timeline: Timeline, doing: Doing) -> Iterator[Recording]:
             finish_interrupted(timeline)
         raise
     doing = work.doing
+    planned = doing._replace(files=dict.fromkeys((*doing.files, *work.written), ""))
+
+    def pieces(step: Snapshot) -> list[tuple[bool, Snapshot]]:
+        """The person, or a server of theirs, may write to another file at the same moment."""
+        if not (step.by and doing.is_exact):
+            return [(True, step)]
+        unplanned = step.delta.files.keys() - _planned(step.delta, planned)
+        others = {name for name in unplanned if databases.main_of(name) not in planned.files}
+        owners = {name: name not in others for name in splitting.parts_of(step)}
+        return splitting.divide(step, owners, (False, True), timeline, lambda: was_at) or [(True, step)]
 
     def own(line: list[Snapshot]) -> list[Snapshot]:
-        covered_differs = any(step.by for step in line)
+        divided = [piece for step in line for piece in pieces(step)]
+        line, theirs = [step for _, step in divided], {step.id for is_ours, step in divided if not is_ours}
+        covered_differs = any(step.by for step in line if step.id not in theirs)
         if (doing.undoes or doing.moves or doing.txid) and not covered_differs:
             git, ledger = timeline.ledger.git, timeline.ledger
             tree, amends = (line[-1].tree, line[-1].amends) if line else (ledger.tree, NONE)
             blank = Snapshot(timeline.new_id(), time.time_ns() // 10**6, "guard", head=git.head, branch=git.branch)
             line = [*line, blank._replace(tree=tree, amends=amends, person=timeline.workspace.settings.person)]
-        return [_as_own(step, doing) if step.by else step for step in line]
+        return [_as_own(step, doing) if step.by and step.id not in theirs else step for step in line]
 
     work.steps = _take(timeline, work.written, own)
     fs.remove(path)
@@ -129,12 +142,13 @@ def finish_interrupted(timeline: Timeline) -> None:
 def _planned(delta: Delta, doing: Doing) -> set[str]:
     """A folder may have been made or opened up on the way, and a file removed before its successor was in place."""
     moved = {end for move in doing.moves for end in move}
+    folders = fspaths.all_parents((*doing.files, *moved))
 
     def is_ours(path: str, old: Version | None, new: Version | None) -> bool:
-        if all(side is None or side.is_folder for side in (old, new)):
-            return path in doing.files or any(name.startswith(path + "/") for name in doing.files)
-        if any(end in moved for end in (path, *fspaths.parents(path))):
+        if path in moved or (moved and not moved.isdisjoint(fspaths.parents(path))):
             return True
+        if all(side is None or side.is_folder for side in (old, new)):
+            return path in doing.files or path in folders
         return path in doing.files and (new is None or new.oid.startswith(doing.files[path]))
 
     planned = {splitting.INNER, *(path for path, pair in delta.files.items() if is_ours(path, *pair))}

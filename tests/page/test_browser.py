@@ -1,6 +1,7 @@
 """The page's main jobs, in a real browser."""
 
 import base64
+import re
 import shutil
 import signal
 
@@ -61,9 +62,8 @@ def test_by_keyboard_alone_in_a_narrow_dark_window(work, opened):
     page.keyboard.press("Escape")
     page.keyboard.type("sjyx")
     expect(page.locator("table.split")).to_have_count(2)
-    page.keyboard.type("JKc")
-    expect(page.locator("textarea")).to_be_focused()
-    page.keyboard.type("why x, y or z?")
+    page.keyboard.type("JKcwhy x, y or z?")
+    expect(page.locator("textarea")).to_have_value("why x, y or z?")
     page.keyboard.press("Control+Enter")
     expect(page.locator(".hunk .note")).to_contain_text("waiting for the agent")
     assert "src/b.py, line 20 (`line 20 of the module b`), and says: why x, y or z?" in heard(work)
@@ -114,7 +114,8 @@ def test_a_prompt_is_found_rejected_undone_and_rewound(work, opened):
 
     page.get_by_role("searchbox").fill("")
     page.locator("#history").get_by_text("Tidy the modules").click()
-    page.locator(".steps a").click()
+    page.locator(".open", has_text="Tidy the modules").locator(".steps a").click()
+    expect(page.locator("#summary")).to_contain_text("For the prompt")
     for button, verb in (("Undo step", "Undo"), ("Rewind to before", "Rewind")):
         page.get_by_role("button", name=button).click()
         expect(page.get_by_role("dialog")).to_contain_text("change src/a.py")
@@ -124,6 +125,54 @@ def test_a_prompt_is_found_rejected_undone_and_rewound(work, opened):
         assert work.text("src/a.py") == lines("a")
         page.keyboard.press("z")
         expect(page.locator("#toast")).to_contain_text("Took back")
+
+
+def test_every_entry_opens_and_a_rewind_goes_through_while_a_server_writes(work, opened):
+    work.step(TWO)
+    work.write("NOTES.md")
+    work.prompt("Second")
+    work.undo(work.step("echo more >>src/b.py"))
+    work.write("data/dev.db")
+    work.prompt("Third")
+    page = opened()
+    expect(page.locator("#history .aside")).to_have_text(
+        [re.compile("You ran undo"), re.compile("You changed NOTES.md")]
+    )
+    for entry in page.locator("#history ol .entry").all():
+        entry.click()
+        expect(entry).to_have_attribute("aria-current", "page")
+    page.keyboard.press("w")
+    expect(page.get_by_role("dialog")).to_contain_text("remove NOTES.md, which you or your programs changed")
+    work.append("data/dev.db", "another row")
+    page.get_by_role("dialog").get_by_role("button", name="Rewind").click()
+    expect(page.locator("#toast")).to_contain_text("Rewound")
+    assert not work.git("status", "--short")
+
+
+def test_a_prompts_view_has_only_its_part_of_a_hunk_and_more_context_on_request(work, opened):
+    work.step("sed -i '10s/.*/by one/' src/a.py")
+    work.prompt("Second")
+    work.step("sed -i '12s/.*/by two/' src/a.py")
+    page = opened()
+    expect(page.locator(".code")).to_have_count(11)
+    page.get_by_role("button", name="Context").click()
+    expect(page.locator(".code")).to_have_count(22)
+    page.locator(".asked", has_text="Second").click()
+    expect(page.locator(".code.add")).to_have_text(["+by two"])
+    page.get_by_role("button", name="✕ Reject", exact=True).click()
+    expect(page.locator("#toast")).to_contain_text("Rejected")
+    assert work.text("src/a.py") == lines("a", {10: "by one"})
+
+
+def test_new_work_moves_no_other_button_under_the_pointer(work, opened):
+    work.step(TWO)
+    page = opened()
+    button = hunk(page, "first change").get_by_role("button", name="Reject")
+    button.hover()
+    top = button.bounding_box()["y"]
+    work.step("echo requests >requirements.txt")
+    expect(page.locator(".hunk")).to_have_count(3)
+    assert abs(button.bounding_box()["y"] - top) < 2
 
 
 def test_markup_stays_text(work, opened):
@@ -183,7 +232,8 @@ def test_odd_files_show_and_can_be_rejected(work, opened):
 
 def test_credentials_reach_the_browser_only_after_a_click(work, opened):
     token, password = made_up.token(), made_up.password()
-    work.step(f"echo A={password} >.env; echo 'key = {token}' >>src/a.py")
+    command = f"echo A={password} >.env; echo 'key = {token}' >>src/a.py"
+    work.step(command, command=command)
     page = opened()
     for key in ("g", "]", "t", "."):
         page.keyboard.press(key)

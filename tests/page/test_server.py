@@ -85,7 +85,7 @@ def test_an_agent_starts_it_without_learning_the_token(home, work):
         "../browser", '#!/bin/sh\necho "$1" | tee "$HOME/address.tmp"; mv "$HOME/address.tmp" "$HOME/address"\n'
     )
     browser.chmod(0o755)
-    with work.call("git guard review"):
+    with work.call("./a-script"):
         refused = work.guard("review", "--no-browser")
         done = work.guard("review", env={"BROWSER": str(browser)}, check=True)
     while not (home / "address").exists():

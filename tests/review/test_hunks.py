@@ -9,6 +9,7 @@ import pytest
 
 from git_guard._base.errors import GuardError
 from git_guard._following import tidings
+from git_guard._restore import apply
 from git_guard._review.selecting import Stale
 from git_guard._store import locks
 
@@ -223,6 +224,26 @@ def test_a_file_that_is_moved_aside_and_written_anew_is_an_edit(work):
     assert work.kinds() == [("src/a.bak", "added"), ("src/a.py", "lines")]
 
 
+def test_what_was_staged_whole_is_rejected_there_too(work):
+    work.step(f"{TWO}; git mv src/b.py z.py; git rm -q src/c.py; echo x >new.txt; git add .")
+    before = work.git("ls-files", "--stage")
+    work.reject(*(each for each in work.hunks() if "+first change" not in each.changed))
+    assert work.git("status", "--short") == "M  src/a.py"
+    work.redo()
+    assert work.git("ls-files", "--stage") == before
+
+
+def test_what_someone_writes_during_a_rejection_is_no_part_of_it(work, monkeypatch):
+    work.step(TWO)
+    write = apply._write
+    with monkeypatch.context() as patched:
+        patched.setattr(apply, "_write", lambda *given: (work.write("NOTES.md"), write(*given))[1])
+        work.reject()
+    assert work.changes()[:2] == [("guard", {"src/a.py": "modified"}), ("outside", {"NOTES.md": "added"})]
+    work.redo()
+    assert (work / "NOTES.md").exists() and len(work.hunks()) == 2
+
+
 def test_a_rename_is_not_rejected_over_another_file(work):
     work.step("mv src/a.py z.py")
     work.user("echo mine >src/a.py")
@@ -334,7 +355,7 @@ def test_credentials_are_masked_in_each_hunk_that_has_one(work):
     [
         ("--keep", 129, "name the hunks"),
         ("--keep abcd1234", 1, "there is no hunk 'abcd1234'"),
-        ("--reject zzzzz", 1, "a prompt called zzzzz"),
+        ("--reject zzzzz", 1, "zzzzz is neither"),
         ("--keep-all --reject x", 129, "give only one"),
         ("--list -m why", 129, "need --keep"),
         ("--keep-all -m " + "x" * 4001, 1, "at most 4,000 characters"),

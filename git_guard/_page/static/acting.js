@@ -12,7 +12,7 @@ function act(request, { node, whenDone, worktree = null } = {}) {
       const outcome = await (await ask("/do", worktree === null ? [] : [["w", worktree]], request)).json();
       whenDone?.();
       await redraw();
-      toast(outcome.message, outcome.warnings, { canTakeBack: request.action !== "back" && !one("#back").disabled });
+      toast(outcome.message, outcome.warnings, outcome);
     } catch (error) {
       if (!error.isLasting) await redraw().catch(() => {});
       throw error;
@@ -77,30 +77,34 @@ function aimedAt(button) {
 // Afterwards the next hunk is the current one. A click never scrolls the page.
 async function decide(action, button, isWholeFile) {
   const stop = aimedAt(button);
-  const node = isWholeFile || stop?.matches("header") ? stop?.closest(".card") : stop;
+  const node = isWholeFile || stop?.matches('header, [data-ids=""]') ? stop?.closest(".card") : stop;
   if (!idsOf(node).length) return;
   const list = stops();
   const others = [...list.slice(list.indexOf(stop) + 1 || list.findIndex((each) => node.contains(each))), ...list.reverse()];
   const next = others.find((each) => !node.contains(each));
   const [name, card] = next ? [next.matches(".hunk") && nameOf(next), `#${next.closest(".card").id}`] : [];
   const was = nameOf(node);
-  await act({ action, ids: idsOf(node) }, { node });
+  await act({ action, ids: idsOf(node), prompt: node.dataset.prompt }, { node });
   if (!next || one(was) || document.activeElement.matches("textarea")) return;
   select((name && one(name)) || stops().find((each) => each.closest(card)), !button);
 }
 
-async function decideAll(action) {
+// A key may have been meant as text, so what a key does to many files is confirmed.
+async function decideAll(action, button) {
   const [ids, { prompt }] = [idsOf(one("#summary")), one("#summary").dataset];
   if (!one(`[data-do="${action}-all"]`)) return;
-  const message = `This takes what the prompt changed out of the files: ${ids.length} of its hunks are up for review.`;
-  if (action === "reject" && !(await confirmed("Reject this prompt?", "Reject", { message }))) return;
+  const verb = action === "keep" ? "Keep" : "Reject";
+  const title = `${verb} ${prompt ? "this prompt's changes" : "everything"}?`;
+  const preview = all(".card .path").map((path) => path.textContent);
+  if ((action === "reject" || !button) && !(await confirmed(title, verb, { message: "They are in:", preview }))) return;
   await act({ action, ids, prompt });
 }
 
 async function goBack(action) {
-  const id = new URLSearchParams(location.search).get("id");
+  const { id, title: name } = one("#summary").dataset;
   if (!one(`[data-do="${action}"]`)) return;
-  const [title, verb] = action === "undo" ? [`Undo ${id}?`, "Undo"] : [`Rewind to before ${id}?`, "Rewind"];
+  const verb = action === "undo" ? "Undo" : "Rewind";
+  const title = `${verb}${action === "undo" ? "" : " to before"} “${name || id}”?`;
   try {
     let outcome = await (await ask("/do", [], { action, id })).json();
     while (outcome.plan) {
@@ -108,15 +112,18 @@ async function goBack(action) {
       outcome = await (await ask("/do", [], { action, id, plan: outcome.plan })).json();
     }
     await inTurn(redraw);
-    toast(outcome.message, outcome.warnings, { canTakeBack: !one("#back").disabled });
+    toast(outcome.message, outcome.warnings, outcome);
   } catch (error) {
     report(error);
   }
 }
 
 function comment(button) {
-  const hunk = aimedAt(button);
-  if (!hunk?.matches(".hunk") || !one('[data-do="comment"]', hunk)) return;
+  const hunk = aimedAt(button) ?? one(".current");
+  if (!hunk?.matches(".hunk") || !one('[data-do="comment"]', hunk)) {
+    showDialog(one("#no-comment")); // it also catches what is being typed
+    return;
+  }
   openDraft(hunk, one(".cursor", hunk) ?? one(".code.add", hunk) ?? one(".code.del", hunk));
 }
 
@@ -130,22 +137,23 @@ async function toggleFold(button) {
   if (!button || isFolded) select(stops().find((each) => each.closest(`#${card.id}`)));
 }
 
-function toggleReveal(button) {
+// `cards` are those that are shown in some other way, for which the card must have a button.
+function toggleAmong(cards, action, button) {
   const card = (button ?? aimedAt())?.closest(".card");
-  if (!card || !one(".masked", card)) return;
-  if (!revealed.delete(card.dataset.key)) revealed.add(card.dataset.key);
+  if (!card || !one(`[data-do="${action}"]`, card)) return;
+  if (!cards.delete(card.dataset.key)) cards.add(card.dataset.key);
   inTurn(() => fill([card]));
 }
 
 function toggleSplit() {
   const isSplit = !new URLSearchParams(location.search).has("split");
   setParameters({ split: isSplit ? 1 : null });
-  inTurn(() => redraw(true));
+  inTurn(() => redraw({ isNew: true }));
 }
 
 function moveInHistory(by, selector) {
   const links = all(selector);
-  const here = one("#history [aria-current]");
+  const here = all("#history [aria-current]").at(-1);
   const at = links.includes(here) ? links.indexOf(here) : links.indexOf(one("#history .open > .entry"));
   links[at + by]?.click();
 }
@@ -169,8 +177,8 @@ const ACTIONS = {
   "reject": (button) => decide("reject", button),
   "keep-file": (button) => decide("keep", button, true),
   "reject-file": (button) => decide("reject", button, true),
-  "keep-all": () => (one('[data-do="dismiss"]') ? ACTIONS.dismiss() : decideAll("keep")),
-  "reject-all": () => decideAll("reject"),
+  "keep-all": (button) => (one('[data-do="dismiss"]') ? ACTIONS.dismiss() : decideAll("keep", button)),
+  "reject-all": (button) => decideAll("reject", button),
   "dismiss": () => act({ action: "dismiss" }),
   "comment": comment,
   "send": (button) => sendDraft(button.closest(".draft"), false),
@@ -178,9 +186,10 @@ const ACTIONS = {
   "discard": (button) => closeDraft(button.closest(".draft")),
   "undo": () => goBack("undo"),
   "rewind": () => goBack("rewind"),
-  "back": () => act({ action: "back" }),
+  "back": (button) => act({ action: "back", id: (button ?? one("#back")).dataset.action ?? "" }),
   "fold": toggleFold,
-  "reveal": toggleReveal,
+  "reveal": (button) => toggleAmong(revealed, "reveal", button),
+  "widen": (button) => toggleAmong(widened, "widen", button),
   "split": toggleSplit,
   "older": () => moveInHistory(1, "#history .entry"),
   "newer": () => moveInHistory(-1, "#history .entry"),

@@ -13,7 +13,7 @@ function openDraft(hunk, cell) {
     const quote = cell && !revealed.has(card.dataset.key) ? one(".text", cell).textContent : "";
     Object.assign(about, { card: card.id, sign: cell && one(".sign", cell).textContent });
     const worktree = new URLSearchParams(location.search).get("w");
-    drafts.set(form, { ...about, quote, worktree, steps: hunk.dataset.steps.split(" "), ids: idsOf(hunk) });
+    drafts.set(form, { ...about, quote, worktree, steps: hunk.dataset.steps.split(" ") });
     one("label .meta", form).textContent = `Comment on ${[about.path, about.line].filter(Boolean).join(", ")}`;
     placeComments();
   }
@@ -49,7 +49,7 @@ function followTheLine(about) {
   );
   const cell = cells.find((each) => each.dataset.line === about.line) ?? cells[0];
   const hunk = cell?.closest(".hunk");
-  if (hunk) Object.assign(about, { hunk: hunk.dataset.hunk, at: cell.dataset.at, line: cell.dataset.line, ids: idsOf(hunk) });
+  if (hunk) Object.assign(about, { hunk: hunk.dataset.hunk, at: cell.dataset.at, line: cell.dataset.line });
 }
 
 // A draft whose hunk has gone is kept in a corner of the window.
@@ -58,7 +58,7 @@ function placeComments() {
   for (const [form, about] of drafts) {
     followTheLine(about);
     const isAttached = attach(form, about);
-    one('[data-do="send-and-reject"]', form).hidden = !isAttached || !about.ids.length;
+    one('[data-do="send-and-reject"]', form).hidden = !isAttached || !idsOf(form.closest(".hunk")).length;
     if (!isAttached && !one("textarea", form).value.trim()) closeDraft(form);
     else if (!isAttached && form.parentNode !== one("#strays")) one("#strays").append(form);
   }
@@ -66,9 +66,10 @@ function placeComments() {
 }
 
 function sendDraft(form, rejects) {
-  const { ids, ...about } = drafts.get(form);
-  const text = one("textarea", form).value;
-  const request = rejects ? { action: "reject", ids, text } : { action: "comment", text, ...about };
+  const [about, hunk, text] = [drafts.get(form), form.closest(".hunk"), one("textarea", form).value];
+  const request = rejects
+    ? { action: "reject", ids: idsOf(hunk), prompt: hunk.dataset.prompt, text }
+    : { action: "comment", text, ...about };
   return act(request, { node: form, whenDone: () => closeDraft(form), worktree: about.worktree });
 }
 

@@ -4,6 +4,7 @@
 const ROW_HEIGHT = 20;
 const folds = new Map(); // by a card's key: what the person has chosen
 const revealed = new Set();
+const widened = new Set();
 let pulse = one("#summary").dataset.pulse;
 let queue = Promise.resolve();
 
@@ -16,17 +17,22 @@ function inTurn(work) {
 const nameOf = (node) => (node.matches(".hunk") ? `[data-hunk="${node.dataset.hunk}"].hunk` : `#${node.id}`);
 
 // What is at the top of the window stays there. If that itself goes, what follows takes its place.
-function keepingThePlace(change) {
+// A change that the person has not asked for must not move another button under the pointer either.
+function keepingThePlace(change, isUnasked = false) {
   const edge = one("#top").offsetHeight;
   const places = all(".card, .hunk").map((node) => [nameOf(node), node.getBoundingClientRect()]);
   const above = scrollY > 0 && one("#summary").getBoundingClientRect().bottom < edge;
-  const anchors = places.filter(([, box]) => box.height && box.top <= edge + 60).reverse();
+  const pointedAt = isUnasked ? all(".card:hover, .hunk:hover").reverse() : [];
+  const anchors = [
+    ...pointedAt.map((node) => [nameOf(node), node.getBoundingClientRect()]),
+    ...places.filter(([, box]) => above && box.height && box.top <= edge + 60).reverse(),
+  ];
   const focused = document.activeElement;
   const typed = focused.matches("textarea") && [focused.selectionStart, focused.selectionEnd];
   const [position, current] = [scrollY, one(".hunk.current")?.dataset.hunk];
   change();
   placeComments();
-  const [name, box] = (above && anchors.find(([name]) => one(name))) || [];
+  const [name, box] = anchors.find(([name]) => one(name)) ?? [];
   scrollTo(scrollX, name ? scrollY + one(name).getBoundingClientRect().top - box.top : position);
   if (current && !one(".current")) one(`.hunk[data-hunk="${current}"]`)?.classList.add("current");
   const again = focused.isConnected ? focused : one(`[data-name="${focused.dataset.name}"]`) || one(".current");
@@ -64,10 +70,10 @@ function prepare(card) {
 
 async function withBodies(keys) {
   const found = new Map();
-  for (const isRevealed of [false, true]) {
-    const its = keys.filter((key) => revealed.has(key) === isRevealed).map((key) => ["key", key]);
-    if (!its.length) continue;
-    const markup = await askForMarkup("/files", isRevealed ? [...its, ["reveal", 1]] : its);
+  const options = (key) => [revealed.has(key) && "reveal", widened.has(key) && "wide"].filter(Boolean).join();
+  for (const wanted of new Set(keys.map(options))) {
+    const its = keys.filter((key) => options(key) === wanted).map((key) => ["key", key]);
+    const markup = await askForMarkup("/files", [...its, ...wanted.split(",").filter(Boolean).map((name) => [name, 1])]);
     for (const card of all(".card", markup)) found.set(card.dataset.key, card);
   }
   return found;
@@ -80,7 +86,7 @@ async function fill(cards) {
 }
 
 // With `isNew`, no card is as it was. The person has gone elsewhere, or to the other layout.
-async function redraw(isNew = false) {
+async function redraw({ isNew = false, isUnasked = false } = {}) {
   const markup = await askForMarkup("/view");
   const shown = new Map(all(".card").map((card) => [card.dataset.key, card]));
   const wanted = all(".card", markup);
@@ -91,13 +97,13 @@ async function redraw(isNew = false) {
   };
   const filled = await withBodies(wanted.filter((c, n) => !isSame(c) && isSeen(c, n)).map((c) => c.dataset.key));
   keepingThePlace(() => {
-    if (one("#index")?.open && one("#index", markup)) one("#index", markup).open = true;
+    for (const { id } of all("#summary details[open]")) one(`#${id}`, markup)?.setAttribute("open", "");
     for (const id of ["where", "back", "history", "summary", "more"]) {
       const [old, fresh] = [one(`#${id}`), one(`#${id}`, markup)];
       if (!old.isEqualNode(fresh)) old.replaceWith(fresh);
     }
     arrange(wanted.map((card) => (isSame(card) ? shown.get(card.dataset.key) : successor(card, filled, shown))));
-  });
+  }, isUnasked);
   pulse = one("#summary").dataset.pulse;
   showState();
 }
@@ -142,15 +148,20 @@ function go(href) {
     for (const name of ["q", "entries", "split"]) {
       if (from.searchParams.has(name)) to.searchParams.set(name, from.searchParams.get(name));
     }
+    history.replaceState({ position: scrollY }, "");
     history.pushState(null, "", to);
-    await arrive();
+    await arrive().catch((error) => {
+      history.replaceState(null, "", from); // the page still shows that
+      throw error;
+    });
   });
 }
 
 async function arrive() {
   revealed.clear();
-  scrollTo(0, 0);
-  await redraw(true);
+  await redraw({ isNew: true });
+  scrollTo(0, history.state?.position ?? 0);
+  one("#toast .bad")?.remove();
   one(".current")?.classList.remove("current");
   one("#side [aria-current]")?.scrollIntoView({ block: "nearest" });
 }
@@ -158,7 +169,7 @@ async function arrive() {
 async function beat() {
   try {
     const now = await (await ask("/pulse")).json();
-    if (now !== pulse || !one("#trouble").hidden) await inTurn(() => redraw().catch((e) => showTrouble(e.message)));
+    if (now !== pulse || !one("#trouble").hidden) await inTurn(() => redraw({ isUnasked: true }).catch((e) => showTrouble(e.message)));
   } catch (error) {
     showTrouble(error.message);
   }

@@ -27,6 +27,7 @@ const KEYS = [
   ["o", "fold", "Fold or unfold the file"],
   ["s", "split", "Unified or split"],
   ["v", "reveal", "Reveal or mask credentials"],
+  ["e", "widen", "More or less context"],
   ["/", "search", "Search the history"],
   ["?", "help", "These keys"],
   ["Escape", "escape", "Leave a box, close a message"],
@@ -38,11 +39,33 @@ for (const [key, , about] of KEYS) {
   one("#help dl").append(term, element("dd", about));
 }
 
+// A key that is typed ahead waits for the one before, so that it acts on what that has left current.
+let typedAhead = Promise.resolve();
+// What has been typed since `c`, until its box is there.
+let commentSoFar = null;
+
+function press(action) {
+  if (action === "search" || action === "escape") {
+    ACTIONS[action]();
+    return;
+  }
+  if (action === "comment") commentSoFar = "";
+  typedAhead = typedAhead.then(() => queue).then(() => ACTIONS[action]()).catch(report);
+  if (action !== "comment") return;
+  typedAhead.then(() => {
+    if (document.activeElement.matches("textarea")) document.activeElement.value += commentSoFar;
+    commentSoFar = null;
+  });
+}
+
 addEventListener("keydown", (event) => {
   const { target, key } = event;
   const hasModifier = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   if (one("dialog[open]") || event.isComposing) return;
-  if (key === "Enter" && hasModifier && target.matches(".draft textarea")) {
+  if (commentSoFar !== null && key.length === 1 && !hasModifier) {
+    commentSoFar += key;
+    event.preventDefault();
+  } else if (key === "Enter" && hasModifier && target.matches(".draft textarea")) {
     sendDraft(target.closest(".draft"), false);
   } else if (key === "Enter" && target.matches("#search")) {
     inTurn(redraw).then(() => {
@@ -53,10 +76,6 @@ addEventListener("keydown", (event) => {
     const [, action] = KEYS.find(([its]) => its === key) ?? [];
     if (!action || (event.repeat && !/^(next|previous)/.test(action))) return;
     event.preventDefault();
-    // A key that is typed ahead waits for the one before, so that it acts on what that has left current.
-    if (action === "search" || action === "escape") ACTIONS[action]();
-    else typedAhead = typedAhead.then(() => queue).then(() => ACTIONS[action]()).catch(report);
+    press(action);
   }
 });
-
-let typedAhead = Promise.resolve();

@@ -16,6 +16,13 @@ function element(tag, text = "", className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
 }
 
+// What stands between backticks is a command.
+function sentence(tag, text, className = "") {
+  const node = element(tag, "", className);
+  node.append(...text.split("`").map((part, number) => (number % 2 ? element("code", part) : part)));
+  return node;
+}
+
 // The page's own address says what is shown, and has the token.
 async function ask(path, more = [], body = undefined) {
   const query = new URLSearchParams(location.search);
@@ -46,13 +53,12 @@ function showTrouble(message) {
 let toastTimer;
 
 // What went wrong, or came with a warning, stays until it is closed.
-function toast(message, warnings = [], { isBad = false, canTakeBack = false } = {}) {
-  const box = element("div", message, isBad ? "bad" : "");
+function toast(message, warnings = [], { isBad = false, action = "" } = {}) {
+  const box = sentence("div", message, isBad ? "bad" : "");
   const stays = isBad || warnings.length > 0;
-  for (const [label, action, isShown] of [["Take back", "back", canTakeBack], ["Close", "escape", stays]]) {
-    if (isShown) box.appendChild(element("button", label)).dataset.do = action;
-  }
-  box.append(...warnings.slice(0, 20).map((text) => element("p", text, "meta")));
+  if (action) Object.assign(box.appendChild(element("button", "Take back")).dataset, { do: "back", action });
+  if (stays) box.appendChild(element("button", "Close")).dataset.do = "escape";
+  box.append(...warnings.slice(0, 20).map((text) => sentence("p", text, "meta")));
   one("#toast").replaceChildren(box);
   clearTimeout(toastTimer);
   if (!stays) toastTimer = setTimeout(() => box.remove(), 6000);
@@ -76,7 +82,7 @@ function confirmed(title, verb, { message, preview = [], warnings = [] }) {
   one("h2", dialog).textContent = title;
   one(".lead", dialog).textContent = message;
   one(".preview", dialog).replaceChildren(...preview.map((text) => element("li", text)));
-  one(".warnings", dialog).replaceChildren(...warnings.map((text) => element("li", text)));
+  one(".warnings", dialog).replaceChildren(...warnings.map((text) => sentence("li", text)));
   one(".primary", dialog).textContent = verb;
   return showDialog(dialog);
 }

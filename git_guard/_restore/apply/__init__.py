@@ -82,7 +82,9 @@ def _with_changes(doing: Doing, plan: Plan, root: str) -> Doing:
     moves = tuple((fspaths.relative(source, root), fspaths.relative(target, root)) for source, target in moved)
     moves = tuple((root, ".") if source == "." else (source, target) for source, target in moves)
     keys = tuple(key for git in plan.git for key in git.config)
-    return doing._replace(files=files, refs=refs, moves=moves, keys=keys)
+    git_writes = plan.worktree_links or any(git.rebuild or git.modules or git.root != root for git in plan.git)
+    is_exact = not git_writes and not any(write.old and write.old.links for write in plan.writes.values())
+    return doing._replace(files=files, refs=refs, moves=moves, keys=keys, is_exact=is_exact)
 
 
 def _write_on_timeline(plan: Plan, workspace: Workspace, timeline: Timeline, recording: Recording) -> None:

@@ -1,6 +1,6 @@
 """Planning to reject hunks: each file gets the lines, the name and the mode that it would have without them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from ..._base import fspaths
 from ..._review.contents import Contents
@@ -8,11 +8,11 @@ from ..._review.hunks import File
 from ..._review.selecting import Selected
 from ..._review.tracks import Tracks
 from ..._store.snapshots import Snapshot
-from ..._store.versions import Version, same
+from ..._store.versions import Indexed, Version, same
 from ..._timeline import lines
 from ..._timeline.timeline import Timeline
 from .. import rules
-from ..plan import Plan, Source
+from ..plan import Left, Plan, Source
 from ..rules.intent import Asked
 from . import moves
 from .draft import Draft
@@ -24,7 +24,7 @@ def plan(timeline: Timeline, selected: Selected, tracks: Tracks, asked: Asked) -
     draft = Draft(timeline, steps, Source(timeline.chain.store, any(step.imported for step in steps)), force=False)
     draft.plan.is_whole = False
     contents.made = draft.plan.merged
-    wanted = [(file, *_without(file, contents)) for file in selected.files]
+    wanted = [(file, *_without(file, contents)) for file in selected.files if _can_go(draft, file)]
     for file, _, _ in wanted:
         if file.new:
             draft.files[file.path] = None
@@ -38,6 +38,8 @@ def plan(timeline: Timeline, selected: Selected, tracks: Tracks, asked: Asked) -
         if file.new and path != file.path:
             draft.needs[file.path] = draft.whole_path(path)
 
+    for file, path, version in wanted:
+        _unstage(draft, file, path, version)
     gone = [path for path, version in draft.files.items() if version is None]
     _folders(draft, tracks, gone)
     asked = asked._replace(paths=[draft.whole_path(path) for path in draft.files])
@@ -45,6 +47,17 @@ def plan(timeline: Timeline, selected: Selected, tracks: Tracks, asked: Asked) -
     made = draft.finish(overwrites=False)
     rules.enforce(made, intent_of(timeline, steps, asked))
     return made
+
+
+def _can_go(draft: Draft, file: File) -> bool:
+    """What was moved here from elsewhere goes back only as a new file, whole and under the name that it came with."""
+    is_as_it_came = file.old is None and len(file.names) == 1
+    for step in {step.id: step for hunk in file.hunks for step in hunk.steps if step.moves}.values():
+        if not is_as_it_came and _moves_from_elsewhere([step], file.names):
+            why, way_on = "an agent moved it here, and it is nowhere else", f"`git guard undo {step.id}` moves it back"
+            draft.plan.not_restored.append(Left(why, draft.whole_path(file.path), way_on))
+            return False
+    return True
 
 
 def _without(file: File, contents: Contents) -> tuple[str, Version | None]:
@@ -65,6 +78,23 @@ def _without(file: File, contents: Contents) -> tuple[str, Version | None]:
     return file.source if "renamed" in kinds else file.path, version
 
 
+def _unstage(draft: Draft, file: File, path: str, version: Version | None) -> None:
+    """If the file is staged just as it is, so is the rejection. Otherwise the next commit would have the hunks."""
+    staged = draft.ledger.git.staged
+    name = file.path if file.new else file.source
+    if name not in staged:
+        return
+    head_mode, head_oid, mode, oid = staged[name]
+    if (oid if mode else None) != (file.new and file.new.oid) or (version and version.hold in ("crlf", "lfs")):
+        draft.warnings.append(f"what is staged of {name} stays as it is; `git diff --cached` shows it")
+        return
+    draft.indexed[name] = None
+    if version and file.new:
+        draft.indexed[path] = Indexed(((0, version.git_mode, version.oid),))
+    elif version and head_mode:
+        draft.indexed[path] = Indexed(((0, head_mode, head_oid),))
+
+
 def _folders(draft: Draft, tracks: Tracks, gone: Iterable[str]) -> None:
     """One that an agent made goes with its last file, and one that has gone comes back with its mode."""
     for folder in fspaths.all_parents(path for path, version in draft.files.items() if version):
@@ -75,7 +105,7 @@ def _folders(draft: Draft, tracks: Tracks, gone: Iterable[str]) -> None:
             draft.files[folder] = None
 
 
-def _moves_from_elsewhere(steps: Sequence[Snapshot], gone: Iterable[str]) -> list[Snapshot]:
+def _moves_from_elsewhere(steps: Sequence[Snapshot], gone: Collection[str]) -> list[Snapshot]:
     """A file that looks new may have been moved here from where the timeline does not reach, and must go back."""
     places = {".", *gone, *fspaths.all_parents(gone)}
     found = []
