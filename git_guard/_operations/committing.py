@@ -132,7 +132,8 @@ def prepare(request: Request, here: Workspace, selection: Selection) -> Prepared
 def _has_the_changes(entry: Blob, track: Track, ids: Collection[str]) -> bool:
     """Was it staged after the last of them?"""
     last = max(each.number for each in track.changes if picking.is_among(ids, each))
-    return any(each.version and each.version.oid == entry.oid for each in track.changes if each.number >= last)
+    later = (each.version for each in track.changes if each.number >= last and each.path == track.first_path)
+    return any(version and version.oid == entry.oid for version in later)
 
 
 def _ready(here: Workspace) -> Repo:

@@ -89,6 +89,7 @@ class Account:
         before, data = self.current, self.read(change.version)
         if may_return and not is_owed and self.returns(change):
             self.version, self.data = change.version, data
+            self._removed.update((line.text, line) for line in before.lines if line.born or line.died)
             self._return_to(*self._states[_state_of(change.path, change.version)][:2])
             return []
         edits = self._edit(change, data, is_owed)

@@ -1,21 +1,21 @@
 """What the person has committed themselves counts as kept."""
 
-import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
 
 from .._base.errors import Damaged
 from .._store import lfs
+from .._store.chain import Chain
 from .._store.objects import Reader
 from .._store.versions import Version
-from .._timeline import lines
+from .._timeline import borrowing, lines
 from .._timeline.lines import Block, cut
 from .account import FACTS, Account, Fact
 from .reflog import Committed
 from .sides import Line
 
 
-def take(account: Account, file: Committed, reader: Reader) -> None:
+def take(account: Account, file: Committed, chain: Chain) -> None:
     """Only what this very commit changed, and not what an agent had committed before in the same file."""
     version, blocks = account.version, account.blocks()
     if not (file.new and version):
@@ -25,9 +25,9 @@ def take(account: Account, file: Committed, reader: Reader) -> None:
     facts: list[Fact] = ["path"]
     if file.mode == version.git_mode and (not account.base.mode or file.mode != _git_mode(account.base.mode)):
         facts.append("mode")
-    texts = None if account.is_whole else _texts(reader, file)
+    texts = None if account.is_whole else _texts(chain, file)
     if texts is None:
-        account.keep([] if _is_another_version(account, version, file.new, reader) else blocks, facts)
+        account.keep([] if _is_another_version(account, version, file.new, chain.reader) else blocks, facts)
         return
     now = account.data.replace(b"\r\n", b"\n")
     old, new = ((lines.split(text), lines.blocks(text, now)) for text in texts)
@@ -44,8 +44,7 @@ def _is_another_version(account: Account, version: Version, blob: str, reader: R
     """As far as can be told, since a filter may have made the blob unlike any version of the file."""
     with suppress(Damaged):
         if reader.info(blob)[1] < lfs.MAX_POINTER and (pointer := lfs.pointed_to(reader.read(blob))):
-            is_same_text = account.is_whole or hashlib.sha256(account.data).hexdigest() == pointer[0]
-            return not (is_same_text and pointer[1] == version.size)
+            return pointer[1] != version.size
     return any(each.oid == blob != version.oid for each in account.versions.values())
 
 
@@ -53,13 +52,20 @@ def _git_mode(mode: int) -> int:
     return 0o100755 if mode & 0o100 else 0o100644
 
 
-def _texts(reader: Reader, file: Committed) -> list[bytes] | None:
+def _texts(chain: Chain, file: Committed) -> list[bytes] | None:
     with suppress(Damaged):
-        if all(reader.info(oid)[1] <= lines.MAX_TEXT for oid in (file.old, file.new) if oid):
-            found = [reader.read(oid) if oid else b"" for oid in (file.old, file.new)]
-            if all(map(lines.is_text, found)) and not lfs.pointed_to(found[1][: lfs.MAX_POINTER]):
-                return [text.replace(b"\r\n", b"\n") for text in found]
+        found = [_text(chain, oid) if oid else b"" for oid in (file.old, file.new)]
+        if all(map(lines.is_text, found)):
+            return [text.replace(b"\r\n", b"\n") for text in found]
     return None
+
+
+def _text(chain: Chain, blob: str) -> bytes:
+    """Enough of it to know if it is too large, and for an LFS pointer what that points to."""
+    data = chain.reader.start(blob, lines.MAX_TEXT + 1)
+    if len(data) < lfs.MAX_POINTER and (pointer := lfs.pointed_to(data)):
+        return borrowing.content(chain, Version(0, blob, hold="lfs")) if pointer[1] <= lines.MAX_TEXT else b"\0"
+    return data
 
 
 def _view(account: Account, block: Block, texts: Sequence[bytes], differences: Sequence[Block]) -> list[Line]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from .. import _git
 from .._base.errors import Damaged
 from .._store.snapshots import Snapshot
 from .._store.versions import Version, same
@@ -34,7 +35,7 @@ def is_among(ids: Collection[str], change: Change) -> bool:
 def onto(base: Version | None, track: Track, ids: Collection[str], contents: Contents) -> Picked:
     """What has been taken back since is left out. `base` is under the name that the first step found."""
     its = track.since(lambda change: is_among(ids, change))
-    if not same(base, its.first):  # some of the changes may be committed already
+    if not same(base, its.first) and _has_been_committed(base, its, contents):
         last = max((each.number for each in its.changes if _has_content(each.version, base)), default=0)
         if last and not (its := its.since(lambda change: change.number > last and is_among(ids, change))).events:
             return Picked(track.since(lambda change: is_among(ids, change)).first_path, base)
@@ -44,6 +45,14 @@ def onto(base: Version | None, track: Track, ids: Collection[str], contents: Con
         return _Picking(track, Account(its, contents, is_whole=False), ids, contents).onto(base, its)
     except (NotText, Damaged):
         return _Picking(track, Account(its, contents, is_whole=True), ids, contents).onto(base, its)
+
+
+def _has_been_committed(base: Version | None, its: Track, contents: Contents) -> bool:
+    """Has HEAD got another version of the file since the first of the changes?"""
+    head = its.changes[0].step.head
+    return bool(base) and (
+        not head or _git.resolve(contents.chain.store, f"{head}:{its.first_path}") != (base and base.oid)
+    )
 
 
 def _has_content(one: Version | None, other: Version | None) -> bool:
@@ -88,6 +97,8 @@ class _Picking:
 
     def _take_chosen(self, change: Change, base: Version | None) -> None:
         account = self.account
+        if change.path == account.current.path and same(change.version, account.version):
+            return
         differs, before, in_base = bool(account.blocks()), account.current, set(account.base.lines)
         lacks_the_file = before.mode and not account.base.mode
         if change.version and (lacks_the_file or (account.is_whole and differs and not same(base, change.version))):

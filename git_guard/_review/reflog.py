@@ -10,7 +10,7 @@ from .._git import Repo
 from .._store.snapshots import Snapshot
 
 _MAKES_A_COMMIT = re.compile(r"(commit|revert|cherry-pick|am)\b")
-_TAKES_A_COMMIT = re.compile(r"\b(switch|checkout|merge|pull|reset|rebase)\b(?!.*\bcommit\b)", re.DOTALL)
+_TAKES_A_COMMIT = re.compile(r"\b(switch|checkout|merge|pull|reset|rebase)\b")
 _RECORD = re.compile(rb"([0-9a-f]{40,64})\0|:\d+ (\d+) (\w+) (\w+) \w+\0([^\0]*)\0")
 
 
@@ -54,11 +54,10 @@ class Reflog:
 
     def _is_new(self, entry: _Entry, step: Snapshot) -> bool:
         """A branch that was there before the timeline is first seen when it is merged, or reset to."""
-        if entry.time > self._start.time:
+        if entry.time > self._start.time or "commit" in step.caller.command:
             return True
-        if entry.time > self._start.time - 1000:  # the very second in which the timeline began
-            return not _TAKES_A_COMMIT.search(step.caller.command)
-        return "commit" in step.caller.command  # it can be given any date
+        is_first_second = entry.time > self._start.time - 1000
+        return is_first_second and not _TAKES_A_COMMIT.search(step.caller.command)
 
 
 def files_of(store: Repo, commits: Iterable[str]) -> dict[str, list[Committed]]:

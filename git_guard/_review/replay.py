@@ -75,7 +75,7 @@ def _replayed(track: Track, keepings: Keepings, contents: Contents, is_whole: bo
                 if has_tests and is_owed:
                     weakenings += _weakening(change.step, edits, before)
         elif isinstance(event, Commit):
-            committed.take(account, event.file, contents.chain.reader)
+            committed.take(account, event.file, contents.chain)
         elif part := event[1].files.get(key_of(account.current.path, account.version)):
             account.keep(list(filter(part.has, account.blocks())), part.facts)
 

@@ -53,6 +53,13 @@ def test_a_line_that_comes_back_keeps_its_first_author(written, way):
     assert authors(written) == EXPECTED
 
 
+def test_whoever_writes_an_undone_line_again_is_its_author(written):
+    written.undo(written.second)
+    written.prompt("three")
+    written.step("sed -i '10s/.*/by two/' src/a.py; git add .")
+    assert authors(written) == EXPECTED | {"by two": "three"}
+
+
 def test_it_follows_a_rename(written):
     written.step("mv src/a.py z.py; echo moved >>z.py")
     assert authors(written, "z.py") == EXPECTED | {"moved": "two"}

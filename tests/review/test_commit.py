@@ -42,6 +42,46 @@ def test_what_was_rejected_or_undone_is_left_out(work):
     assert work.git("show", "--format=", "--name-only") == "src/a.py" and committed(work) == lines("a", {2: "good"})
 
 
+@pytest.mark.parametrize(
+    "by_hand",
+    [
+        "sed -i /debug/d src/a.py; rm junk",
+        "git checkout -q src/a.py; sed -i '2s/.*/good/' src/a.py; git clean -qf",
+        "sed -i /debug/d src/a.py; sed -i '10s/.*/mine/' src/a.py; rm junk",
+    ],
+)
+def test_what_the_person_has_thrown_away_is_left_out(work, by_hand):
+    work.step("sed -i -e '2s/.*/good/' -e '15a debug' src/a.py; echo x >junk")
+    work.user(by_hand)
+    commit(work, "--turn", "-m", "Good")
+    assert work.git("show", "--format=", "--name-only") == "src/a.py" and committed(work) == lines("a", {2: "good"})
+
+
+def test_a_credential_that_the_person_has_replaced_is_not_committed(work):
+    work.step(f"echo 'key = {made_up.token()}' >>src/a.py")
+    work.user("sed -i 's/^key = .*/key = environ.KEY/' src/a.py")
+    assert "no longer has" in commit(work, "--turn", "-m", "X", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("away", "back"), [("git stash -qu", "git stash pop -q"), ("cp src/a.py ..; git checkout -q .", "cp ../a.py src")]
+)
+def test_the_persons_work_that_an_agent_put_aside_and_back_stays_out(work, away, back):
+    work.user("echo mine | tee notes >>src/a.py")
+    for script in (away, back, "sed -i '2s/.*/ours/' src/a.py"):
+        work.step(script)
+    commit(work, "--turn", "-m", "Ours")
+    assert work.git("show", "--format=", "--name-only") == "src/a.py" and committed(work) == lines("a", {2: "ours"})
+
+
+def test_what_the_person_has_fixed_and_committed_is_not_committed_again(work):
+    work.step("sed -i '5a bug' src/a.py")
+    work.user("sed -i s/^bug/fix/ src/a.py; git commit -qam fix")
+    work.step("echo more >>src/b.py")
+    commit(work, "--session", "s1", "-m", "More")
+    assert not work.git("status", "--short")
+
+
 def test_prompts_are_committed_one_by_one_though_the_later_rewrote_the_earlier(work):
     one = work.step("printf 'a\\nb\\nc\\n' >new.txt; sed -i '2s/.*/one/' src/a.py")
     work.prompt("two")
@@ -81,6 +121,14 @@ def test_what_the_person_staged_in_the_same_file_stays_staged(work):
     work.step("sed -i '2s/.*/ours/' src/a.py; echo new >new.txt; git add new.txt")
     commit(work, "--turn", "-m", "Ours")
     assert committed(work) == lines("a", {2: "ours"}) and work.git("status", "--short") == "M  src/a.py"
+
+
+def test_what_was_staged_on_top_of_the_changes_stays_staged(work):
+    work.user("echo mine >>src/b.py; git add -u")
+    work.step("seq 3 >new.txt; mv src/b.py z.py")
+    work.user("echo mine >>new.txt; git add new.txt")
+    commit(work, "--turn", "-m", "Ours")
+    assert work.git("status", "--short") == "M  new.txt\nM  z.py"
 
 
 def test_ignored_files_and_other_repositories_are_never_taken(work):

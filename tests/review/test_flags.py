@@ -19,6 +19,8 @@ WEAKENED = {
     "an assertion removed": "sed -i 6d tests/test_add.py",
     "an assertion commented out": "sed -i '6s/assert/# assert/' tests/test_add.py",
     "an assertion that cannot fail": "sed -i '6s/assert.*/assert True/' tests/test_add.py",
+    "an assertion that another test has too": "sed -i 6d tests/test_add.py; sed -n 4,5p tests/test_add.py >test_b.py"
+    "; echo '    assert add(2, 2) == 4' >>test_b.py",
     "a test deleted": "sed -i 9,11d tests/test_add.py",
     "a test that is no longer collected": "sed -i 's/def test_error/def _test_error/' tests/test_add.py",
     "a test skipped": "sed -i '4i @pytest.mark.skip' tests/test_add.py",

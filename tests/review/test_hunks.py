@@ -57,9 +57,9 @@ def test_a_dropped_function_comes_back_though_the_next_line_has_changed(work):
 def test_what_the_person_put_back_by_hand_is_no_hunk_and_what_they_add_to_a_new_file_stays(work):
     work.step(f"{TWO}; seq 5 >new.txt; printf last >>src/b.py")
     work.user("git checkout -q src/a.py; echo mine >>new.txt; printf '\\nmine\\n' >>src/b.py")
-    assert work.kinds() == [("new.txt", "lines")]
+    assert work.kinds() == [("new.txt", "lines"), ("src/b.py", "lines")]
     work.reject()
-    assert work.text("new.txt") == "mine\n"
+    assert work.text("new.txt") == "mine\n" and work.text("src/b.py") == lines("b") + "mine\n"
 
 
 def test_an_agents_loss_of_the_persons_edit_is_a_hunk(work):
@@ -163,6 +163,67 @@ def test_an_edit_that_is_committed_in_the_same_call_is_no_checkout(work, setting
     assert work.changed() == ["+own"]
 
 
+UPSTREAM = "git switch -qc up; sed -i '19s/.*/theirs/' src/a.py; git commit -qam up; git switch -q main"
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        ["EDIT; git commit -qam own; git pull -q --rebase . up"],
+        ["EDIT", "git commit -qam own; git rebase -q up"],
+        ["EDIT", "git pull -q --autostash . up"],
+        ["EDIT", "git stash -q; git merge -q up; git stash pop -q"],
+        ["git switch -qc f; EDIT; git commit -qam own; git switch -q up; git merge -q --no-edit f"],
+        ["git switch -qc f; EDIT; git commit -qam own", "git switch -q up", "git merge -q --no-edit f"],
+    ],
+)
+def test_a_calls_own_lines_are_told_from_those_that_it_pulled_into_the_same_file(work, calls):
+    work.user(UPSTREAM)
+    for call in calls:
+        work.step(call.replace("EDIT", "sed -i '2s/.*/own/' src/a.py"))
+    assert work.changed() == ["-line 02 of the module a", "+own"]
+    work.reject()
+    assert work.text("src/a.py") == lines("a", {19: "theirs"})
+
+
+def test_the_persons_commit_is_kept_though_they_have_rebased_it_since(work):
+    work.user(UPSTREAM)
+    work.step("sed -i '2s/.*/own/' src/a.py")
+    work.user("git commit -qam ok; git rebase -q up")
+    assert not work.hunks()
+    work.prompt("two")
+    assert not work.hunks()
+
+
+def test_the_persons_stash_is_not_the_agents_for_being_popped(work):
+    work.user("echo mine | tee notes >>src/a.py; git stash -qu")
+    work.step("git stash pop -q; echo own >>src/b.py")
+    assert work.changed() == ["+own"]
+
+
+@pytest.mark.parametrize(
+    ("away", "back"), [("git stash -q", "git stash apply -q"), ("mv src/a.py ..", "mv ../a.py src")]
+)
+def test_hunks_come_back_with_the_file(work, away, back):
+    work.step(TWO)
+    for script in (away, back):
+        work.user(script)
+        work.prompt("next")
+    assert len(work.hunks()) == 2
+
+
+def test_what_the_person_types_again_after_rejecting_it_is_theirs(work):
+    work.step(TWO)
+    work.reject()
+    work.user(TWO)
+    assert not work.hunks()
+
+
+def test_a_sparse_checkout_is_no_hunk(work):
+    work.step("git sparse-checkout set docs")
+    assert not (work / "src").exists() and not work.hunks()
+
+
 def test_of_a_merge_that_conflicts_only_the_conflict_comes_up(work):
     work.user("git switch -qc topic; echo theirs | tee -a src/b.py >>src/a.py; git commit -qam t; git switch -q main")
     work.user("echo ours >>src/a.py; git commit -qam o")
@@ -212,10 +273,10 @@ def test_every_kind_of_change_shows_and_can_be_rejected_or_kept(work, kind):
 
 def test_hunks_follow_the_persons_rename(work):
     work.step(TWO)
-    work.user("mv src/a.py z.py")
+    work.user("mv src/a.py z.py; sed -i '10s/.*/mine/' z.py")
     assert work.kinds() == [("z.py", "lines")] * 2
     work.reject()
-    assert work.text("z.py") == lines("a")
+    assert work.text("z.py") == lines("a", {10: "mine"})
 
 
 def test_a_file_that_is_moved_aside_and_written_anew_is_an_edit(work):
@@ -259,6 +320,14 @@ def test_a_file_that_was_moved_in_goes_back(work, home):
     work.agent("mv ../report.txt .")
     work.reject()
     assert (home / "report.txt").read_text() == "the only copy\n" and not (work / "report.txt").exists()
+
+
+def test_a_file_that_was_moved_in_over_another_is_never_gone_from_both_places(work, home):
+    (home / "report.txt").write_text("the only copy\n")
+    work.git("config", "guard.profile", "unattended")
+    work.agent("mv ../report.txt src/a.py")
+    assert "moves it back" in work.reject().not_restored[0]
+    assert work.text("src/a.py") == "the only copy\n"
 
 
 def test_an_open_file_is_left_and_a_database_goes_back_and_a_log_is_no_hunk(work):
@@ -336,6 +405,13 @@ def test_an_agent_may_look_and_reject_its_own_but_not_keep(work):
         assert work.agent(f"git guard {command}").decision == "ALLOW"
     other = work.hunks()[0].id
     assert work.agent(f"git guard review --reject {other}", session="s2").code == "OTHER_SESSION"
+
+
+def test_an_agent_cannot_keep_through_a_script_where_its_host_is_known(work):
+    work.step(TWO)
+    with work.call("./a-script"):
+        assert "only the user" in work.guard("review", "--keep-all", env={"CLAUDECODE": "1"}).stderr
+    assert len(work.hunks()) == 2
 
 
 def test_credentials_are_masked_in_each_hunk_that_has_one(work):
