@@ -34,6 +34,7 @@ class Memory:
 
     line: list[Snapshot] = field(default_factory=list)
     known: Known = field(default_factory=Known)
+    tracks: Tracks | None = None
     files: dict[object, File | None] = field(default_factory=dict)
     watched: list[str] = field(default_factory=list)  # the files whose state on disk has a bearing
 
@@ -62,9 +63,14 @@ def line_of(chain: Chain, memory: Memory) -> list[Snapshot]:
 def read(workspace: Workspace, chain: Chain, memory: Memory, is_current: bool = False) -> Review:
     """If the newest snapshot `is_current`, the disk is not looked at."""
     line, contents = line_of(chain, memory), Contents(chain)
-    tracks = Tracks(chain, workspace.repo, line, memory.known)
-    if not is_current:
-        tracks.add_present(_present(workspace, line, tracks, contents), contents.made)
+    if not (memory.tracks and memory.tracks.catch_up(chain, line)):
+        memory.tracks = Tracks(chain, workspace.repo, line, memory.known)
+    tracks = memory.tracks
+    if not is_current and (present := _present(workspace, line, tracks, contents)):
+        if present.head != line[-1].head:  # the reflog must be read again
+            tracks = Tracks(chain, workspace.repo, line, memory.known)
+        tracks.add_present(present, contents.made)
+        memory.tracks = None
     memory.watched = [path for path, track in tracks.by_path.items() if track.has_agents_work]
     keepings = _placed(kept.read(chain), line)
     by_name: dict[str, list[tuple[int, Keeping]]] = {}
@@ -114,7 +120,7 @@ def _placed(keepings: Sequence[Keeping], line: Sequence[Snapshot]) -> list[tuple
     return [(number_of(keeping), keeping) for keeping in keepings]
 
 
-def _present(workspace: Workspace, line: Sequence[Snapshot], tracks: Tracks, contents: Contents) -> Snapshot:
+def _present(workspace: Workspace, line: Sequence[Snapshot], tracks: Tracks, contents: Contents) -> Snapshot | None:
     """What has happened to the agents' files since the newest snapshot. Until a call claims it, it is the person's."""
     repo, root, ledger = workspace.repo, workspace.root, Ledger(contents.chain.store)
     ledger.load(line[-1].commit)
@@ -132,6 +138,8 @@ def _present(workspace: Workspace, line: Sequence[Snapshot], tracks: Tracks, con
         if any(new is None for _, new in pairs.values()):
             for path in islice(_newcomers(workspace, ledger), _MOST_NEWCOMERS):
                 pairs.setdefault(path, (None, contents.present(root, path, ledger, None)))
+    if not pairs and head == line[-1].head:
+        return None
     return Snapshot("", time.time_ns() // 10**6, "outside", delta=delta, head=head, branch=line[-1].branch)
 
 

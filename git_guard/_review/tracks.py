@@ -116,6 +116,19 @@ class Tracks:
     def every(self) -> list[Track]:
         return [*self._displaced, *self.by_path.values()]
 
+    def catch_up(self, chain: Chain, line: Sequence[Snapshot]) -> bool:
+        """Take in the new snapshots of the same line, if they have no bearing on how the earlier ones are read."""
+        known = self._number
+        if not (known <= len(line) and line[known - 1].commit == self._last.commit):
+            return False
+        if any(step.by == "agent" or step.delta.refs or step.head != self._last.head for step in line[known:]):
+            return False
+        self._chain = chain
+        for number, step in enumerate(line[known:], known):
+            self._add(number, step, [], line[number - 1])
+        self._number, self._last = len(line), line[-1]
+        return True
+
     def add_present(self, step: Snapshot, contents: dict[str, bytes]) -> None:
         """What has happened since the newest snapshot. `contents` are those of its files, by their ids."""
         previous, made, self._on_disk = self._last, self._made_by(step), contents

@@ -16,6 +16,7 @@ from .versions import BORROWED, GAPS, Indexed, Version
 
 FORMAT = 2
 _RECORDED = Snapshot._fields[: Snapshot._fields.index("commit")]
+_CALLER_KINDS = {name: type(default) for name, default in Caller._field_defaults.items()}
 
 
 def _plain(record: Any, names: Iterable[str]) -> dict[str, Any]:
@@ -57,8 +58,7 @@ def loads(text: bytes) -> Snapshot:
 
 
 def _caller(fields: dict[str, Any]) -> Caller:
-    kinds = {name: type(default) for name, default in Caller._field_defaults.items()}
-    caller = Caller(**{name: kinds[name](value) for name, value in fields.items() if name in kinds})
+    caller = Caller(**{name: _CALLER_KINDS[name](value) for name, value in fields.items() if name in _CALLER_KINDS})
     require(not caller.turn_id or is_id(caller.turn_id), "bad prompt id")
     require(0 <= caller.asked < 1 << 45, "bad time")
     return caller
@@ -82,6 +82,8 @@ def _version(fields: list[Any] | None) -> Version | None:
 
 def _versions(fields: dict[str, Any]) -> Changes[Version]:
     """They are checked together, since a step may have thousands."""
+    if not fields:
+        return {}
     changes = {path: (_version(old), _version(new)) for path, (old, new) in fields.items()}
     sides = [side for pair in changes.values() for side in pair if side is not None]
     if sides:

@@ -235,8 +235,9 @@ def test_credentials_reach_the_browser_only_after_a_click(work, opened):
     command = f"echo A={password} >.env; echo 'key = {token}' >>src/a.py"
     work.step(command, command=command)
     page = opened()
-    for key in ("g", "]", "t", "."):
+    for key, place in (("g", "home"), ("]", "tab-review"), ("t", "tab-all"), (".", work.steps()[0]["id"])):
         page.keyboard.press(key)
+        expect(page.locator(f'[aria-current][data-name^="{place}"]')).to_have_count(1)
         expect(page.locator(".masked")).to_have_count(2)
         assert token not in page.content() and password not in page.content()
     page.locator(".card", has_text=".env").first.get_by_role("button", name="Reveal").click()

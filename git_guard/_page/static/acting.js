@@ -10,7 +10,7 @@ function act(request, { node, whenDone, worktree = null } = {}) {
   return inTurn(async () => {
     try {
       const outcome = await (await ask("/do", worktree === null ? [] : [["w", worktree]], request)).json();
-      whenDone?.();
+      whenDone?.(outcome);
       await redraw();
       toast(outcome.message, outcome.warnings, outcome);
     } catch (error) {
@@ -84,7 +84,11 @@ async function decide(action, button, isWholeFile) {
   const next = others.find((each) => !node.contains(each));
   const [name, card] = next ? [next.matches(".hunk") && nameOf(next), `#${next.closest(".card").id}`] : [];
   const was = nameOf(node);
-  await act({ action, ids: idsOf(node), prompt: node.dataset.prompt }, { node });
+  // It goes at once, since working out the rest of a large review takes a moment more.
+  const isLast = !node.matches(".hunk") || all(".hunk", node.closest(".card")).length === 1;
+  const going = isLast ? node.closest(".card") : node;
+  const whenDone = ({ warnings }) => warnings.length || keepingThePlace(() => going.remove());
+  await act({ action, ids: idsOf(node), prompt: node.dataset.prompt }, { node, whenDone });
   if (!next || one(was) || document.activeElement.matches("textarea")) return;
   select((name && one(name)) || stops().find((each) => each.closest(card)), !button);
 }
