@@ -60,7 +60,7 @@ def objection(request: Request, here: Workspace, commands: Sequence[TakeBack]) -
 
 def _leak(request: Request, here: Workspace, command: TakeBack) -> Verdict | None:
     """A commit of the guard's is judged like one of git's."""
-    from .committing import prepare
+    from .gathering import prepare
 
     with _unless_it_cannot_run():
         selection = Selection((*command.words, *command.paths), command.last, command.turn, command.session)

@@ -82,6 +82,14 @@ def test_what_the_person_has_fixed_and_committed_is_not_committed_again(work):
     assert not work.git("status", "--short")
 
 
+def test_a_session_is_committed_again_after_its_rename_was(work):
+    work.step("mv src/a.py z.py; echo one >>z.py")
+    commit(work, "--session", "s1", "-m", "One")
+    work.step("echo two >>z.py")
+    commit(work, "--session", "s1", "-m", "Two")
+    assert not work.git("status", "--short")
+
+
 def test_prompts_are_committed_one_by_one_though_the_later_rewrote_the_earlier(work):
     one = work.step("printf 'a\\nb\\nc\\n' >new.txt; sed -i '2s/.*/one/' src/a.py")
     work.prompt("two")
