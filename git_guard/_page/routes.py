@@ -23,7 +23,7 @@ from .views import Card, Place, View
 from .wording import TEMPLATES, safe
 
 # The first screen comes with the bodies of files until it has about this many lines.
-_FIRST_LINES = 150
+_FIRST_LINES = 80
 _Handler = Callable[[State, Request], Response]
 
 

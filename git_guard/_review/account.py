@@ -84,7 +84,7 @@ class Account:
     def take(self, change: Change, is_owed: bool, may_return: bool = True) -> list[Edit]:
         if not is_owed:
             self._net(())
-        if (state := _state_of(self.current.path, self.version)) in self._recurring:
+        if self._recurring and (state := _state_of(self.current.path, self.version)) in self._recurring:
             self._states[state] = _Earlier(self.base, self.current, change.step.by == "guard")
         before, data = self.current, self.read(change.version)
         if may_return and not is_owed and self.returns(change):

@@ -34,6 +34,8 @@ class Taken(NamedTuple):
 
 
 def may_take(step: Snapshot, previous: Snapshot) -> bool:
+    if not step.delta.changes_git:
+        return step.head != previous.head
     flags = (entry and entry.flag for pair in step.delta.indexed.values() for entry in pair)
     return step.head != previous.head or _begins_a_merge(step) or any(step.delta.stashes) or "skip-worktree" in flags
 

@@ -116,6 +116,8 @@ def _values(fields: list[Any] | None) -> Values | None:
 
 
 def _delta(fields: dict[str, Any]) -> Delta:
+    if fields.keys() <= {"files"}:  # as in most steps
+        return Delta(_versions(fields.get("files", {})))
     indexed = {path: (_indexed(old), _indexed(new)) for path, (old, new) in fields.get("indexed", {}).items()}
     check_paths(indexed)
     refs = {name: (old, new) for name, (old, new) in fields.get("refs", {}).items()}

@@ -12,7 +12,7 @@ CONTEXT = 3
 MAX_TEXT = 5 << 20
 
 # So many bytes around an edit are compared too, for its block to be placed where it reads best.
-_MARGIN = 512
+_MARGIN = 256
 # How alike a line must be to count as an edit of another, and how many lines ahead one is looked for.
 _ALIKE, _REACH = 0.6, 30
 
@@ -41,8 +41,9 @@ def blocks(old: bytes, new: bytes) -> list[Block]:
     """Most edits are small, so what the two have in common at either end is not handed to libgit2."""
     if old == new:
         return []
-    start = old.rfind(b"\n", 0, max(_common(old, new) - _MARGIN, 0)) + 1
-    tail = _common(old[start:][::-1], new[start:][::-1]) - _MARGIN
+    shorter = min(len(old), len(new))
+    start = old.rfind(b"\n", 0, max(_common(old, new, shorter, at_the_end=False) - _MARGIN, 0)) + 1
+    tail = _common(old, new, shorter - start, at_the_end=True) - _MARGIN
     rest = len(old) - (old.find(b"\n", len(old) - tail) + 1 or len(old)) if tail > 0 else 0
     sides = old[start : len(old) - rest], new[start : len(new) - rest]
     patch, skipped = pygit2.Patch.create_from(*sides, flag=_OPTIONS, context_lines=0), old.count(b"\n", 0, start)
@@ -52,12 +53,12 @@ def blocks(old: bytes, new: bytes) -> list[Block]:
     ]
 
 
-def _common(one: bytes, other: bytes) -> int:
-    """How many bytes they begin with, to within a margin."""
-    length, step = 0, 1 << min(len(one), len(other)).bit_length()
-    while step > _MARGIN // 4:
-        step //= 2
-        if length + step <= len(one) and other.startswith(one[length : length + step], length):
+def _common(one: bytes, other: bytes, most: int, at_the_end: bool) -> int:
+    """How many bytes they share at one end, to within a margin."""
+    length, step = 0, 1 << most.bit_length()
+    while (step := step // 2) >= _MARGIN // 2:
+        here, there = (len(one) - length - step, len(other) - length - step) if at_the_end else (length, length)
+        if length + step <= most and other.startswith(one[here : here + step], there):
             length += step
     return length
 
