@@ -2,11 +2,13 @@
 
 import json
 import shutil
+import sys
 
 import pytest
 from real_hosts.model import AS_ASKED
 
 from support import CHECKOUT, tree
+from warming import until
 
 claude = pytest.mark.parametrize("host", ["claude"])
 codex = pytest.mark.parametrize("host", ["codex"])
@@ -183,6 +185,24 @@ def test_the_plugins_undo_command_goes_back_prompt_by_prompt(bare_stage, repo):
     assert "has no steps here that are not undone" in say("/git-guard:undo").output
     repo.guard("redo", check=True)
     assert (repo / "first.py").exists()
+
+
+@claude
+def test_the_plugins_review_command_gives_the_token_to_the_browser_alone(bare_stage, repo, home):
+    """This browser reads the page, and then fails, so that the server is ended again."""
+    stage = bare_stage
+    install_the_plugin(stage)
+    stage.play(stage.write("first.py", "new"))
+    fetch = "import sys, urllib.request as u; print(u.build_opener(u.ProxyHandler({})).open(sys.argv[1]).read())"
+    browser = home / "browser"
+    browser.write_text(f'#!/bin/sh\n{sys.executable} -c "{fetch}" "$1" >{home}/page.html\nexit 1\n')
+    browser.chmod(0o755)
+    (home / ".claude/settings.json").write_text(
+        json.dumps(json.loads((home / ".claude/settings.json").read_text()) | {"env": {"BROWSER": str(browser)}})
+    )
+    session = stage.play(argv=stage.recipe.argv.replace("-p go", f"{stage.recipe.again} -p /git-guard:review"))
+    until(lambda: "first.py" in (home / "page.html").read_text())
+    assert "token=" not in str(session.requests)
 
 
 @claude

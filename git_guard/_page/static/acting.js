@@ -122,6 +122,14 @@ async function goBack(action) {
   }
 }
 
+// A hunk that comes back is the current one again.
+async function takeBack(button) {
+  const before = new Set(all(".hunk").map(nameOf));
+  await act({ action: "back", id: (button ?? one("#back")).dataset.action ?? "" });
+  const back = all(".hunk").find((hunk) => !before.has(nameOf(hunk)));
+  if (back && !document.activeElement.matches("textarea")) select(back, !button);
+}
+
 function comment(button) {
   const hunk = aimedAt(button) ?? one(".current");
   if (!hunk?.matches(".hunk") || !one('[data-do="comment"]', hunk)) {
@@ -190,7 +198,7 @@ const ACTIONS = {
   "discard": (button) => closeDraft(button.closest(".draft")),
   "undo": () => goBack("undo"),
   "rewind": () => goBack("rewind"),
-  "back": (button) => act({ action: "back", id: (button ?? one("#back")).dataset.action ?? "" }),
+  "back": takeBack,
   "fold": toggleFold,
   "reveal": (button) => toggleAmong(revealed, "reveal", button),
   "widen": (button) => toggleAmong(widened, "widen", button),
