@@ -99,12 +99,12 @@ def reviewing(lab):
         measure(lab, browser, repo, "200 steps in 100 files", 1000)
         lab.warm_up(repo)
         cycle, times = itertools.cycle(names[:10]), {"open": [], "closed": []}
-        for _ in range(4):
-            times["closed"].append(medians(15, edit=lambda: lab.edit(repo, next(cycle)))["edit"])
+        for _ in range(12):
+            times["closed"].append(medians(12, edit=lambda: lab.edit(repo, next(cycle)))["edit"])
             page = browser.new_page()
             with serving(lab, repo) as (address, _):
                 first_screen(page, address)
-                times["open"].append(medians(15, edit=lambda: lab.edit(repo, next(cycle)))["edit"])
+                times["open"].append(medians(12, edit=lambda: lab.edit(repo, next(cycle)))["edit"])
             page.close()
     report("an edit's hooks with the page open / without", *map(statistics.median, times.values()), 1.1)
 
