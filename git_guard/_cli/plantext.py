@@ -10,7 +10,7 @@ from .._operations.putback import PutBack
 from .._restore.plan import GitChange, Plan, Write
 from .._secrets.messages import shortened
 from .._store.snapshots import Snapshot
-from .._timeline import turns
+from .._timeline import steps, turns
 from . import configtext, context, steptext
 
 _LISTED = 20
@@ -69,7 +69,7 @@ def _heading(done: PutBack, plan: Plan) -> str:
     if len({step.caller.call or step.id for step in chosen}) == 1:
         return f"{doing} {part}{_named(chosen[0])}"
     if len({step.caller.session for step in chosen}) == 1 and chosen[0].caller.session:
-        return f"{doing} {part}{count(len(chosen), 'step')} of {steptext.who(chosen[0].caller)}"
+        return f"{doing} {part}{count(len(chosen), 'step')} of {steps.who(chosen[0].caller)}"
     return f"{doing} {part}{count(len(chosen), 'step')}: {some([step.id for step in chosen], 10)}"
 
 

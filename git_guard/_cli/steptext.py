@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from .._base import fspaths
 from .._base.request import Caller
-from .._base.text import count, one_line, printable, some
+from .._base.text import count, printable, some
 from .._operations.browsing import Step, Turn
 from .._operations.screening import Patch
 from .._secrets.messages import shortened
@@ -115,7 +115,7 @@ def prompt_rows(found: Iterator[Turn], width: int, paint: Paint, ahead: int = 40
     day = time.strftime("%Y-%m-%d")
     while batch := list(islice(found, ahead)):
         ends = [_amount_of(turn, paint) for turn in batch]
-        agents = [who(turn.prompt) for turn in batch]
+        agents = [steps.who(turn.prompt) for turn in batch]
         room = max(width - len("kqzmw  14:02  ") - max(map(cells, agents)) - max(map(cells, ends)) - 4, 16)
         texts = [f'"{fit(turn.prompt.prompt, room - 2)}"' if turn.prompt.prompt else "" for turn in batch]
         for turn, agent, text, end in zip(batch, agents, texts, ends, strict=True):
@@ -136,13 +136,9 @@ def _amount_of(turn: Turn, paint: Paint) -> str:
     return amount + paint(" (undone)" if turn.undone else "", "red")
 
 
-def who(caller: Caller) -> str:
-    return one_line(f"{caller.host} {steps.shown(caller.session)}", 40)
-
-
 def heading(caller: Caller, width: int) -> str:
     """Whose turn it is, and what they were asked."""
-    agent = who(caller)
+    agent = steps.who(caller)
     return f'{agent}: "{fit(caller.prompt, max(width - cells(agent) - 4, 20))}"' if caller.prompt else agent
 
 

@@ -33,11 +33,9 @@ def blame(request: Request, given: str, reveal: bool = False) -> list[Blamed]:
     chain, root = finding.chain_to_read(request, here)
     path, screen = fspaths.relative(whole, root), Screen(root, here.settings.private, reveal)
     with chain:
-        line, contents, ledger = (
-            reading.line_of(chain, memory := reading.Memory()),
-            Contents(chain),
-            Ledger(chain.store),
-        )
+        memory = reading.Memory()
+        line = reading.line_of(chain, memory)
+        contents, ledger = Contents(chain), Ledger(chain.store)
         ledger.load(line[-1].commit)
         version = _held(given, whole, root, ledger.version(path))
         track = Tracks(chain, here.repo, line, memory.known).by_path.get(path) or Track(path, version, path, version)

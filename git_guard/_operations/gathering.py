@@ -160,8 +160,7 @@ def _changes(old: Version | None, track: Track, its: Track, ids: Collection[str]
         raise _depends(error) from None
     if path != its.first_path:
         return ({its.first_path: None} if old else {}) | ({path: new} if new else {})
-    is_same = same(old, new) or (old and new and (old.content, old.git_mode) == (new.content, new.git_mode))
-    return {} if is_same else {path: new}
+    return {} if same(old, new) or picking.is_same_to_git(old, new) else {path: new}
 
 
 def _depends(error: DoesNotApply) -> GuardError:

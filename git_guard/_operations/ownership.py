@@ -269,4 +269,4 @@ def _author(snapshot: Snapshot | None, request: Request) -> str:
         return "while another call was open, which may have done some of it"
     if caller.session == request.session and caller.session:
         return f"by another subagent, {one_line(caller.agent, 40)}" if caller.agent else "by the parent agent"
-    return f"by another session, {one_line(f'{caller.host} {steps.shown(caller.session)}', 60)}"
+    return f"by another session, {steps.who(caller, 60)}"

@@ -38,7 +38,6 @@ class Shown(NamedTuple):
 
 
 class Listing(NamedTuple):
-    root: str
     hunks: list[Shown]  # those with flags first
     checkouts: Sequence[Snapshot] = ()
 
@@ -66,10 +65,8 @@ def root_of(request: Request) -> str:
 
 def read(workspace: Workspace, chain: Chain, memory: Memory, is_current: bool = False) -> Review:
     """Files with flags come first. Any change to a credential file has one."""
-    review, screen = (
-        reading.read(workspace, chain, memory, is_current),
-        Screen(workspace.root, tuple(workspace.settings.private)),
-    )
+    review = reading.read(workspace, chain, memory, is_current)
+    screen = Screen(workspace.root, tuple(workspace.settings.private))
 
     def flagged(file: File) -> File:
         if not _is_credential_file(screen, file.path):
@@ -99,14 +96,12 @@ def listing(request: Request, ids: Sequence[str] = (), reveal: bool = False) -> 
     workspace, chain = located(request)
     if chain is None:
         select([], Named(ids))
-        return Listing(workspace.root, [])
+        return Listing([])
     with chain:
         review = read(workspace, chain, Memory())
         files = select(review.files, Named(ids)).files if ids else review.files
         found = shown(Screen(workspace.root, workspace.settings.private, reveal), chain, files)
-        return Listing(
-            workspace.root, sorted(found, key=lambda each: _rank(each.hunk)), [] if ids else review.checkouts
-        )
+        return Listing(sorted(found, key=lambda each: _rank(each.hunk)), [] if ids else review.checkouts)
 
 
 @operation

@@ -9,8 +9,7 @@ import jinja2
 
 from .. import _secrets
 from .._base import fspaths
-from .._base.request import Caller
-from .._base.text import count, one_line, printable, shell_word, some
+from .._base.text import count, printable, shell_word, some
 from .._following import tidings
 from .._secrets.messages import shortened
 from .._secrets.names import is_credential_name
@@ -34,10 +33,6 @@ def safe(text: str, keep: str = "") -> str:
 def _when(milliseconds: int) -> str:
     then = time.localtime(milliseconds // 1000)
     return time.strftime("%H:%M" if then[:3] == time.localtime()[:3] else "%b %d, %H:%M", then)
-
-
-def _who(caller: Caller) -> str:
-    return one_line(f"{caller.host} {steps.shown(caller.session)}", 40)
 
 
 def _call(step: Snapshot) -> str:
@@ -78,7 +73,7 @@ TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-TEMPLATES.filters |= {"text": safe, "short": shortened, "count": count, "when": _when, "who": _who, "call": _call}
+TEMPLATES.filters |= {"text": safe, "short": shortened, "count": count, "when": _when, "who": steps.who, "call": _call}
 TEMPLATES.filters |= {"tilde": fspaths.tilde, "prompt_id": turns.id_of, "paired": rows.paired, "is_heard": _is_heard}
 TEMPLATES.filters["by_prompt"] = _by_prompt
 TEMPLATES.filters["session"] = lambda caller: shell_word(steps.shown(caller.session))

@@ -115,5 +115,5 @@ def _author(step: Snapshot) -> str:
         return "outside work, by you or a program of yours"
     if step.by == "guard":
         return one_line(caller.command, 60)
-    who = one_line(f"{caller.host} {steps.shown(caller.session)}", 40)
+    who = steps.who(caller)
     return f"{who}: {one_line(caller.command or caller.tool, 50)}"

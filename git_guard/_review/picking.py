@@ -35,10 +35,11 @@ def is_among(ids: Collection[str], change: Change) -> bool:
 def onto(base: Version | None, track: Track, ids: Collection[str], contents: Contents) -> Picked:
     """What has been taken back since is left out. `base` is under the name that the first step found."""
     its = track.since(lambda change: is_among(ids, change))
+    first_path = its.first_path
     if not same(base, its.first) and _has_been_committed(base, its, contents):
-        last = max((each.number for each in its.changes if _has_content(each.version, base)), default=0)
+        last = max((each.number for each in its.changes if is_same_to_git(each.version, base)), default=0)
         if last and not (its := its.since(lambda change: change.number > last and is_among(ids, change))).events:
-            return Picked(track.since(lambda change: is_among(ids, change)).first_path, base)
+            return Picked(first_path, base)
     if same(base, its.first) and all(is_among(ids, each) and not each.incoming for each in its.changes):
         return Picked(its.path, its.version)
     try:
@@ -55,7 +56,7 @@ def _has_been_committed(base: Version | None, its: Track, contents: Contents) ->
     )
 
 
-def _has_content(one: Version | None, other: Version | None) -> bool:
+def is_same_to_git(one: Version | None, other: Version | None) -> bool:
     return bool(one and other and (one.content, one.git_mode) == (other.content, other.git_mode))
 
 

@@ -56,10 +56,8 @@ def _of_one_change(track: Track, contents: Contents) -> Difference:
     """It needs no account, which would take too long for the thousands of files that one command can change."""
     step, old, new = track.changes[0].step, contents.text(track.first), contents.text(track.version)
     blocks = {block: [(step, number) for number in (*block.old, *block.new)] for block in lines.blocks(old, new)}
-    base, current = (
-        State(track.first_path, track.first, lines.split(old)),
-        State(track.path, track.version, lines.split(new)),
-    )
+    base = State(track.first_path, track.first, lines.split(old))
+    current = State(track.path, track.version, lines.split(new))
     return Difference(base, current, blocks, {"path": step, "mode": step})
 
 

@@ -6,6 +6,7 @@ from itertools import takewhile
 
 from .._base import fs
 from .._base.errors import GuardError
+from .._base.request import Caller
 from .._base.text import one_line, some
 from .._store import places
 from .._store.chain import Chain
@@ -66,6 +67,10 @@ def find_all(chain: Chain, ids: Sequence[str]) -> list[tuple[Snapshot, bool]]:
 
 def shown(session: str) -> str:
     return _plain(session)[:8].strip("-_") or session
+
+
+def who(caller: Caller, width: int = 40) -> str:
+    return one_line(f"{caller.host} {shown(caller.session)}", width)
 
 
 def _plain(session: str) -> str:
