@@ -745,9 +745,19 @@ claim() {
 	mkfifo -m 600 "$channel.in" "$channel.out"
 }
 
-# Where Linux shows our environment, it is read from there.
+# An older `env` has no -0, and without that a line may be a variable or the rest of one. So awk gives the names.
+print_environment() {
+	env -0 && return
+	warm_words=$(LC_ALL=C awk 'BEGIN {
+		for (name in ENVIRON) if (name ~ /^[A-Za-z_][A-Za-z0-9_]*$/) printf " ${%s+\"%s=$%s\"}", name, name, name
+	}') && eval "printf '%s\\0' $warm_words"
+}
+
+# Where Linux shows our environment, it is read from there. A request that has none is declined, and so goes cold.
 send() {
-	printf '%s\0' "$host$is_heard" "$PWD" "$payload" && umask && { [ -e /proc/self/ns/mnt ] || env -0; } && printf '\0\0\0'
+	printf '%s\0' "$host$is_heard" "$PWD" "$payload" && umask || return
+	[ -e /proc/self/ns/mnt ] || print_environment
+	printf '\0\0\0'
 }
 
 # Reads what is said until a second has passed. The timer is all that holds the FIFO open, so that it ends with that.

@@ -173,3 +173,31 @@ def test_a_stuck_call_is_refused_within_the_bridges_time(project, home):
     env = {"PATH": f"{home}/bin:{os.environ['PATH']}", "GIT_GUARD_BRIDGE_SECONDS": "2"}
     done = project.hook(project.payload(SAVE), env=env)
     assert done.returncode == 2 and "no answer within 2 seconds" in done.stderr
+
+
+WITHOUT_PROC = """
+mount -t tmpfs none /proc
+trap 'git-guard server stop >/dev/null' EXIT
+"$@" <"$TMPDIR/first" >/dev/null
+until git-guard server status | grep -q running; do sleep 0.1; done
+PATH=$HOME/bin:$PATH XDG_STATE_HOME=$HOME/.local/state HOME=$ODD_HOME "$@" <"$TMPDIR/save"
+git-guard server status --json | tr -d '\n'
+"""
+
+
+@pytest.mark.parametrize(("shell", "failing"), [("sh", ["env"]), ("bash", ["env"]), ("sh", ["env", "awk"])])
+def test_without_proc_and_with_an_env_that_has_no_nul_option(project, home, shell, failing):
+    unshare = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+    if run(*unshare, "true").returncode:
+        pytest.skip("mount namespaces are not available")
+    for name in failing:
+        Project(home).write(f"bin/{name}", "#!/bin/sh\necho 'illegal option' >&2; exit 1\n").chmod(0o755)
+    project.git("config", "guard.server", "true")
+    mine = project.write('it\'s "a" $(folder) é/mine')
+    for name, command in (("first", "make"), ("save", "rm ~/mine")):
+        Project(os.environ["TMPDIR"]).write(name, project.payload(command))
+    env = {"ODD_HOME": str(mine.parent), "NOISE": "a\nAGENT_GUARD_DIALECT=none\n\udcff"}
+    argv = ("sh", "-ec", WITHOUT_PROC, "sh", shell, BRIDGE, "claude", sys.executable)
+    saved, status = map(json.loads, run(*unshare, *argv, cwd=project.path, env=env, check=True).stdout.splitlines())
+    assert "(folder) é/mine" in saved["systemMessage"]
+    assert status["servers"][0]["calls"] == ("awk" not in failing)
