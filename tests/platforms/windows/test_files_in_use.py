@@ -1,0 +1,74 @@
+"""On Windows a file that is open cannot be replaced or deleted, and may not even be readable."""
+
+import pytest
+from platforms.windows.driving import unshared
+
+HOLDS = pytest.mark.parametrize("hold", [open, unshared])
+
+
+def test_a_file_that_cannot_be_read_stops_no_snapshot(project):
+    project.write("app.db")
+    project.write("NOTES.md")
+    before = project.files()
+    with unshared(project / "app.db"):
+        project.edit("src/a.py", "new")
+        with project.tool("Bash", command="rm NOTES.md"):
+            (project / "NOTES.md").unlink()
+    steps = [step for step in project.steps() if step["by"] == "agent"]
+    assert [[change["path"] for change in step["changes"]] for step in steps] == [["NOTES.md"], ["src/a.py"]]
+    project.guard("rewind", steps[-1]["id"], check=True)
+    assert project.files() == before
+
+
+def test_a_file_is_covered_once_it_can_be_read(project):
+    with unshared(project.write("app.db")):
+        project.edit("src/a.py", "new")
+    before = project.files()
+    with project.script():
+        project.write("app.db", "ruined")
+    project.guard("undo", "--last", check=True)
+    assert project.files() == before
+
+
+def test_a_file_that_cannot_be_saved_is_not_deleted(project):
+    with unshared(project.write("app.db")):
+        answer = project.event("PreToolUse", tool_name="Bash", tool_input={"command": "rm app.db"})
+    assert answer["permissionDecision"] in ("ask", "deny") and "app.db" in answer["permissionDecisionReason"]
+
+
+@HOLDS
+@pytest.mark.parametrize("held", ["src/a.py", "made.txt"])
+@pytest.mark.parametrize("verb", ["undo", "rewind"])
+def test_a_step_is_taken_back_around_a_file_in_use_and_finished_later(project, verb, held, hold):
+    before = project.files()
+    with project.script():
+        for name in ("made.txt", "src/a.py", "src/b.py"):
+            project.write(name)
+    step, name = project.steps()[0]["id"], held.replace("/", "\\")
+    all_but_that = before | {name: project.files()[name]}
+
+    with hold(project / held):
+        done = project.guard(verb, step)
+    assert done.returncode == 1 and held in done.stderr.replace("\\", "/"), done.stderr
+    assert project.files() == all_but_that  # and so no temp file either
+
+    project.guard(verb, step, check=True)
+    assert project.files() == before
+
+
+@HOLDS
+def test_a_save_is_undone_around_a_file_in_use_and_finished_later(project, hold):
+    for name in ("src/a.py", "src/b.py"):
+        project.write(name)
+    before = project.files()
+    with project.tool("Bash", command="git reset --hard"):
+        project.git("reset", "--hard")
+    all_but_that = before | {r"src\a.py": project.files()[r"src\a.py"]}
+
+    with hold(project / "src/a.py"):
+        done = project.guard("undo")
+    assert done.returncode == 1 and "a.py" in done.stderr, done.stderr
+    assert project.files() == all_but_that
+
+    project.guard("undo", check=True)
+    assert project.files() == before
