@@ -22,9 +22,9 @@ def saves_and_undoes(work, command, **fields):
         ("NOTES.md", "echo new >notes.md"),
         ("NOTES.md", "cp src/b.py notes.md"),
         ("src/a.py", "rm SRC/A.py"),
-        ("src/a.py", "cd SRC && rm a.py"),
+        ("src/a.py", "git -C SRC checkout -- a.py"),
         ("Drafts/Plan.md", "rm -r drafts"),
-        ("Drafts/Plan.md", "rm drafts/*.md"),
+        ("Drafts/Plan.md", "find drafts -name Plan.md -delete"),
         ("NOTES.md", "rm ../project/NOTES.md"),
         (f"{NFD}.md", f"rm {NFC}.md"),
         (f"{NFC}.md", f"rm {NFD}.md"),
@@ -66,7 +66,11 @@ def test_an_edit_of_a_decomposed_name_survives_a_hard_reset(work, way):
 
 def test_a_branch_comes_back_under_its_own_name(work):
     work.user("git switch -qc Topic; git commit -qm topic --allow-empty; git switch -q main")
-    saves_and_undoes(work, "git branch -D topic")
+    before = work.state()
+    work.agent("git branch -D topic")
+    assert work.git("branch", "--format=%(refname:short)") == "main"
+    work.guard("undo", check=True)
+    assert work.state() == before
 
 
 def test_two_tracked_names_are_one_file(work):
