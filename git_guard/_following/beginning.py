@@ -52,6 +52,8 @@ def begin(call: Pending, search: Search | None, watches: Sequence[Watch], loss: 
         over = Over(call.caller.session, call.caller.agent, is_in_skill=bool(call.intent.part_of))
         try:
             losses = settle.look(timeline, seconds, _wanted(call), over=over, txid=call.saves.txid, search=search)
+            if call.intent.mailboxes:
+                settle.hold_logs(timeline)
         except OverBudget:
             why = "its snapshot took too long, and is being finished in the background"
             return _not_covered(call, why)._replace(has_stalled=True)

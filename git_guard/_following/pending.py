@@ -17,6 +17,8 @@ from .moves import Expected
 State = Literal["running", "task", "job", "settled"]
 # Why a loss may not be the call's doing: it runs in the "background", it only "builds", or it is "unable" to.
 Doubt = Literal["", "background", "builds", "unable"]
+# The path of a note, with the device and the inode of its folder.
+Mailbox = tuple[str, int, int]
 
 
 class Intent(NamedTuple):
@@ -32,6 +34,7 @@ class Intent(NamedTuple):
     part_of: str = ""  # as in `Request`
     pushes: bool = False
     asked: str = ""  # the code of the ASK that a person must approve before it runs
+    mailboxes: tuple[Mailbox, ...] = ()  # where a guard command in it can leave a note, if a sandbox holds it
 
 
 class Saves(NamedTuple):

@@ -4,11 +4,13 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from .. import _git, _workspace
 from .._base import fs
 from .._base.errors import GuardError
 from .._git import Repo
+from .._store import places
 from .._store.snapshots import Snapshot
 from .._timeline import folders, nested, snapshot
 from .._timeline.snapshot import Taken
@@ -18,6 +20,9 @@ from .._timeline.timeline import UNFINISHED, Timeline, opened
 from .._workspace import Workspace
 from . import calls, moves, news, resuming, swept
 from .pending import Outside, Over, Pending, Recovered
+
+if TYPE_CHECKING:
+    from .handover import Handover
 
 # How long a hook may look at a worktree.
 SECONDS = 4
@@ -44,6 +49,7 @@ def look(
 
         finish_interrupted(timeline)
 
+    handed = _handovers([*others, ending] if ending else others, timeline)
     take = partial(
         snapshot.take,
         timeline,
@@ -51,7 +57,7 @@ def look(
         wanted=wanted,
         txid=txid,
         search=search,
-        attribute=partial(_attributed, timeline, ending, others, timeline.ledger.checked_out),
+        attribute=partial(_attributed, timeline, ending, others, handed, timeline.ledger.checked_out),
     )
     newest = timeline.ledger.id
     if ending is None:
@@ -61,11 +67,38 @@ def look(
     else:
         taken = take(since=ending.snapshot, foretell=partial(resuming.note, ending))
 
+    for each in handed:
+        taken = each.finish(taken)
     losses = _losses(timeline, taken, ending, others, newest)
     told = losses.get(own, [])
     for call in others:
         told += _update(call, losses.get(call.path, []), over, timeline.workspace)
     return told
+
+
+def _handovers(open_calls: Sequence[Pending], timeline: Timeline) -> "list[Handover]":
+    if not (open_calls := [call for call in open_calls if call.intent.mailboxes]):
+        return []
+    from .handover import Handover
+
+    return [Handover(call, timeline) for call in open_calls]
+
+
+def take_in_notes(workspace: Workspace) -> list[str]:
+    """Record what commands have done in a sandbox, if no hook has yet. Returns those of which that is not possible."""
+    unrecorded: list[str] = []
+    for call in (call for private in places.private_stores(workspace) for call in calls.waiting(private)):
+        if call.snapshot and call.intent.mailboxes:
+            from .handover import left_by
+
+            if note := left_by(call):
+                try:
+                    with opened(workspace_of(call), call.chain) as timeline:
+                        look(timeline)
+                except (GuardError, OSError):
+                    unrecorded += (deed.step.caller.command for deed in note.deeds)
+                    unrecorded += (f"git guard save {name}" for name in note.names)
+    return unrecorded
 
 
 def hold_logs(timeline: Timeline) -> None:
@@ -75,9 +108,16 @@ def hold_logs(timeline: Timeline) -> None:
 
 
 def _attributed(
-    timeline: Timeline, ending: Pending | None, others: Sequence[Pending], was_at: Checkout, line: list[Snapshot]
+    timeline: Timeline,
+    ending: Pending | None,
+    others: Sequence[Pending],
+    handed: "Sequence[Handover]",
+    was_at: Checkout,
+    line: list[Snapshot],
 ) -> list[Snapshot]:
     """The line with the moves of all open calls, and with the call that is ending as the author of its own steps."""
+    for each in handed:
+        line = each.with_its_steps(line)
     open_calls = [*others, ending] if ending else others
     may_move = [move for call in open_calls for move in call.intent.may_move]
     line = moves.noted_in(line, may_move, timeline.workspace.root)

@@ -13,7 +13,8 @@ from .._base.request import Request
 from .._base.text import one_line, printable, some
 from .._git import Repo
 from .._reach.choosing import Selection
-from .._store import locks
+from .._restore.apply.checks import sandbox_hint
+from .._store import auditlog, locks
 from .._store.snapshots import Snapshot
 from .._workspace import gitstatus
 from .._workspace.gitstatus import Blob
@@ -38,6 +39,9 @@ def commit(request: Request, selection: Selection, message: str | None, dry_run:
     if dry_run:
         return Committed(prepared, None, text)
     repo = prepared.repo
+    if not os.access(repo.git_dir, os.W_OK):
+        hint = sandbox_hint(auditlog.origin_of(request))
+        raise GuardError(f"nothing was committed, because {repo.git_dir} is not writable", hint)
     with locks.scratch(repo) as folder, prepared.contents.chain:
         env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
         with suppress(FileNotFoundError):  # a copy knows which files are unchanged

@@ -1,6 +1,7 @@
 """The net under a call that may run: a snapshot of each workspace that it reaches, and copies of what none covers."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import cache, partial
 from itertools import islice
@@ -13,7 +14,7 @@ from .._collect.room import with_room
 from .._effects.model import Destroy, Watch, Write
 from .._following import calls, footprint, moves, news, prompts, settle
 from .._following.beginning import Begun, begin
-from .._following.pending import Intent, Outside, Over, Pending, Saves
+from .._following.pending import Intent, Mailbox, Outside, Over, Pending, Saves
 from .._store import marks, places
 from .._store.auditlog import origin_of
 from .._store.chain import Chain
@@ -63,6 +64,10 @@ def cover(analysis: Analysis, began: str, verdict: Verdict, notes: list[str], se
         if has_timeline and here.repo is None:  # its snapshot has no git state of the repositories in it
             inside = (*paths, *(watch.path for watch in watches if not _takes_a_repository(watch)))
             places_reached += filter(_git.nearest, dict.fromkeys(inside))
+            if net.own.intent.mailboxes:
+                from .._reach import neighbours
+
+                places_reached += (part.root for part in neighbours.parts_of(here))
         if is_on and (started := folders.started_elsewhere(here) or net.prompted_elsewhere):
             from .._reach import neighbours
 
@@ -112,6 +117,16 @@ def _moved_in_and_worked_on(analysis: Analysis) -> list[str]:
     return [source for source in sources if not _git.nearest(source)]
 
 
+def _mailboxes(analysis: Analysis, workspace: Workspace) -> tuple[Mailbox, ...]:
+    """Only for a call that may put work back or give a name. Nobody can tell here whether it will run in a sandbox."""
+    command = analysis.request.command or ""
+    if not (analysis.uses_guard or ("guard" in command and re.search(r"guard\W+save\b", command))):
+        return ()
+    from .._following import handover
+
+    return handover.mailboxes(workspace)
+
+
 def _paths(analysis: Analysis) -> Iterator[str]:
     """Where the call's words say that it changes something."""
     for effect in analysis.effects:
@@ -149,7 +164,7 @@ class _Net:
         named = tuple(fspaths.relative(os.path.realpath(write.path), workspace.root) for write in request.writes)
         edits = tuple(fspaths.relative(path, workspace.root) for path in islice(analysis.edits, MAX_EDITS))
         intent = Intent(named, analysis.uses_guard, analysis.moves, self.may_move, self.footprint, edits)
-        intent = intent._replace(pushes=analysis.pushes, asked=self.asked)
+        intent = intent._replace(pushes=analysis.pushes, asked=self.asked, mailboxes=_mailboxes(analysis, workspace))
         return Pending(
             name=calls.path_for(request, private, workspace.root, analysis.read_only),
             state=request.background if request.background and not analysis.foreseen else "running",

@@ -21,6 +21,7 @@ from .._store.snapshots import Snapshot
 from . import finding, lagging, operation, reviewing
 from .putback import Choices, InTheWay, PutBack, running, telling
 from .putback.steps import asked_in
+from .sandboxed import ReadOnly
 
 MAX_COMMENT = 4_000
 
@@ -121,6 +122,9 @@ def reject(
                 "move that aside first, or if an agent made it, reject it too",
             ) from None
     running.tidy(shares, done)
+    if why and isinstance(timeline, ReadOnly):
+        request.warn("the message is passed on to nobody, because the store is read-only")
+        return Rejected(selected, done)
     if not (why and done.step):
         return Rejected(selected, done)
     callers = _tell(done.step, plan.root, selected.steps, f"rejected changes of yours to {_names(selected)}", why)

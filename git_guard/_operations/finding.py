@@ -21,9 +21,16 @@ from .._store.snapshots import Snapshot, is_id
 from .._timeline import folders, ownsteps, steps
 from .._timeline.timeline import Timeline, locate, opened
 from .._workspace import Workspace
+from . import sandboxed
+
+_READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 class NoSnapshot(GuardError):
+    pass
+
+
+class StoreIsReadOnly(NoSnapshot):
     pass
 
 
@@ -37,6 +44,8 @@ def workspace(request: Request) -> Workspace:
         raise GuardError(str(found.fault), "`git status` shows git's advice")
     for each in swept.notice(found):
         request.warn(each.news)
+    for command in settle.take_in_notes(found):
+        request.warn(f"`{one_line(command, 60)}` is not on the timeline until the call that ran it has ended")
     return found
 
 
@@ -89,18 +98,39 @@ def timeline(request: Request, of: Workspace | None = None, begins: bool = False
         opened_one, close = with_room(look)
     except OSError as error:
         hints = [] if error.errno == errno.ENOSPC else ["if this is a sandbox, run the command outside it"]
-        raise NoSnapshot(f"cannot take a snapshot of the present: {cause(error)}", *hints) from None
+        kind = StoreIsReadOnly if error.errno in _READ_ONLY else NoSnapshot
+        raise kind(f"cannot take a snapshot of the present: {cause(error)}", *hints) from None
     with close:
         yield opened_one
 
 
 @contextmanager
+def _timeline_or_as_left(request: Request, of: Workspace, begins: bool, dry_run: bool) -> Iterator[Timeline]:
+    """In a sandbox it is as the hook before the call has left it, provided that a hook will record what is done."""
+    with ExitStack() as stack:
+        try:
+            found = stack.enter_context(timeline(request, of, begins))
+        except StoreIsReadOnly:
+            located = locate(of)
+            if not located or (begins and located[0].root != of.root):
+                raise
+            found = stack.enter_context(sandboxed.opened(*located, request))
+            if not (found.mailbox or dry_run):
+                raise
+        yield found
+
+
+@contextmanager
 def timelines(
-    request: Request, workspaces: Iterable[Workspace], optional: bool = False, begins: bool = False
+    request: Request,
+    workspaces: Iterable[Workspace],
+    optional: bool = False,
+    begins: bool = False,
+    dry_run: bool = False,
 ) -> Iterator[dict[Workspace, Timeline]]:
     """Like `timeline`, for several at once. Their locks are taken in one order, so no two commands wait for each other.
 
-    If they are `optional`, one that does not exist or cannot be opened is left out.
+    If they are `optional`, one that does not exist or cannot be opened is left out. Any may be `ReadOnly`.
     """
     by_lock: dict[tuple[str, str], list[Workspace]] = {}
     for each in workspaces:
@@ -113,7 +143,8 @@ def timelines(
     with ExitStack() as stack:
         for _, sharing in sorted(by_lock.items()):
             try:
-                found |= dict.fromkeys(sharing, stack.enter_context(timeline(request, sharing[0], begins)))
+                its = stack.enter_context(_timeline_or_as_left(request, sharing[0], begins, dry_run))
+                found |= dict.fromkeys(sharing, its)
             except (GuardError, OSError):
                 if not optional:
                     raise
@@ -145,7 +176,8 @@ def chain_to_read(request: Request, of: Workspace | None = None) -> tuple[Chain,
     except NoSnapshot as error:
         if (located := locate(of or workspace(request))) is None:
             raise
-        request.warn(f"{error}, so the newest changes may be missing")
+        if sandboxed.without_logs(sandboxed.changes_since(*located), located[0]):
+            request.warn(f"{error}, so the newest changes may be missing")
         return located[1], located[0].root
 
 

@@ -13,7 +13,8 @@ from .._store import auditlog
 from .._timeline import moments, steps
 from .._timeline.coverage import not_covered
 from .._timeline.timeline import Timeline
-from . import finding, operation
+from . import finding, operation, sandboxed
+from .sandboxed import ReadOnly
 
 _TRIES = 3
 
@@ -31,24 +32,37 @@ def save(request: Request, name: str | None, force: bool = False, dry_run: bool 
         moments.check_name(name)
     here = finding.workspace(request)
     parts = [] if dry_run else list(neighbours.parts_of(here))
-    with finding.timelines(request, [here, *parts], begins=True) as timelines:
+    with finding.timelines(request, [here, *parts], begins=True, dry_run=dry_run) as timelines:
         for each in timelines.values():
-            settle.hold_logs(each)
-            _look_until_whole(each)
+            if isinstance(each, ReadOnly):
+                sandboxed.check_save(each, force)
+            else:
+                settle.hold_logs(each)
+                _look_until_whole(each)
         own = timelines[here]
         named, newest = steps.names(own.chain), own.ledger.id
+        if isinstance(own, ReadOnly):
+            named |= dict.fromkeys(own.note.names, newest)
         name = name or next(name for name in (f"save-{number}" for number in count(1)) if name not in named)
         if named.get(name, newest) != newest and not force:
             raise GuardError(f"the name '{name}' is taken", "`--force` moves it to the present")
         if dry_run:
             return Saved(name, newest, not_covered(own.ledger))
-        steps.write_names(own.chain, {**named, name: newest})
-        auditlog.record(own.private, "save", auditlog.origin_of(request), step=newest)
+        _give(name, own)
+        if not isinstance(own, ReadOnly):
+            auditlog.record(own.private, "save", auditlog.origin_of(request), step=newest)
         if here.repo is None and here.root != os.path.realpath(request.cwd):
             request.warn(f"this is a save of all of {fspaths.tilde(here.root)}, the workspace that this folder is in")
-        for its in (timelines[part] for part in parts):
-            steps.write_names(its.chain, {**steps.names(its.chain), across.name_there(name, here): its.ledger.id})
+        for part in parts:
+            _give(across.name_there(name, here), timelines[part])
         return Saved(name, newest, not_covered(own.ledger))
+
+
+def _give(name: str, timeline: Timeline) -> None:
+    if isinstance(timeline, ReadOnly):
+        timeline.leave(timeline.note._replace(names=[*timeline.note.names, name]))
+    else:
+        steps.write_names(timeline.chain, {**steps.names(timeline.chain), name: timeline.ledger.id})
 
 
 def _look_until_whole(timeline: Timeline) -> None:

@@ -42,6 +42,8 @@ def objection(request: Request, here: Workspace, commands: Sequence[TakeBack]) -
     question = None
     for command in commands:
         there = here if command.doubt else moving.find(command.cwd) if os.path.isdir(command.cwd) else None
+        if there:
+            settle.take_in_notes(there)
         is_restricted = any(restriction.is_restricted(place, request.session) for place in (here, there) if place)
         if command.verb == "rewind" and is_restricted:
             return _policy.verdict("BLOCK_RESTRICTED_MODE", "rewinds the workspace", cause="rewind")

@@ -1,6 +1,6 @@
 """A step and its transaction count as taken back together, where that is true of both."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from .._base import fspaths
@@ -58,13 +58,26 @@ def mark_restored(catalog: Catalog, transaction: Transaction) -> bool:
 
 
 def follow_steps(timeline: Timeline, newest: Snapshot, unfinished: Collection[str]) -> list[str]:
+    """Mark the transactions as `restored_after` says. Returns warnings."""
+    restored, warnings = restored_after(timeline, newest, unfinished, timeline.chain.newest_first())
+    with Catalog(timeline.workspace, [timeline.private]) as catalog:
+        for txid, is_restored in restored.items():
+            for store in catalog.stores:
+                with suppress(OSError):
+                    (marks.put if is_restored else marks.clear)(store, "restored", txid)
+    return warnings
+
+
+def restored_after(
+    timeline: Timeline, newest: Snapshot, unfinished: Collection[str], newest_first: Iterable[Snapshot]
+) -> tuple[dict[str, bool], list[str]]:
     """A transaction counts as restored while its step is undone, unless it has more to bring back.
 
-    `newest` is a step of the guard's, and of the `unfinished` transactions it has said so. Returns warnings.
+    `newest` is a step of the guard's, and of the `unfinished` transactions it has said so. Returns warnings too.
     """
-    affected, warnings, newer = set(newest.undoes), [], []
+    affected, restored, warnings, newer = set(newest.undoes), {}, [], []
     with Catalog(timeline.workspace, [timeline.private]) as catalog:
-        for step, undone in steps.with_state(timeline.chain.newest_first()):
+        for step, undone in steps.with_state(newest_first):
             if not affected:
                 break
             newer.append(step)
@@ -79,10 +92,8 @@ def follow_steps(timeline: Timeline, newest: Snapshot, unfinished: Collection[st
             if is_restored and not is_restore and (rest := _still_to_restore(catalog, timeline, newer)):
                 warnings.append(f"{some(rest)} is saved too; `git guard undo {step.txid}` brings it back")
                 is_restored = False
-            for store in catalog.stores:
-                with suppress(OSError):
-                    (marks.put if is_restored else marks.clear)(store, "restored", step.txid)
-    return list(dict.fromkeys(warnings))
+            restored[step.txid] = is_restored
+    return restored, list(dict.fromkeys(warnings))
 
 
 def has_outside_loss(transaction: Transaction, timeline: Timeline) -> bool:

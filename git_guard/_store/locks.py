@@ -28,12 +28,16 @@ else:
 
 
 @contextmanager
-def held(store: Repo, name: str, *, wait: bool = True, shared: bool = False, lent: bool = False) -> Iterator[bool]:
+def held(
+    store: Repo, name: str, *, wait: bool = True, shared: bool = False, lent: bool = False, only_reads: bool = False
+) -> Iterator[bool]:
     """Take one of a store's locks, waiting until the deadline. Without `wait`, yields whether it was free.
 
     One that is `lent` stays taken after a kill, until git has finished the refs that it was writing.
+    A process that `only_reads` the store can take a lock that has been used before.
     """
-    descriptor = os.open(path := os.path.join(places.own_folder(store), f"{name}.mutex"), os.O_RDWR | os.O_CREAT, 0o666)
+    path = os.path.join(places.own_folder(store), f"{name}.mutex")
+    descriptor = os.open(path, os.O_RDONLY if only_reads else os.O_RDWR | os.O_CREAT, 0o666)
     token = lent_locks.set((descriptor,)) if lent and _CAN_SHARE else None
     try:
         places.share(store, path)
@@ -69,7 +73,14 @@ def idle(store: Repo) -> Iterator[bool]:
 
 @contextmanager
 def scratch(store: Repo) -> Iterator[str]:
-    """A temporary folder on the store's file system. Collection removes those that a crash leaves."""
+    """A temporary folder on the store's file system. Collection removes those that a crash leaves.
+
+    Git is also only asked things through one, so for a repository that is read-only it is in the temp folder.
+    """
+    if not places.is_private(store) and not os.access(store.common_dir, os.W_OK):
+        with fs.scratch_folder() as folder:
+            yield folder
+        return
     with writing(store):
         folder = os.path.join(places.own_folder(store, "tmp"), os.urandom(8).hex())
         os.mkdir(folder, mode=0o700)

@@ -75,14 +75,14 @@ def recording(timeline: Timeline, doing: Doing) -> Iterator[Recording]:
             finish_interrupted(timeline)
         raise
     doing = work.doing
-    planned = doing._replace(files=dict.fromkeys((*doing.files, *work.written), ""))
+    intended = doing._replace(files=dict.fromkeys((*doing.files, *work.written), ""))
 
     def pieces(step: Snapshot) -> list[tuple[bool, Snapshot]]:
         """The person, or a server of theirs, may write to another file at the same moment."""
         if not (step.by and doing.is_exact):
             return [(True, step)]
-        unplanned = step.delta.files.keys() - _planned(step.delta, planned)
-        others = {name for name in unplanned if databases.main_of(name) not in planned.files}
+        unplanned = step.delta.files.keys() - planned(step.delta, intended)
+        others = {name for name in unplanned if databases.main_of(name) not in intended.files}
         owners = {name: name not in others for name in splitting.parts_of(step)}
         return splitting.divide(step, owners, (False, True), timeline, lambda: was_at) or [(True, step)]
 
@@ -127,8 +127,8 @@ def finish_interrupted(timeline: Timeline) -> None:
     def pieces(line: list[Snapshot]) -> list[Snapshot]:
         found = []
         for step in line:
-            planned = _planned(step.delta, note.doing) if step.by else set()
-            owners = {name: name in planned for name in splitting.parts_of(step)}
+            ours = planned(step.delta, note.doing) if step.by else set()
+            owners = {name: name in ours for name in splitting.parts_of(step)}
             divided = splitting.divide(step, owners, (False, True), timeline, lambda: was_at) or [(False, step)]
             for is_ours, piece in divided:
                 own = piece._replace(by="guard", caller=note.doing.caller, interrupted=True, dates=NONE)
@@ -139,8 +139,11 @@ def finish_interrupted(timeline: Timeline) -> None:
     note._replace(step=made[0].id if made else "").write(path)
 
 
-def _planned(delta: Delta, doing: Doing) -> set[str]:
-    """A folder may have been made or opened up on the way, and a file removed before its successor was in place."""
+def planned(delta: Delta, doing: Doing) -> set[str]:
+    """The parts of a change that are its doing.
+
+    A folder may have been made or opened up on the way, and a file removed before its successor was in place.
+    """
     moved = {end for move in doing.moves for end in move}
     folders = fspaths.all_parents((*doing.files, *moved))
 
@@ -151,12 +154,12 @@ def _planned(delta: Delta, doing: Doing) -> set[str]:
             return path in doing.files or path in folders
         return path in doing.files and (new is None or new.oid.startswith(doing.files[path]))
 
-    planned = {splitting.INNER, *(path for path, pair in delta.files.items() if is_ours(path, *pair))}
-    planned.update(map(dating.of_key, doing.keys))
+    parts = {splitting.INNER, *(path for path, pair in delta.files.items() if is_ours(path, *pair))}
+    parts.update(map(dating.of_key, doing.keys))
     refs = doing.refs
     if refs is not None and all(refs.get(name, new) == new for name, (_, new) in delta.refs.items()):
-        planned.add(splitting.GIT)
-    return planned
+        parts.add(splitting.GIT)
+    return parts
 
 
 def interruption(workspace: Workspace, chain: Chain) -> str | None:

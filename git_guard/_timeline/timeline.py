@@ -107,18 +107,24 @@ def every_timeline(workspace: Workspace, privates: Sequence[Repo]) -> list[tuple
 
 
 @contextmanager
-def opened(
-    workspace: Workspace, chain: Chain, patience: float | None = None, asks_for_room: bool = False
-) -> Iterator[Timeline]:
+def locked(chain: Chain, patience: float | None = None, only_reads: bool = False) -> Iterator[None]:
     """Hooks wait for this lock, so it must not be held while a person is waited for."""
     with ExitStack() as stack, chain:
         try:
             with deadline.within(patience or PATIENCE):
-                stack.enter_context(locks.held(chain.private, chain.lock))
+                stack.enter_context(locks.held(chain.private, chain.lock, only_reads=only_reads))
         except OverBudget:
             raise OverBudget(
                 "another `git guard` command has the timeline locked", "try again when it has ended"
             ) from None
+        yield
+
+
+@contextmanager
+def opened(
+    workspace: Workspace, chain: Chain, patience: float | None = None, asks_for_room: bool = False
+) -> Iterator[Timeline]:
+    with locked(chain, patience):
         if not os.path.isdir(chain.store.git_dir):
             chain.create(workspace.root)
         chain.packs_changed()

@@ -181,6 +181,7 @@ def test_a_bad_setting_is_named(project, key):
 
 def test_the_timeline_is_read_where_it_cannot_be_written(project, home, mounted):
     project.agent("echo more >> README.md")
+    project.write("newer")
     state = read_only(home / ".local/state")
     listed, patch, undo = (
         mounted(state, "git", "guard", *words) for words in (["timeline"], ["diff", "--last"], ["undo", "--last"])

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from ..._base.errors import GuardError, cause
@@ -19,7 +21,8 @@ from ..._store.catalog import Catalog, Transaction
 from ..._timeline.ownsteps import Doing
 from ..._timeline.timeline import Timeline
 from ..._workspace import Workspace
-from .. import finding
+from .. import finding, sandboxed
+from ..sandboxed import ReadOnly
 from . import telling
 from .result import Choices, Done, InTheWay, PutBack
 
@@ -39,12 +42,15 @@ def locked(
 ) -> Iterator[dict[Workspace, Timeline]]:
     """Their timelines, with the present on each."""
     workspaces = list(workspaces)
-    with finding.timelines(request, workspaces, optional) as timelines:
+    with finding.timelines(request, workspaces, optional, dry_run=how.dry_run) as timelines:
         for timeline in timelines.values():
-            settle.hold_logs(timeline)
+            if isinstance(timeline, ReadOnly):
+                sandboxed.require_all_recorded(timeline)
+            else:
+                settle.hold_logs(timeline)
         if not how.dry_run:
             doing = Doing(auditlog.origin_of(request)._replace(tool="restore"), request.summary)
-            for workspace in workspaces:
+            for workspace in (each for each in workspaces if not isinstance(timelines.get(each), ReadOnly)):
                 for text in finish_half_written(workspace, timelines.get(workspace), doing):
                     request.warn(text)
         yield timelines
@@ -59,6 +65,10 @@ def run(request: Request, asked: PutBack, shares: Sequence[Share], how: Choices,
     plans: list[Plan | None] = []
     for number, share in enumerate(shares):
         waits = not share.saved and any(across.overlap(share.workspace, each.workspace) for each in shares[:number])
+        if waits and isinstance(share.timeline, ReadOnly):
+            if not all(plan and plan.is_empty for plan in plans):
+                raise sandboxed.only_outside("this needs a snapshot halfway, and the store is read-only", request)
+            waits = False
         plans.append(None if waits and not how.dry_run else share.plan(how.force or waits))
     planned = asked.with_shares([Done(plan) for plan in plans if plan])
     if planned.in_the_way and not _goes_on_around_conflicts(planned):
@@ -66,6 +76,8 @@ def run(request: Request, asked: PutBack, shares: Sequence[Share], how: Choices,
     for share, plan in zip(shares, plans, strict=True):
         if plan:
             check(plan, share.timeline, caller, how.dry_run)
+        if plan and isinstance(share.timeline, ReadOnly):
+            sandboxed.check(plan, share.timeline, asked.verb)
     if how.dry_run:
         return planned
 
@@ -106,6 +118,8 @@ def _carry_out(share: Share, plan: Plan, doing: Doing) -> Done:
         return Done(plan)
     if share.saved:
         doing = doing._replace(caller=doing.caller._replace(tool="restore"))
+    if isinstance(timeline, ReadOnly):
+        return _carry_out_for_the_hook(share, timeline, plan, doing)
 
     applied = apply(plan, share.workspace, timeline, doing)
     done = Done(plan, applied.steps[0].id if applied.steps else None, applied.displaced)
@@ -117,6 +131,18 @@ def _carry_out(share: Share, plan: Plan, doing: Doing) -> Done:
     with suppress(GuardError, OSError):  # a sandbox may not let us write
         telling.tell_the_agents(plan, done.step, doing.caller, timeline, share.saved and share.saved[1])
     return done
+
+
+def _carry_out_for_the_hook(share: Share, timeline: ReadOnly, plan: Plan, doing: Doing) -> Done:
+    source = share.saved[1].txid if share.saved else ""
+    (step,) = apply(plan, share.workspace, timeline, doing, partial(sandboxed.recording, plan, source)).steps
+    line = chain([step], timeline.chain.newest_first())
+    restored, warnings = marking.restored_after(timeline, step, plan.unfinished, line)
+    plan.warnings += warnings
+    if step.txid:
+        restored[step.txid] = True
+    timeline.amend(timeline.note.deeds[-1]._replace(restored=restored))
+    return Done(plan, step.id if step.delta.files or step.moves or step.undoes or step.txid or plan.git else None)
 
 
 def _audit(share: Share, done: Done, caller: Caller) -> None:

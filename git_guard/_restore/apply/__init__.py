@@ -1,7 +1,8 @@
 """Carrying out a plan. `apply` is the one function that writes to the user's files and refs when work is put back."""
 
 import os
-from contextlib import ExitStack, nullcontext, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from typing import NamedTuple
 
 from ... import _git
@@ -23,27 +24,34 @@ from .files import Writer
 
 __all__ = ["Applied", "apply", "check", "finish_half_written"]
 
+Recorder = Callable[[Timeline, Doing], AbstractContextManager[Recording]]
+
 
 class Applied(NamedTuple):
     steps: list[Snapshot]  # what it added to the timeline
     displaced: str | None  # the transaction with what it replaced, if the timeline did not have that
 
 
-def apply(plan: Plan, workspace: Workspace, timeline: Timeline | None, doing: Doing) -> Applied:
+def apply(
+    plan: Plan, workspace: Workspace, timeline: Timeline | None, doing: Doing, recorder: Recorder | None = None
+) -> Applied:
     """Save what the plan displaces, write its files and git's state, and record that as a step.
 
     The plan has passed `check`. What cannot be done is moved to its `not_restored`, and the rest is done.
+    A `recorder` is for a process that cannot write the stores, and leaves all of that to another.
     """
     if timeline and (needed := checks.needed_from_a_remote(plan, timeline)):
         raise repository.make_empty(plan, timeline, needed)
     displaced = displacing.save(plan, workspace, doing.caller)
     steps: list[Snapshot] = []
     if timeline:
-        steps = _record(plan, workspace, timeline, doing._replace(displaced=displaced or ""))
+        steps = _record(
+            plan, workspace, timeline, doing._replace(displaced=displaced or ""), recorder or ownsteps.recording
+        )
     else:
         _write(plan, workspace, None, doing.caller)
     for change in plan.git:
-        if change.repo and (left := [old for old, _ in change.refs.values() if old]):
+        if change.repo and not recorder and (left := [old for old, _ in change.refs.values() if old]):
             sheltering.after_abandoning(workspace, change.repo, left)
     if displaced:  # so that undoing this can tell its doing from later edits
         with suppress(OSError):
@@ -58,9 +66,9 @@ def finish_half_written(workspace: Workspace, timeline: Timeline | None, doing: 
         return [text for private in privates for text in in_place.finish(private)]
 
 
-def _record(plan: Plan, workspace: Workspace, timeline: Timeline, doing: Doing) -> list[Snapshot]:
+def _record(plan: Plan, workspace: Workspace, timeline: Timeline, doing: Doing, recorder: Recorder) -> list[Snapshot]:
     try:
-        with ownsteps.recording(timeline, _with_changes(doing, plan, timeline.workspace.root)) as recording:
+        with recorder(timeline, _with_changes(doing, plan, timeline.workspace.root)) as recording:
             _write_on_timeline(plan, workspace, timeline, recording)
     except (GuardError, OSError) as error:
         hint = f"`{doing.again}` finishes it; the workspace as it was is on the timeline"
