@@ -1,6 +1,7 @@
 """Reading further, from the tables in further/, and what unknown programs are given. No command here is ever run."""
 
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from git_guard._effects import named, texts
 from git_guard._effects.further import reading
 from git_guard._effects.model import Watch
 from git_guard._operations import guarding
+from git_guard._shell.inline import trees
 
 from support import Project
 
@@ -113,6 +115,20 @@ def test_a_program_on_disk_is_read_for_what_it_destroys_outside(world, command, 
     first, _, last = code.rpartition("\n")
     world.write(command.split()[-1], first + imports + last)
     assert outcome(world, command) == expected
+
+
+def test_without_its_grammar_perl_is_an_unknown_program(world, home, monkeypatch):
+    """As on Intel Macs and on Windows on ARM."""
+    monkeypatch.setitem(sys.modules, "tree_sitter_perl", None)
+    monkeypatch.setattr(trees, "parser", trees.parser.__wrapped__)
+    assert outcome(world, "perl -e 'exec qw(git push -f)'") == ""
+    assert world.check("perl -pi -e s/a/b/ NOTES.md").code == "RELOCATE_PATHS"
+    files = [world / "NOTES.md", home / "Documents/report.txt"]
+    contents = [file.read_text() for file in files]
+    world.agent("perl -e 'unlink q(NOTES.md), \"../Documents/report.txt\"'")
+    assert not any(file.exists() for file in files)
+    world.guard("undo", check=True)
+    assert [file.read_text() for file in files] == contents
 
 
 def test_only_so_many_arguments_are_looked_at(world):

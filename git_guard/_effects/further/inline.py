@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ..._base import fspaths
+from ..._shell.inline import quoted
 from ..._shell.invocations import PIPE, Invocation, Word
 from .. import named, targets, texts
 from ..files import PERL_OPTIONS
@@ -115,7 +116,7 @@ def perl(inv: Invocation, line: Line) -> Iterator[Effect]:
 def ruby(inv: Invocation, line: Line) -> Iterator[Effect]:
     """It is not followed. Its strings count as the arguments of an unknown program."""
     code = "\n".join(parse(inv.args, "e= r= I= C=", permute=False).texts("e")) or _piped(inv.args, inv, line) or ""
-    strings = [text for _, text in re.findall(r"""(["'`])([^"'`\n]*)\1""", code[: texts.MAX_SIZE])]
+    strings = quoted(code[: texts.MAX_SIZE])
     return named.arguments(inv.running([inv.argv[0], *(Word(text) for text in strings if "/" in text[1:])]), line)
 
 

@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from ..invocations import UNKNOWN
 from ..reading import parser
+from . import quoted
 from .machine import Followed, Machine, Value
 
 
@@ -28,8 +29,14 @@ class TreeMachine(Machine[Node]):
     def read_text(self, code: str) -> Followed:
         try:
             grammar = parser(self.language)
-        except (ImportError, TypeError, OverflowError):  # missing, or built for another tree-sitter
-            return Followed()
+        except (
+            ImportError,
+            TypeError,
+            OverflowError,
+        ):  # Perl's has no wheel for some platforms, and any may be damaged
+            for string in quoted(code):
+                self.mention(string)
+            return Followed(mentioned=list(self.mentioned))
         program = grammar.parse(code.encode(errors="surrogateescape")).root_node
         self.in_doubt |= program.has_error
         with suppress(*[IndexError] * program.has_error):  # around an error, a node may lack any of its parts
