@@ -92,7 +92,7 @@ def install(
     Doing so again repairs and updates it.
     """
     path = _files_in_scope(host, workspace, shared)[0]
-    if not shutil.which(SH):
+    if SH in lines.shell(host, shared=shared) and not shutil.which(SH):
         raise GuardError(f"the hook needs {SH}", "on Windows, put the bin folder of Git for Windows on PATH")
     editor = installed.editor(host)
 

@@ -2,19 +2,22 @@
 
 import json
 import os
+import re
 import shlex
-import subprocess
+import shutil
 import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from .._base import fspaths
-from .._hosts.host import OF_A_TURN, SH, Answer, Host, Kind
+from .._hosts.host import OF_A_TURN, SH, Answer, Host, Kind, on_windows
+from . import powershell
 
 # Seconds that hosts are told to wait. The bridge gives up first, because a host's timeout lets the call run.
 TIMEOUT = 90
 BRIDGE_TIMEOUT = 70
 TURN_TIMEOUT = 15  # for a prompt or a stop
+_BRIDGE_TURN_TIMEOUT = 10
 
 SHARED_ENTRY = "shared.sh"
 FIRST_SHARED_CALL = "GIT_GUARD_SHARED"  # `__main__` looks for it
@@ -24,12 +27,12 @@ _NOT_INSTALLED = (
 )
 
 # What `uninstall --all` leaves in place of the bridge. A bridge that is merely missing is a fault, and refuses.
-STUB = """\
+STUB = f"""\
 #!/bin/sh
-# git-guard was uninstalled. This lets calls run in a project whose hook could not be found and removed.
+# {powershell.UNINSTALLED}. This lets calls run in a project whose hook could not be found and removed.
 # Delete it once no agent's settings mention git-guard.
 cat >/dev/null
-[ "$1" != cursor ] || echo '{}'
+[ "$1" != cursor ] || echo '{{}}'
 """
 
 
@@ -65,11 +68,20 @@ def _quote(word: str) -> str:
     return shlex.quote(word).replace("$", "$''")
 
 
+def _quote_for_cmd(word: str) -> str:
+    """No path on Windows has a double quote."""
+    word = word.replace(os.sep, "/")
+    return word if re.fullmatch(r"[\w:./-]+", word) else f'"{word}"'
+
+
 def write(host: Host, parts: Parts, kind: Kind = "before") -> str:
-    """The line. Unless it is a group, it uses only what sh, bash, zsh and fish share."""
+    """The line. Unless it is a group or for Windows, it uses only what sh, bash, zsh and fish share."""
+    if powershell.runs_hooks_of(host):
+        seconds = _BRIDGE_TURN_TIMEOUT if kind in OF_A_TURN else BRIDGE_TIMEOUT
+        return powershell.write(host, kind, parts.python, parts.launcher, parts.bridge, seconds)
     words = [SH, *parts, kind] if kind in OF_A_TURN else [SH, *filter(None, parts)]
-    if os.name == "nt" and not host.posix_everywhere:
-        return subprocess.list2cmdline(word.replace(os.sep, "/") for word in words)
+    if on_windows() and not host.posix_everywhere:
+        return " ".join(map(_quote_for_cmd, words))
     present, bridge = f"test -s {_quote(parts.bridge)}", " ".join(map(_quote, words))
     if kind in OF_A_TURN:  # `cat` takes what is left of the payload, so that the host meets no broken pipe
         return _grouped(host, f"{present} && {bridge} 2>/dev/null || cat >/dev/null 2>&1; exit 0")
@@ -106,12 +118,21 @@ def is_shared(line: str) -> bool:
     return f"/git-guard/{SHARED_ENTRY}" in line
 
 
+def shell(host: Host, *, shared: bool = False) -> list[str]:
+    """The program that a line needs, with the arguments that come before the line."""
+    if powershell.runs_hooks_of(host) and not shared:
+        return [shutil.which("pwsh") or "powershell", "-NoProfile", "-NonInteractive", "-Command"]
+    return [SH, "-c"]
+
+
 def _grouped(host: Host, line: str) -> str:
     return f"{{ {line}; }}" if host.line_is_group else line
 
 
 def read(line: str) -> Parts | None:
-    """The parts of a line that runs the bridge."""
+    """The parts of a line that `write` wrote, in this release or an earlier one."""
+    if named := powershell.read(line):
+        return Parts(**named)
     lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     try:
