@@ -7,8 +7,8 @@ usage() {
 usage: ./install.sh [--mcp] [HOST...]
        ./install.sh --uninstall [--purge]
 
-    HOST           also set up this agent's hooks: claude, codex, gemini, kimi,
-                   opencode, dsh, zcode, cursor or copilot
+    HOST           also set up this agent's hooks; docs/hosts.md and
+                   `git guard install -h` name the hosts
     --mcp          include the MCP server
     --uninstall    remove the hooks, in projects too, the schedule and the program;
                    saved work stays
@@ -22,7 +22,6 @@ fail() {
 	exit 1
 }
 
-known_hosts='claude codex gemini kimi opencode dsh zcode cursor copilot'
 hosts='' extras='' uninstall=''
 for argument; do
 	case $argument in
@@ -30,12 +29,8 @@ for argument; do
 	--uninstall) uninstall=${uninstall:---all} ;;
 	--purge) uninstall=--purge ;;
 	-h | --help) usage && exit 0 ;;
-	*)
-		case " $known_hosts " in
-		*" $argument "*) hosts="$hosts $argument" ;;
-		*) printf "error: unknown argument '%s'\n" "$argument" >&2 && usage >&2 && exit 129 ;;
-		esac
-		;;
+	'' | -* | *[!A-Za-z0-9-]*) printf "error: unknown argument '%s'\n" "$argument" >&2 && usage >&2 && exit 129 ;;
+	*) hosts="$hosts $argument" ;;
 	esac
 done
 if [ -n "$uninstall" ] && [ -n "$hosts" ]; then
@@ -67,7 +62,7 @@ build() {
 		return
 	fi
 	if ! "$its_python" -m pip --version >/dev/null 2>&1; then
-		for python in python3 python3.14 python3.13 python3.12 python3.11 python ''; do
+		for python in python3 python3.14 python3.13 python3.12 python3.11 python py ''; do
 			[ -n "$python" ] || fail "Python 3.11 or later was not found" "install it, or install uv"
 			is_recent "$python" && break
 		done
@@ -135,6 +130,7 @@ fi
 echo
 "$guard" demo
 echo
+# The program knows the hosts, and sets up none if a name is wrong.
 # shellcheck disable=SC2086 # the list is meant to be split
 [ -z "$hosts" ] || "$guard" install $hosts
 [ -n "$hosts" ] || echo "Next, guard an agent: git guard install claude    (or plain \`git guard install\` to choose)"

@@ -225,6 +225,35 @@ def test_the_payload_may_be_appended_as_a_here_document(repo, name):
         assert reply in done.stdout and ("deny" in done.stdout) == bool(reply)
 
 
+@pytest.fixture
+def only_py(home, stand_in):
+    """The one Python is Windows' launcher, whose stand-in makes an environment that runs this checkout."""
+    for name in ("python3", "python3.14", "python3.13", "python3.12", "python3.11", "python"):
+        stand_in(name, "exit 1")
+    stand_in("pip-that-works", "exit 0")
+    stand_in("guard", f'[ "$1" = demo ] || exec "{sys.executable}" -m git_guard "$@"')
+    copy = 'cp "$(command -v pip-that-works)" "$4/bin/python"; cp "$(command -v guard)" "$4/bin/git-guard"'
+    stand_in("py", f'[ "$1" = -c ] || {{ mkdir -p "$4/bin"; {copy}; }}')
+
+
+def test_install_sh_tries_py_and_takes_any_host_of_the_program(home, only_py):
+    run(CHECKOUT / "install.sh", *HOSTS, check=True)
+    assert hosts_with_hook(str(home)) == list(HOSTS)
+
+
+def test_install_sh_sets_up_no_host_if_one_is_mistyped(home, only_py):
+    done = run(CHECKOUT / "install.sh", "claude", "codx")
+    assert done.returncode == 1 and "unknown host 'codx'" in done.stderr and ", ".join(HOSTS) in done.stderr
+    assert not (home / ".claude").exists()
+
+
+@pytest.mark.parametrize("argument", ["--mpc", "*", "claude codex", ""])
+def test_install_sh_rejects_what_cannot_be_a_host(home, only_py, argument):
+    done = run(CHECKOUT / "install.sh", argument)
+    assert done.returncode == 129 and f"unknown argument '{argument}'" in done.stderr
+    assert not (home / ".local").exists()
+
+
 def test_install_sh_uses_the_scripts_folder_on_windows(home, stand_in):
     """Stand-ins play Git Bash's `uname`, and the uv that makes an environment as it would there."""
     scripts = home / ".local/share/git-guard/venv/Scripts"

@@ -105,6 +105,33 @@ def test_install_sh(clone, home, repo, tools, installer):
     assert not repo.git("for-each-ref", "refs/agent-guard/") and not list(home.glob(".local/*/git-guard"))
 
 
+@pytest.mark.parametrize("installer", ["uv tool", "pipx"])
+def test_a_tool_installer_takes_it_from_a_git_url(clone, home, repo, tools, installer):
+    program, *verb = installer.split()
+    run(sys.executable, "-m", "venv", home / "installer", check=True)
+    run(home / "installer/bin/pip", "install", "--quiet", program, check=True)
+    (tools / program).symlink_to(home / "installer/bin" / program)
+    env = {"PATH": f"{home}/.local/bin:{tools.path}:/usr/bin:/bin", "UV_PYTHON_DOWNLOADS": "never"}
+    run(program, *verb, "install", f"git+{clone.path.as_uri()}", env=env, check=True)
+    shutil.rmtree(clone.path)
+
+    assert "Everyday commands" in run("git", "guard", "-h", env=env, check=True).stdout
+    if shutil.which("man"):  # pipx links the man page, and uv does not
+        assert ("SYNOPSIS" in run("git", "guard", "--help", env=env).stdout) == (program == "pipx")
+    run("git", "guard", "install", "claude", env=env, check=True)
+    line = json.loads((home / ".claude/settings.json").read_text())["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+    assert str(CHECKOUT) not in line
+    notes = repo.write("NOTES.md")
+    assert "saved NOTES.md" in run("sh", "-c", line, cwd=repo.path, stdin=repo.payload("rm NOTES.md"), env=env).stdout
+    notes.unlink()
+    run("git", "guard", "restore", cwd=repo.path, env=env, check=True)
+    assert notes.read_text() == "the only copy of NOTES.md\n"
+
+    run("git", "guard", "uninstall", "--all", env=env, check=True)
+    run(program, *verb, "uninstall", "git-guard", env=env, check=True)
+    assert not (home / ".claude/settings.json").exists() and not os.path.lexists(home / ".local/bin/git-guard")
+
+
 @pytest.mark.parametrize("release", RELEASES)
 def test_install_sh_removes_an_earlier_release(clone, home, repo, tools, release):
     old = Project(home / "release")
