@@ -1,18 +1,35 @@
-"""Small files written whole or not at all."""
+"""Small files written whole or not at all, and the calls to the file system that differ between platforms."""
 
 import json
 import os
+import stat
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from . import fspaths
+from . import fspaths, windows
 
 BINARY = getattr(os, "O_BINARY", 0)
-_READ_ONLY_STAYS = os.name == "nt"  # such a file cannot be deleted there, and git's packs are read-only
+_ON_WINDOWS = os.name == "nt"
 
 Stamp = tuple[int, int, int] | None
+
+lstat: Callable[[str], os.stat_result] = windows.lstat if _ON_WINDOWS else os.lstat
+windows.allow_long_paths()
+
+
+def sync_file(descriptor: int) -> None:
+    """Make a file durable. On macOS that takes a flush of the drive, which also does for each `fsync` before it."""
+    if sys.platform != "win32":
+        import fcntl
+
+        if hasattr(fcntl, "F_FULLFSYNC"):
+            with suppress(OSError):  # a network volume may not have it
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+                return
+    os.fsync(descriptor)
 
 
 def sync_folder(folder: str) -> None:
@@ -20,7 +37,7 @@ def sync_folder(folder: str) -> None:
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync_file(descriptor)
         finally:
             os.close(descriptor)
 
@@ -34,8 +51,8 @@ def write_whole(path: str, data: bytes, *, mode: int = 0o600, sync: bool = False
             file.write(data)
             if sync:
                 file.flush()
-                os.fsync(file.fileno())
-        os.replace(draft, path)
+                sync_file(file.fileno())
+        replace(draft, path)
     except BaseException:
         remove(draft)
         raise
@@ -69,20 +86,57 @@ def listing(folder: str) -> list[str]:
         return []
 
 
+def is_link(path: str) -> bool:
+    """A symlink or a junction."""
+    return _kind(path) == stat.S_IFLNK
+
+
 def is_real_folder(path: str) -> bool:
-    """A folder, and not a symlink to one."""
-    return os.path.isdir(path) and not os.path.islink(path)
+    """A folder, and not a link to one."""
+    return _kind(path) == stat.S_IFDIR
+
+
+def _kind(path: str) -> int:
+    try:
+        return stat.S_IFMT(lstat(path).st_mode)
+    except (OSError, ValueError):
+        return 0
+
+
+def is_folder_entry(entry: os.DirEntry[str]) -> bool:
+    """`is_real_folder`, with no call to the system."""
+    if not entry.is_dir(follow_symlinks=False):
+        return False
+    return not (_ON_WINDOWS and windows.is_junction(entry.stat(follow_symlinks=False)))
 
 
 def unlink(path: str) -> None:
-    """`os.unlink`, for a read-only file too."""
+    _even_if_read_only(path, os.unlink)
+
+
+def rmdir(path: str) -> None:
+    _even_if_read_only(path, os.rmdir)
+
+
+def replace(draft: str, path: str) -> None:
+    if _ON_WINDOWS and os.path.isdir(path) and is_link(path):  # nothing can be renamed over a link to a folder
+        os.unlink(path)
+    _even_if_read_only(path, lambda _: os.replace(draft, path))
+
+
+def _even_if_read_only(path: str, take_away: Callable[[str], None]) -> None:
+    """Windows neither deletes nor replaces what has that flag, as git's packs do."""
     try:
-        os.unlink(path)
+        take_away(path)
     except PermissionError:
-        if not _READ_ONLY_STAYS or os.path.islink(path):
+        if not _ON_WINDOWS or _kind(path) in (0, stat.S_IFLNK) or (mode := os.stat(path).st_mode) & stat.S_IWUSR:
             raise
-        os.chmod(path, 0o666)
-        os.unlink(path)
+        os.chmod(path, mode | stat.S_IWUSR)
+        try:
+            take_away(path)
+        except OSError:
+            os.chmod(path, mode)
+            raise
 
 
 def remove(path: str) -> bool:
@@ -105,7 +159,7 @@ def remove_tree(path: str) -> None:
 
 
 def _retry(path: str) -> None:
-    if _READ_ONLY_STAYS and not os.path.isdir(path):
+    if _ON_WINDOWS and not os.path.isdir(path):
         remove(path)
 
 
@@ -119,13 +173,18 @@ def touch(path: str) -> None:
         os.close(os.open(path, flags, 0o666))
 
 
+def changed_at(info: os.stat_result) -> int:
+    """The ctime. On Windows that is only the time of creation, so there a later mtime stands in for it."""
+    return max(info.st_ctime_ns, info.st_mtime_ns) if _ON_WINDOWS else info.st_ctime_ns
+
+
 def stamp(path: str) -> Stamp:
     """It changes whenever the file is written, replaced or removed."""
     try:
         info = os.stat(path)
     except OSError:
         return None
-    return info.st_ino, info.st_size, info.st_ctime_ns
+    return info.st_ino, info.st_size, changed_at(info)
 
 
 def age(path: str) -> float:

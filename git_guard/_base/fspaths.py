@@ -1,11 +1,10 @@
 """The folders that the guard knows, and comparisons between absolute, normal paths."""
 
 import os
-import sys
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
-from . import environment
+from . import environment, volumes
 
 # The rules that a team commits, at the top of a worktree.
 GITGUARD = ".gitguard"
@@ -18,7 +17,6 @@ _SYSTEM_FOLDERS = (
     *("/usr/bin", "/usr/lib", "/usr/local", "/usr/share", "/var/lib"),
     *("/Applications", "/Library", "/System", "/Users", "/Volumes", "/private/etc"),
 )
-_FOLDS_CASE = sys.platform in ("darwin", "win32")
 
 
 def untilde(path: str) -> str:
@@ -86,15 +84,31 @@ def too_wide(folder: str) -> str:
     return "a system folder" if holds_one or is_in_one else ""
 
 
-def fold(path: str) -> str:
-    """`path` as the platform's usual file system compares it."""
-    return os.path.normcase(path).lower() if _FOLDS_CASE else path
+def real(path: str) -> str:
+    """With its symlinks followed, and spelled as it is on disk."""
+    return volumes.spelled(os.path.realpath(path))
+
+
+def is_direct(path: str) -> bool:
+    """Is it reached through no symlink?"""
+    return volumes.same(os.path.realpath(path), path)
 
 
 def within(path: str, folder: str) -> bool:
     """Is `path` that folder, or below it?"""
-    path, folder = fold(path), fold(folder)
-    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+    return path == folder or _rest(path, folder) is not None
+
+
+def _rest(path: str, folder: str) -> str | None:
+    """What follows the folder in a path, from the separator on; None if the path is not in there."""
+    folder = folder.rstrip(os.sep)
+    if (path + os.sep).startswith(folder + os.sep):
+        return path[len(folder) :]
+    if not volumes.folded(path + os.sep).startswith(volumes.folded(folder + os.sep)):
+        return None
+    names = path.replace("/", os.sep).split(os.sep)
+    top = os.sep.join(names[: folder.replace("/", os.sep).count(os.sep) + 1])
+    return path[len(top) :] if volumes.same(top, folder) else None
 
 
 def parents(path: str) -> list[str]:
@@ -117,9 +131,8 @@ def relative(path: str, root: str) -> str:
     """`path` as git names it in a worktree at `root`, or unchanged when it lies outside."""
     if os.sep == "/" and path.startswith(root + "/"):  # the usual case, met once for every file saved
         return path[len(root) + 1 :]
-    if not within(path, root):
-        return path
-    return path[len(root.rstrip(os.sep)) + 1 :].replace(os.sep, "/") or "."
+    rest = _rest(path, root)
+    return path if rest is None else rest[1:].replace(os.sep, "/") or "."
 
 
 def absolute(name: str, root: str) -> str:
@@ -129,7 +142,8 @@ def absolute(name: str, root: str) -> str:
 
 def moved(path: str, old: str, new: str) -> str:
     """Where `path` is once the folder `old` has been renamed."""
-    return new + path[len(old) :] if within(path, old) else path
+    rest = _rest(path, old)
+    return path if rest is None else new + rest
 
 
 def tilde(path: str) -> str:
@@ -142,7 +156,15 @@ def selects(wanted: str, path: str) -> bool:
     """Does a path that a person gave, perhaps with wildcards, cover this one?"""
     if within(path, wanted):
         return True
-    return _has_wildcards(wanted) and (fnmatchcase(path, wanted) or fnmatchcase(path, wanted + os.sep + "*"))
+    return _has_wildcards(wanted) and (matches(path, wanted) or matches(path, wanted + os.sep + "*"))
+
+
+def matches(path: str, pattern: str) -> bool:
+    """Wildcards ignore case and normalisation where the path's volume does."""
+    if fnmatchcase(path, pattern):
+        return True
+    key, wanted = (volumes.composed(volumes.folded(each)) for each in (path, pattern))
+    return fnmatchcase(key, wanted) and volumes.ignores_case(os.path.dirname(path))
 
 
 def _has_wildcards(path: str) -> bool:

@@ -110,7 +110,7 @@ def _report_bug(error: Exception) -> None:
 def run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
     arguments = arguments or ["--help"]
     if arguments[0] == "git" and arguments[1:] not in (["-h"], ["--help"]):
         arguments = ["git", "--", *arguments[1:]]  # they are all git's

@@ -40,19 +40,19 @@ def request() -> Request:
 
 def is_in(folder: str) -> bool:
     """Is the current folder that one, or below it?"""
-    return fspaths.within(os.path.realpath(cwd()), folder)
+    return fspaths.within(fspaths.real(cwd()), folder)
 
 
 def shown(path: str) -> str:
     """A path as short as it can be from here."""
-    here = os.path.realpath(cwd())
+    here = fspaths.real(cwd())
     nearby = os.path.relpath(path, here) if os.path.splitdrive(path)[0] == os.path.splitdrive(here)[0] else path
     return printable(min(nearby, fspaths.tilde(path), key=len) if nearby.startswith("..") else nearby)
 
 
 def typed(path: str) -> str:
     """A path as one word that can be pasted into a command here."""
-    here = os.path.realpath(cwd())
+    here = fspaths.real(cwd())
     if os.path.isabs(path) and os.path.splitdrive(path)[0] == os.path.splitdrive(here)[0]:
         path = os.path.relpath(path, here)
     return shell_word("./" + path if path.startswith("-") else path)

@@ -34,7 +34,7 @@ def as_last_seen(workspace: Workspace, private: Repo) -> Workspace:
 def _doubt(folder: str, mount: str) -> str:
     try:
         with suppress(FileNotFoundError, NotADirectoryError):
-            os.lstat(os.path.join(folder, ".git"))
+            fs.lstat(os.path.join(folder, ".git"))
         if _git.nearest(folder) == folder:
             return "" if _git.open_worktree(folder) else "git cannot open the repository"
     except (GuardError, OSError) as error:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
+from .._base import fs
 from .._base.errors import GuardError
 from .._base.request import Caller
 from .._base.text import some
@@ -102,7 +103,7 @@ def erase(
         if oid and picks(path, Version(mode, oid, size, mtime, hold)):
             # A file that was too new to vouch for its content would be read again by the next snapshot.
             with suppress(OSError):
-                info = os.lstat(os.path.join(timeline.workspace.root, path))
+                info = fs.lstat(os.path.join(timeline.workspace.root, path))
                 ctime = ctime or (stamp(info, 0) if (info.st_size, info.st_mtime_ns) == (size, mtime) else 0)
             ledger.put(path, (mode, "", size, mtime, on_disk, ctime if on_disk == "dropped" else 0, inode, *rest))
             ledger.watched.add(path)

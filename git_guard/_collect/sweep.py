@@ -91,7 +91,7 @@ def folder_size(folder: str) -> int:
     for parent, _, names in os.walk(folder):
         for name in names:
             try:
-                total += os.lstat(os.path.join(parent, name)).st_size
+                total += fs.lstat(os.path.join(parent, name)).st_size
             except OSError:
                 continue
     return total

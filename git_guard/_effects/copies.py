@@ -4,9 +4,10 @@ import os
 import sys
 from collections.abc import Iterator
 
+from .._base import fs
 from .._shell import globs
 from .._shell.invocations import UNKNOWN, Invocation, Word
-from . import scratch, targets
+from . import named, scratch, targets
 from .line import Line
 from .model import Effect, Opaque, Overwrite, Write
 from .options import Options, parse
@@ -92,9 +93,10 @@ def rename(inv: Invocation, line: Line) -> Iterator[Effect]:
         moved = targets.resolve(source.path.rstrip("/") or "/", line) if source else None
         destination = targets.resolve(place.path, line)
         places.append(destination)
-        if source and destination == os.devnull:
+        is_thrown_away = "/dev/null" in (place.path, destination)
+        if source and is_thrown_away:
             yield from targets.delete_target(source, line, recursive=True)
-        if destination in (moved, os.devnull):
+        if is_thrown_away or destination == moved:
             continue
         if not options.has("no-clobber") or options.has("force"):
             yield from _backup(options, place, line)
@@ -113,7 +115,7 @@ def collisions(source: str, destination: str, walk: globs.Walk) -> Iterator[str]
         source, destination = pending.pop()
         for entry in walk.entries(source):
             there = os.path.join(destination, entry.name)
-            if entry.is_dir(follow_symlinks=False) and os.path.isdir(there):
+            if fs.is_folder_entry(entry) and os.path.isdir(there):
                 pending.append((entry.path, there))
             elif os.path.lexists(there):
                 yield there
@@ -122,7 +124,7 @@ def collisions(source: str, destination: str, walk: globs.Walk) -> Iterator[str]
 def replace(place: Target, line: Line) -> Iterator[Effect]:
     """Overwrite a file that, if it is a symlink, may be either followed or replaced."""
     yield from targets.overwrite_target(place, line)
-    if os.path.islink(place.path) and not place.path.startswith("/dev/"):
+    if fs.is_link(place.path) and not place.path.startswith("/dev/"):
         yield from targets.overwrite_target(place._replace(guess=True), line, follow=False)
 
 
@@ -151,6 +153,37 @@ def cp(inv: Invocation, line: Line) -> Iterator[Effect]:
     yield _only_at(places, options, inv)
 
 
+def ditto(inv: Invocation, line: Line) -> Iterator[Effect]:
+    """The `ditto` of macOS merges a folder's contents into the destination, or makes or unpacks an archive."""
+    options = parse(inv.args, "c x arch= bom= zlibCompressionLevel= keepBinariesList= keepBinariesPattern= outBom=")
+    *sources, last = options.operands or [Word("")]
+    if not sources or (options.has("c") and last.text == "-"):
+        yield Opaque("nothing")
+    elif options.has("c"):
+        yield from targets.overwrite([last], inv, line)
+    elif options.has("x"):
+        yield from named.arguments(inv.running([inv.argv[0], last]), line)
+        yield Opaque()
+    else:
+        yield from _merge(sources, last, inv, line)
+
+
+def _merge(sources: list[Word], last: Word, inv: Invocation, line: Line) -> Iterator[Effect]:
+    found = [source for word in sources for source in targets.expand_if_quick(word, inv, line) or ()]
+    walk, places = globs.Walk(), targets.expand_if_quick(last, inv, line) or []
+    if last.pattern and last.known:  # the shell makes several words of it
+        found, places = [*found, *places[:-1]], places[-1:]
+    for place in places:
+        if not os.path.isdir(place.path):
+            yield from replace(place, line)
+            continue
+        for source in found:
+            inside = os.path.join(place.path, os.path.basename(source.path))
+            for path in collisions(source.path, place.path, walk) if os.path.isdir(source.path) else [inside]:
+                yield from replace(place._replace(path=path, named=False), line)
+    yield targets.only_at([targets.resolve(place.path, line, follow=True) for place in places], inv)
+
+
 def install(inv: Invocation, line: Line) -> Iterator[Effect]:
     options = parse(inv.args, f"{_COMMON} directory|d mode|m= owner|o= group|g= strip-program= strip B=")
     for _, place in () if options.has("directory") else _placements(options, inv, line):
@@ -164,7 +197,7 @@ def ln(inv: Invocation, line: Line) -> Iterator[Effect]:
     if len(options.operands) == 1 and not options.has("target-directory"):
         options.operands.append(Word("."))
     name = os.path.join(inv.cwd, options.operands[-1].text) if options.operands else ""
-    if options.has("no-dereference", "n") and os.path.islink(name):
+    if options.has("no-dereference", "n") and fs.is_link(name):
         options.given["no-target-directory"] = []
     places = []
     for source, place in _placements(options, inv, line):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from .._base import fspaths
+from .._base import fs, fspaths
 from .._shell import globs
 from .._shell.invocations import Invocation, Word
 from . import targets
@@ -75,7 +75,7 @@ def _edit_in_place(files: list[Word], suffix: str, inv: Invocation, line: Line) 
         for target in targets.expand(word, inv, line) or ():
             if os.path.lexists(target.path) or targets.resolve(target.path, line) in line.past.written:
                 edits = list(targets.overwrite_target(target, line, follow=False))
-                if os.path.islink(target.path):
+                if fs.is_link(target.path):
                     edits += targets.overwrite_target(target._replace(guess=True), line)
                 yield from (each._replace(is_edit=True) if isinstance(each, Overwrite) else each for each in edits)
                 if suffix:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from .._base import fspaths
+from .._base import fs, fspaths
 from .._shell import globs
 from .._shell.invocations import MAX_NESTING, UNKNOWN, Invocation, Word, output_of
 from . import targets
@@ -148,13 +148,13 @@ class _Visit:
         if name == "-empty":
             if stat.S_ISDIR(self.mode):  # -delete may have emptied it by then
                 return None if os.listdir(self.path) else True
-            return stat.S_ISREG(self.mode) and not os.lstat(self.path).st_size
+            return stat.S_ISREG(self.mode) and not fs.lstat(self.path).st_size
         number = re.fullmatch(r"([+-]?)([0-9]{1,15})([cwbkMG]?)", argument)
         if number and name == "-size":
-            amount = -(-os.lstat(self.path).st_size // _SIZE_UNITS[number[3]])
+            amount = -(-fs.lstat(self.path).st_size // _SIZE_UNITS[number[3]])
             return {"+": amount > int(number[2]), "-": amount < int(number[2])}.get(number[1], amount == int(number[2]))
         if number and not number[3] and name in ("-mtime", "-mmin"):
-            age = (time.time() - os.lstat(self.path).st_mtime) / (86400 if name == "-mtime" else 60)
+            age = (time.time() - fs.lstat(self.path).st_mtime) / (86400 if name == "-mtime" else 60)
             if abs(age - int(number[2])) > 1.5:  # nearer than that, rounding and the clock decide
                 return number[1] == ("+" if age > int(number[2]) else "-")
         return None
@@ -207,7 +207,7 @@ def _walk(search: Search, wanted: set[int], inv: Invocation, line: Line) -> List
         path = os.path.join(inv.cwd, shown)
         try:
             follow = search.follows == "L" or (search.follows == "H" and not depth)
-            info = os.stat(path) if follow and os.path.exists(path) else os.lstat(path)
+            info = os.stat(path) if follow and os.path.exists(path) else fs.lstat(path)
         except (OSError, ValueError):
             continue
         if visit(shown, info.st_mode, depth, guess) and (info.st_dev, info.st_ino) not in seen:

@@ -97,7 +97,7 @@ def _path(file: Word, inv: Invocation) -> str | None:
     """A name such as `/tmp/jobs.$$` is taken to be the same each time. One that is all unknown is not."""
     if not os.path.basename(file.text).strip(UNKNOWN):
         return None
-    return os.path.normpath(os.path.join(inv.cwd, file.text))
+    return file.text if file.text == "/dev/null" else os.path.normpath(os.path.join(inv.cwd, file.text))
 
 
 def _passed_on(inv: Invocation) -> list[Word]:

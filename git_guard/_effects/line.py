@@ -1,6 +1,5 @@
 """What a rule may know of the command line that its invocation is part of."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cache
@@ -68,7 +67,7 @@ class Repos:
         self._statuses: dict[Repo, gitstatus.Status] = {}
 
     def at(self, folder: str) -> Repo | None:
-        top = _git.nearest(os.path.realpath(folder))
+        top = _git.nearest(fspaths.real(folder))
         if top not in self._repos:
             self._repos[top] = _git.open_worktree(top) if top else None
         return self._repos[top]
@@ -95,7 +94,7 @@ class Line(ABC):
         self.installation = Installation(request, workspace)
         self.past = Past()
         self.repos = Repos(workspace)
-        self.real_folder = cache(os.path.realpath)
+        self.real_folder = cache(fspaths.real)
         self.named: set[str] = set()  # the paths that unknown programs were given. See `named`.
         self.emptied: list[str] = []  # the folders that build tools may delete in. See `cleaners`.
         self.inside: list[str] = []  # the code that is being read further, outermost first. See `further`.

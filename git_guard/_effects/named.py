@@ -54,7 +54,7 @@ def arguments(inv: Invocation, line: Line, is_to_change_them: bool = True) -> It
                 paths.append(path)
                 yield from _watch(path, line)
     if is_to_change_them:
-        yield Opaque("nothing", named=[os.path.realpath(path) for path in paths[:MAX_PATHS] if "\0" not in path])
+        yield Opaque("nothing", named=[fspaths.real(path) for path in paths[:MAX_PATHS] if "\0" not in path])
 
 
 def _names(word: Word, inv: Invocation) -> list[str]:
@@ -89,10 +89,6 @@ def _watch(path: str, line: Line) -> Iterator[Watch]:
     if path in line.named or len(line.named) >= MAX_PATHS or UNKNOWN in path or is_kernels(path):
         return
     line.named.add(path)
-    if os.name == "nt":
-        from .._shell.winpaths import from_git_bash
-
-        path = from_git_bash(path)
     try:
         mode = os.stat(path).st_mode
     except (OSError, ValueError):

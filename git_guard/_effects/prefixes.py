@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
+from .._base import fspaths
 from .._shell.invocations import MAX_NESTING, UNKNOWN, Invocation, Word
 from .options import Options, parse
 
@@ -33,7 +34,7 @@ _ARCHITECTURE = r"-(?:arm64e?|x86_64h?|i386|32|64)"
 def in_folder(inv: Invocation, folder: Word) -> Invocation:
     """`inv`, started in another folder."""
     cwd = folder.text if folder.text.startswith(UNKNOWN) else os.path.join(inv.cwd, folder.text)
-    return inv._replace(cwd=cwd if UNKNOWN in cwd else os.path.realpath(cwd))
+    return inv._replace(cwd=cwd if UNKNOWN in cwd else fspaths.real(cwd))
 
 
 def split(text: str) -> list[Word] | None:

@@ -2,11 +2,10 @@
 
 import os
 import sys
-from fnmatch import fnmatchcase
 from functools import cached_property
 
 from .. import _git
-from .._base import fspaths
+from .._base import fspaths, volumes
 from .._base.request import FileWrite, Request
 from .._shell import globs
 from .._workspace import Workspace, artifacts
@@ -32,8 +31,8 @@ def _text_of(path: str, most: int = 1 << 22) -> str:
 
 
 def _is_gitguard(path: str) -> bool:
-    folder, name = os.path.split(path)
-    return fspaths.fold(name) == fspaths.GITGUARD and os.path.lexists(os.path.join(folder, ".git"))
+    folder = os.path.dirname(path)
+    return volumes.same(path, os.path.join(folder, fspaths.GITGUARD)) and os.path.lexists(os.path.join(folder, ".git"))
 
 
 class Installation:
@@ -63,7 +62,7 @@ class Installation:
         return found | {os.path.realpath(path): meaning for path, meaning in found.items() if os.path.lexists(path)}
 
     def _is_configuration(self, path: str) -> bool:
-        return fspaths.fold(path) in map(fspaths.fold, self._configuration)
+        return any(volumes.same(path, file) for file in self._configuration)
 
     @cached_property
     def _folders(self) -> dict[str, str]:
@@ -90,7 +89,7 @@ class Installation:
         if not whole and (text := self._glance(path)) is not None and "guard" not in text.lower():
             return None
         for file, (what, marker) in self._configuration.items():
-            is_it = fspaths.within(file, path) if whole else fspaths.fold(file) == fspaths.fold(path)
+            is_it = fspaths.within(file, path) if whole else volumes.same(file, path)
             if is_it and marker in _text_of(file).lower():
                 return what
         return None
@@ -140,7 +139,7 @@ def protected(path: str, workspace: Workspace, *, whole: bool) -> str | None:
                 return what if fspaths.within(path, place) else f"a parent of {what}"
         if fspaths.is_system_folder(path):
             return "a system folder"
-    if fspaths.fold(path) == fspaths.fold(os.path.join(workspace.root, ".git")):
+    if volumes.same(path, os.path.join(workspace.root, ".git")):
         return "the repository"
     for git_dir in {workspace.repo.git_dir, workspace.repo.common_dir} if workspace.repo else ():
         if whole and fspaths.within(git_dir, path):
@@ -174,6 +173,6 @@ def _listed(path: str, workspace: Workspace, whole: bool) -> bool:
         inside = globs.expand("**/*", path, hidden=True) if whole else []
         for each in (path, *fspaths.parents(path), *(os.path.join(path, name) for name in inside)):
             name = fspaths.relative(each, workspace.root)
-            if fnmatchcase(each, place) or (name not in (each, ".") and artifacts.matches(name, [setting])):
+            if fspaths.matches(each, place) or (name not in (each, ".") and artifacts.matches(name, [setting])):
                 return True
     return False

@@ -95,7 +95,7 @@ def _extraneous(source: str, destination: str, walk: globs.Walk) -> Iterator[str
         source, destination = pending.pop()
         for entry in walk.entries(destination):
             original = os.path.join(source, entry.name)
-            is_folder = entry.is_dir(follow_symlinks=False)
+            is_folder = fs.is_folder_entry(entry)
             if is_folder and fs.is_real_folder(original):
                 pending.append((original, entry.path))
             elif is_folder or not os.path.lexists(original):

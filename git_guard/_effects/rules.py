@@ -45,6 +45,8 @@ def destroyer(name: str) -> Rule | None:
             from .copies import mv as rule
         case "cp" | "gcp":
             from .copies import cp as rule
+        case "ditto":
+            from .copies import ditto as rule
         case "install" | "ginstall":
             from .copies import install as rule
         case "ln" | "gln":

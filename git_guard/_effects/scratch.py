@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from .. import _git
-from .._base import fspaths
+from .._base import fs, fspaths
 from .._shell import globs
 from .._shell.invocations import UNKNOWN
 from .._workspace import Workspace
@@ -37,14 +37,14 @@ class Scratch:
 
 
 def _holds_repository(path: str) -> bool:
-    walk, pending = globs.Walk(), [] if os.path.islink(path) else [path]
+    walk, pending = globs.Walk(), [] if fs.is_link(path) else [path]
     try:
         while pending:
             entries = walk.entries(pending.pop())
             names = {entry.name for entry in entries}
             if ".git" in names or names >= {"HEAD", "objects", "refs"}:
                 return True
-            pending += [e.path for e in entries if e.is_dir(follow_symlinks=False) and e.name != "node_modules"]
+            pending += [e.path for e in entries if fs.is_folder_entry(e) and e.name != "node_modules"]
     except globs.TooWide:
         return True
     return False

@@ -4,7 +4,7 @@ import os
 import stat
 from collections.abc import Iterator, Sequence
 
-from .._base import deadline, fspaths
+from .._base import deadline, fs, fspaths
 from .._base.text import one_line
 from .._workspace import Workspace, artifacts
 from . import protection
@@ -89,7 +89,7 @@ def _taken_apart(finding: Finding) -> str | None:
 
 def kind_of(effect: Destroy) -> Kind:
     try:
-        mode, size = (info := os.lstat(effect.path)).st_mode, info.st_size
+        mode, size = (info := fs.lstat(effect.path)).st_mode, info.st_size
     except PermissionError:
         return "file"  # sudo may see it, so saving must be tried
     except (OSError, ValueError):

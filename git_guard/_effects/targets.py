@@ -1,12 +1,13 @@
 """From words to paths, and from paths to the three file effects: delete, overwrite and write."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from .._base import fspaths
+from .._base import fspaths, volumes
 from .._base.text import one_line
 from .._shell import globs
 from .._shell.invocations import PIPE, UNKNOWN, Invocation, Word
@@ -55,11 +56,7 @@ def expand(word: Word, inv: Invocation, line: Line) -> list[Target] | None:
             found += [target._replace(guess=target.guess or guess, named=False) for target in filled]
         return found
 
-    if os.name == "nt" and inv.dialect == "bash":
-        from .._shell.winpaths import from_git_bash
-
-        word = word._replace(text=from_git_bash(word.text), pattern=word.pattern and from_git_bash(word.pattern))
-    path = word.text if word.text.startswith(UNKNOWN) else os.path.join(inv.cwd, word.text)
+    path = word.text if word.text.startswith((UNKNOWN, "/dev/")) else os.path.join(inv.cwd, word.text)
     target = Target(path, wildcard=word.globbed, after_cd=inv.moved and not os.path.isabs(word.text))
     if UNKNOWN in path:
         return _bound(target._replace(guess=True, deep=True, wildcard=word.globbed or bool(word.pattern)), line)
@@ -116,14 +113,18 @@ def _is_too_broad(folder: str, line: Line) -> bool:
 
 
 def resolve(path: str, line: Line, follow: bool = False) -> str:
-    """The real path. The last symlink is followed only if asked, or if a trailing slash says so."""
+    """The real path, as it is spelled on disk. The last symlink is followed only if asked, or after a final slash."""
     folder, name = os.path.split(path)
     follow = follow or name in ("", ".", "..")
-    real = os.path.realpath(path) if follow else os.path.join(line.real_folder(folder), name)
+    if follow:
+        real = fspaths.real(path)
+    else:
+        folder = line.real_folder(folder)
+        real = os.path.join(folder, volumes.listed_name(folder, name))
     for place in (real, *fspaths.parents(real))[not follow :] if line.past.written else ():
         for earlier in line.past.written.get(place, ()):
             if earlier.links_to:
-                return os.path.realpath(earlier.links_to + real[len(place) :])
+                return fspaths.real(earlier.links_to + real[len(place) :])
     return real
 
 
@@ -165,10 +166,14 @@ def delete(words: Iterable[Word], inv: Invocation, line: Line, recursive: bool =
             yield undeterminable(f"deletes {what}")
             continue
         folder, name = os.path.split(fspaths.absolute(word.pattern or "", inv.cwd))
-        if word.pattern and recursive and not name.strip("*.") and folder in (fspaths.home(), os.sep):
+        if word.pattern and recursive and not name.strip("*.") and _is_home_or_root(folder):
             yield Delete(folder, recursive)  # `~/*` is the home folder in all but name
         for target in found:
             yield from delete_target(target, line, recursive or target.deep)
+
+
+def _is_home_or_root(folder: str) -> bool:
+    return volumes.same(folder, fspaths.home()) or os.path.dirname(folder) == folder
 
 
 def _special(path: str) -> list[Effect] | None:
@@ -183,7 +188,7 @@ def _special(path: str) -> list[Effect] | None:
 def overwrite_target(target: Target, line: Line, follow: bool = True) -> Iterator[Effect]:
     """Replace a file's content. Without `follow`, a symlink is itself replaced."""
     path = resolve(target.path, line, follow)
-    for spelling in (os.path.normpath(target.path), path):
+    for spelling in (posixpath.normpath(target.path), path):
         if (special := _special(spelling)) is not None:
             yield from special
             return
@@ -216,7 +221,7 @@ def write(words: Iterable[Word], inv: Invocation, line: Line) -> Iterator[Effect
             yield Opaque()
             continue
         for target in found:
-            special = _special(os.path.normpath(target.path))
+            special = _special(posixpath.normpath(target.path))
             yield from [Write(resolve(target.path, line, follow=True))] if special is None else special
 
 

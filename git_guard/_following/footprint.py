@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from .._base import fspaths
+from .._base import fs, fspaths, volumes
 from .._base.text import digest
 from .._effects.model import Delete, Destroy, Effect, GitUse, Hazard, Opaque, Rest, Watch, Write
 from .._store import configkeys
@@ -79,7 +79,7 @@ def _linked(paths: list[str]) -> tuple[int, ...]:
     inodes = []
     for path in paths[:_MAX_LINKED]:
         with suppress(OSError, ValueError):
-            if (info := os.lstat(path)).st_nlink > 1 and not os.path.isdir(path):
+            if (info := fs.lstat(path)).st_nlink > 1 and not os.path.isdir(path):
                 inodes.append(info.st_ino)
     return tuple(inodes)
 
@@ -88,7 +88,8 @@ def claims(footprint: Footprint, step: Snapshot, workspace: Workspace, began: in
     """For each part of a step that came while the call was open. It was first seen at the time `began`."""
     names, to_path = parts_of(step), _claim_to_path(footprint, workspace.root)
     found = {name: to_path(name) for name in names if name not in (GIT, INNER)}
-    checked_out = {*step.delta.indexed, *fspaths.all_parents(step.delta.indexed)} if footprint.git == "checkout" else ()
+    indexed = step.delta.indexed if footprint.git == "checkout" else {}
+    checked_out = volumes.Names(workspace.root, (*indexed, *fspaths.all_parents(indexed)))
     for path, (old, new) in step.delta.files.items():
         is_linked = any(side and side.links[:1] and side.links[0] in footprint.inodes for side in (old, new))
         if is_linked or path in checked_out:
@@ -124,7 +125,7 @@ def _claim_to_key(footprint: Footprint, key: str, workspace: Workspace) -> int:
     if sets_key(footprint, key):
         return KNOWN
     path = configkeys.path_of(workspace.repo) if workspace.repo else os.path.join(workspace.root, ".git", "config")
-    for name in {path, os.path.realpath(path)}:
+    for name in {path, fspaths.real(path)}:
         if name in footprint.paths or any(fspaths.within(name, tree) for tree in footprint.trees):
             return KNOWN
         if digest(name) in footprint.given:
@@ -133,18 +134,18 @@ def _claim_to_key(footprint: Footprint, key: str, workspace: Workspace) -> int:
 
 
 def _claim_to_path(footprint: Footprint, root: str) -> Callable[[str], int]:
-    def names(paths: Sequence[str]) -> set[str]:
-        return {fspaths.relative(path, root) for path in paths}
+    def names(paths: Sequence[str]) -> volumes.Names:
+        return volumes.Names(root, (fspaths.relative(path, root) for path in paths))
 
     paths, trees, given = names(footprint.paths), names(footprint.trees), set(footprint.given)
     takes_all = any(fspaths.within(root, tree) for tree in footprint.trees)
-    on_the_way = fspaths.all_parents((*paths, *trees))  # they may be made or removed for it
+    on_the_way = volumes.Names(root, fspaths.all_parents((*paths, *trees)))  # they may be made or removed for it
 
     def claim(name: str) -> int:
         path = name.removesuffix("*").removesuffix("/") if name not in paths else name
         if takes_all or path in paths or path in trees or path in on_the_way:
             return KNOWN
-        if trees and not trees.isdisjoint(fspaths.parents(path)):
+        if footprint.trees and any(folder in trees for folder in fspaths.parents(path)):
             return KNOWN
         if given and digest(fspaths.absolute(path, root)) in given:
             return GIVEN

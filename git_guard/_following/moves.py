@@ -22,7 +22,7 @@ class Expected(NamedTuple):
 
 def _inode(path: str) -> int:
     with suppress(OSError, ValueError):
-        return os.lstat(path).st_ino or 1
+        return fs.lstat(path).st_ino or 1
     return 0
 
 

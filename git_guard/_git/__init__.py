@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
@@ -26,7 +27,9 @@ _CONFIG = (
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",
     "core.fsync=committed,reference,pack-metadata",
-    "core.fsyncMethod=fsync",
+    # On macOS, "fsync" would flush the drive for each file. The guard's next `sync_file` does that once for all.
+    "core.fsyncMethod=" + ("writeout-only" if sys.platform == "darwin" else "fsync"),
+    "core.longpaths=true",
     "core.filesRefLockTimeout=5000",
     "core.packedRefsTimeout=10000",
     "reftable.lockTimeout=5000",
@@ -205,13 +208,13 @@ def git_dir_of(folder: str) -> str:
     """Where the `.git` in this folder leads, if there is one."""
     with suppress(OSError), open(os.path.join(folder, ".git"), "rb") as file:
         named = os.fsdecode(file.read(4096)).removeprefix("gitdir:").strip()
-        return os.path.realpath(os.path.join(folder, named))
-    return os.path.realpath(os.path.join(folder, ".git"))
+        return fspaths.real(os.path.join(folder, named))
+    return fspaths.real(os.path.join(folder, ".git"))
 
 
 def discover(path: str) -> Repo | None:
     """The repository around `path`, which need not exist. Raises if there is one that git refuses to open."""
-    top = nearest(os.path.realpath(path))
+    top = nearest(fspaths.real(path))
     return open_worktree(top) if top else None
 
 
@@ -230,7 +233,7 @@ def as_cloned(top: str) -> Repo | None:
     git_dir = os.path.join(top, ".git")
     with suppress(OSError), open(os.path.join(git_dir, "HEAD"), "rb", buffering=0) as file:
         is_whole = all(os.access(os.path.join(git_dir, name, "."), os.X_OK) for name in ("objects", "refs"))
-        is_here = not any(map(os.path.islink, (git_dir, file.name))) and not os.path.lexists(git_dir + "/commondir")
+        is_here = not any(map(fs.is_link, (git_dir, file.name))) and not os.path.lexists(git_dir + "/commondir")
         if is_whole and is_here and file.read(10) == b"ref: refs/":
             return Repo(top, git_dir, git_dir, "sha1")
     return None
@@ -240,7 +243,7 @@ def unopened(top: str) -> Repo:
     """Where the repository at `top` lies by its files alone, for when git cannot say. Its format is a guess."""
     git_dir = common_dir = git_dir_of(top) if os.path.lexists(os.path.join(top, ".git")) else top
     with suppress(OSError), open(os.path.join(git_dir, "commondir"), "rb") as file:
-        common_dir = os.path.realpath(os.path.join(git_dir, os.fsdecode(file.read(4096)).strip()))
+        common_dir = fspaths.real(os.path.join(git_dir, os.fsdecode(file.read(4096)).strip()))
     return Repo(top, git_dir, common_dir, "sha1", bare=git_dir == top)
 
 
@@ -260,7 +263,7 @@ def opening(folder: str, *options: str) -> Callable[[], Repo | None]:
             return _without_worktree(folder, options)
         if len(folders) != len(places):  # a newline in a folder's name
             folders = [os.fsdecode(git(folder, *options, *_WHERE, place)[:-1]) for place in places]
-        git_dir, common_dir, root = map(os.path.realpath, folders)
+        git_dir, common_dir, root = map(fspaths.real, folders)
         return Repo(root, git_dir, common_dir, object_format)
 
     return wait
@@ -277,9 +280,9 @@ def _without_worktree(folder: str, options: tuple[str, ...]) -> Repo | None:
     is_bare, object_format, common_dir = os.fsdecode(answer[:-1]).split("\n", 2)
     if is_bare != "true":
         return None
-    common_dir = os.path.realpath(common_dir)
+    common_dir = fspaths.real(common_dir)
     if top := enclosing(folder):
-        git_dir = os.path.realpath(os.fsdecode(git(folder, *ask, "--git-dir")[:-1]))
+        git_dir = fspaths.real(os.fsdecode(git(folder, *ask, "--git-dir")[:-1]))
         if git_dir_of(top) == git_dir and _has_had_checkout(git_dir):
             return Repo(top, git_dir, common_dir, object_format)
     return Repo(folder_of_bare(common_dir), common_dir, common_dir, object_format, True)

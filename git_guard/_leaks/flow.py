@@ -129,7 +129,7 @@ class Flow:
     def _at(self, path: str, given: str, below: Exclusions | None, is_read: bool) -> Iterator[Secret]:
         if below and below.leave_out(given) and not os.path.isdir(path):
             return
-        real = os.path.realpath(path) if self.filled or below else path
+        real = fspaths.real(path) if self.filled or below else path
         for place, secrets in self.filled.items():
             is_inside = (
                 below and fspaths.within(place, real) and not below.leave_out(given, fspaths.relative(place, real))
@@ -165,13 +165,13 @@ class Flow:
     def _fill(self, files: Iterable[Word], inv: Invocation, secrets: list[Secret]) -> None:
         """What was there may stay, since this branch may not be the one that runs."""
         for word in map(paths.with_variables, files) if secrets else ():
-            path = os.path.join(inv.cwd, word.text)
+            path = word.text if word.text.startswith("/dev/") else os.path.join(inv.cwd, word.text)
             if path in _SCREEN:
                 self.on_screen += secrets
             elif UNKNOWN in path or "\0" in path:
                 self.packed += secrets
             elif not path.startswith("/dev/") or path.startswith("/dev/shm/"):
-                self.filled.setdefault(os.path.realpath(path), []).extend(secrets)
+                self.filled.setdefault(fspaths.real(path), []).extend(secrets)
 
 
 def _distinct(secrets: Iterable[Secret]) -> list[Secret]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from .. import _git
-from .._base import fspaths
+from .._base import fs, fspaths
 from .._base.errors import GuardError
 from .._effects.line import Line
 from .._secrets import contents
@@ -72,7 +72,7 @@ class Search:
     def at_real_path(self, path: str) -> Secret | None:
         """For a file that leaves, and that git has listed. Of a symlink, git takes only where it leads."""
         with suppress(OSError):
-            if stat.S_ISREG((info := os.lstat(path)).st_mode):
+            if stat.S_ISREG((info := fs.lstat(path)).st_mode):
                 return self.in_content(
                     path, info.st_size, lambda: _read(path, info.st_size), self.is_private(path), path
                 )
@@ -110,7 +110,7 @@ class Search:
             for folder in pending:  # grows as it goes
                 is_linked = folder == top and os.path.realpath(top) != os.path.normpath(top)
                 for entry in self._walk.entries(folder):
-                    if entry.is_dir(follow_symlinks=False):
+                    if fs.is_folder_entry(entry):
                         if not (is_installed(entry.name) or entry.path.endswith(".git/objects")):
                             pending.append(entry.path)
                     elif is_linked or self.is_private(entry.path):

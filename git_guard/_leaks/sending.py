@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from .._base import fspaths
 from .._effects.external.web import is_local
 from .._secrets import tokens
 from .._shell.invocations import UNKNOWN, Invocation, Word
@@ -42,7 +43,7 @@ def _in_file(word: Word, upload: senders.Upload, inv: Invocation, flow: Flow) ->
     if not found or not all(map(os.path.isfile, found)):  # it may be, or hold, what the line has made
         yield from flow.packed
     for path in found:
-        if written := flow.written(os.path.realpath(path)):
+        if written := flow.written(fspaths.real(path)):
             yield from _literal(written, flow.search.name_of(path))
         yield from archives.secrets_in(path, flow.search)
 

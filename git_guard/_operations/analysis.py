@@ -98,7 +98,7 @@ class Analysis(NamedTuple):
 
 def analyse(request: Request, workspace: Workspace) -> Analysis:
     dialect = environment.get("AGENT_GUARD_DIALECT") or request.dialect
-    caller = Invocation((), os.path.realpath(request.cwd), dialect)
+    caller = Invocation((), fspaths.real(request.cwd), dialect)
     line = Tracer(request, workspace)
     if dialect not in DIALECTS:
         subject = f"cannot be read, because its shell dialect, '{one_line(dialect, 40)}', is unknown"
@@ -153,10 +153,10 @@ def _may_move(effects: list[Effect], line: Line) -> tuple[tuple[str, str], ...]:
 def _file_tool(request: Request, line: Line) -> list[Effect]:
     """A file tool's changes are left to the snapshots, unless they would do what no command may."""
     names = (os.path.split(write.path) for write in request.writes)
-    links = [os.path.join(os.path.realpath(folder), name) for folder, name in names]  # which it may replace or follow
-    effects: list[Effect] = [Opaque("nothing", trees=[*links, *map(os.path.realpath, links)])]
+    links = [os.path.join(fspaths.real(folder), name) for folder, name in names]  # which it may replace or follow
+    effects: list[Effect] = [Opaque("nothing", trees=[*links, *map(fspaths.real, links)])]
     for write in request.writes:
-        path = os.path.realpath(write.path)
+        path = fspaths.real(write.path)
         name = one_line(path, 120)
         if line.installation.is_weakened(path, write):
             effects.append(tampering(f"weakens the guard by writing to {name}"))

@@ -29,7 +29,7 @@ class Blamed(NamedTuple):
 
 @operation
 def blame(request: Request, given: str, reveal: bool = False) -> list[Blamed]:
-    here, whole = finding.workspace(request), os.path.realpath(os.path.join(request.cwd, given))
+    here, whole = finding.workspace(request), fspaths.real(os.path.join(request.cwd, given))
     chain, root = finding.chain_to_read(request, here)
     path, screen = fspaths.relative(whole, root), Screen(root, here.settings.private, reveal)
     with chain:

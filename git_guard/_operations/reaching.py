@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 
 from .. import _git, _workspace
-from .._base import deadline, fspaths
+from .._base import deadline, fs, fspaths
 from .._base.errors import GuardError, OverBudget
 from .._collect.room import make_room
 from .._effects.model import Watch
@@ -46,7 +46,7 @@ def copy(here: Workspace, private: Repo, watches: Sequence[Watch]) -> tuple[list
     left: dict[str, bool] = {}  # with whether it is within the limits
     for path, recursive, targeted, _ in watches:
         with suppress(OSError):
-            info = os.lstat(path)
+            info = fs.lstat(path)
             is_folder = stat.S_ISDIR(info.st_mode)
             if path in spared or (is_folder and fspaths.too_wide(path)) or _is_out_of_bounds(path, scratch):
                 continue
@@ -84,6 +84,6 @@ def _is_small(folder: str) -> bool:
         with os.scandir(pending.pop()) as listing:
             for entry in islice(listing, MAX_NAMED_ENTRIES + 1):
                 entries, size = entries + 1, size + entry.stat(follow_symlinks=False).st_size
-                if entry.is_dir(follow_symlinks=False):
+                if fs.is_folder_entry(entry):
                     pending.append(entry.path)
     return entries <= MAX_NAMED_ENTRIES and size <= MAX_NAMED_BYTES

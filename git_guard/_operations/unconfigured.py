@@ -20,7 +20,7 @@ from .analysis import Analysis, analyse
 def verdict_for(request: Request, error: GuardError) -> Verdict:
     """What is read-only goes on. If git itself fails, so does what destroys nothing, and the repair of its config."""
     problem = "; ".join((str(error), *error.hints))
-    folder, fault = os.path.realpath(request.cwd), error if isinstance(error, GitError) else None
+    folder, fault = fspaths.real(request.cwd), error if isinstance(error, GitError) else None
     top = _git.nearest(folder)
     workspace = Workspace(top or folder, _git.unopened(top) if top else None, Settings(), fault)
     with suppress(GuardError, OSError):
@@ -40,7 +40,7 @@ def _configs(workspace: Workspace, problem: str) -> set[str]:
     paths = [os.path.join(workspace.root, name) for name in re.findall(r"bad config line \d+ in file (.+)", problem)]
     if workspace.repo:
         paths.append(os.path.join(workspace.repo.common_dir, "config"))
-    return {*map(os.path.normpath, paths), *map(os.path.realpath, paths)}
+    return {*map(os.path.normpath, paths), *map(fspaths.real, paths)}
 
 
 def _at_stake(analysis: Analysis) -> set[str]:

@@ -21,7 +21,7 @@ def has_the_files_of(private: Repo, folder: str) -> bool:
 
     def is_same(path: str, version: Version) -> bool:
         whole = fspaths.absolute(path, folder)
-        if os.lstat(whole).st_size != version.size:
+        if fs.lstat(whole).st_size != version.size:
             return False
         entry = capture.current(whole, private.object_format) if version.size <= _MAX_READ else version
         return entry is not None and entry.oid == version.oid

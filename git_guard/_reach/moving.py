@@ -59,7 +59,7 @@ def _follow(workspace: Workspace, repo: Repo) -> None:
         return
     ours = (store for store in places.every_store() if places.tie_of(store.git_dir).token == tie.token)
     old, new = next(ours, None) or places.named(tie.store), Repo("", path, path, repo.object_format)
-    is_copy = places.tie_of(tie.common_dir).token == tie.token and os.path.realpath(tie.common_dir) != repo.common_dir
+    is_copy = places.tie_of(tie.common_dir).token == tie.token and fspaths.real(tie.common_dir) != repo.common_dir
     if is_copy or old is None or old == new or old.object_format != new.object_format:
         fs.remove(places.tie_path(repo.common_dir))
         return

@@ -83,7 +83,7 @@ def _is_settled(folder: str) -> bool:
 
 
 def _stores_with_inode_of(folder: str) -> Iterator[Repo]:
-    return filter(None, map(places.named, identity.stores_by_inode().get(os.lstat(folder).st_ino, ())))
+    return filter(None, map(places.named, identity.stores_by_inode().get(fs.lstat(folder).st_ino, ())))
 
 
 def _taken_over(folder: str) -> Repo | None:
@@ -155,7 +155,7 @@ def _around(folder: str) -> Iterator[os.DirEntry[str]]:
             for entry in entries:
                 yield entry
                 is_wanted = not (entry.name.startswith(".") or entry.name in _NOT_SEARCHED or entry.path == above)
-                if is_wanted and depth < _MAX_DEPTH and entry.is_dir(follow_symlinks=False):
+                if is_wanted and depth < _MAX_DEPTH and fs.is_folder_entry(entry):
                     waiting.append((entry.path, depth + 1))
 
 

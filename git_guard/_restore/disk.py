@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from .._base import fs, fspaths
+from .._base import fs, fspaths, volumes
 from .._base.errors import Damaged
 from .._store import capture
 from .._store.manifest import Entry
@@ -16,7 +16,7 @@ from .._store.snapshots import NONE
 from .._store.versions import NEW_FOLDER, Version, on_disk
 from .._timeline import borrowing
 from .._timeline.timeline import Timeline
-from .plan import Plan, Source, Write
+from .plan import Move, Plan, Source, Write
 
 
 class Wanted(NamedTuple):
@@ -61,7 +61,7 @@ class Disk:
             return self.planned[path].new
         if not (self._folder(os.path.dirname(path), wanted.base)[0] and os.path.lexists(path)):
             return None
-        now, version = on_disk(os.lstat(path)), wanted.version
+        now, version = on_disk(fs.lstat(path)), wanted.version
         if version and version.oid and self._has_content(now, wanted):
             return now._replace(oid=version.oid, hold=version.hold)
         return now
@@ -96,14 +96,24 @@ class Disk:
         """Plan to put the version there, over whatever is in its way."""
         path, base, version, source = wanted
         if version and (obstacle := self.obstacle(wanted)) and obstacle not in plan.writes:
-            plan.add(Write(obstacle, base, on_disk(os.lstat(obstacle)), NEW_FOLDER, source))
+            plan.add(Write(obstacle, base, on_disk(fs.lstat(obstacle)), NEW_FOLDER, source))
         if now and now.is_folder and version and not version.is_folder:
             for inside, info in capture.walk(path):
                 if info:
                     plan.add(Write(inside, base, on_disk(info), None, source))
         if path in self.planned:
             now = self.planned[path].old
+        if now and version:
+            respell(plan, path)
         plan.add(Write(path, base, now, version, source))
+
+
+def respell(plan: Plan, path: str) -> None:
+    """Plan to give what is at a path this very spelling of its name."""
+    folder, name = os.path.split(path)
+    move = Move(os.path.join(folder, volumes.listed_name(folder, name)), path)
+    if move.source != path and move not in plan.moves:
+        plan.moves.append(move)
 
 
 def has_content(now: Version | None, version: Version | None) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from .._base import fspaths
+from .._base import fspaths, volumes
 from .._git import Repo
 from .._store.configkeys import Values
 from .._store.loss import Discard
@@ -59,6 +59,11 @@ class Move(NamedTuple):
 
     source: str
     target: str
+
+    @property
+    def only_respells(self) -> bool:
+        """Both names are the same path on their volume."""
+        return volumes.same(self.source, self.target)
 
 
 class Rebuild(NamedTuple):
@@ -130,7 +135,7 @@ class Plan:
     steps: list[Snapshot] = field(default_factory=list)  # those that it takes back, newest first
     is_whole: bool = True  # it takes back all of its steps or its transaction, and not some paths
     writes: dict[str, Write] = field(default_factory=dict)
-    moves: list[Move] = field(default_factory=list)  # done in this order, before the writes
+    moves: list[Move] = field(default_factory=list)  # in this order before the writes, unless they only respell
     copied_back: list[Move] = field(default_factory=list)  # moves that the writes take back
     git: list[GitChange] = field(default_factory=list)
     worktree_links: list[tuple[str, str]] = field(default_factory=list)  # as `GitState.info` has them

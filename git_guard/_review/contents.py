@@ -1,9 +1,9 @@
 """The bytes of files' versions: from the timeline, from the disk, or as the review has put them together."""
 
-import os
 import stat
 from contextlib import suppress
 
+from .._base import fs
 from .._store import capture
 from .._store.chain import Chain
 from .._store.pack import object_id
@@ -42,8 +42,8 @@ class Contents:
         """The file that is on disk now, which the newest snapshot has as `last`. Most need not be read."""
         whole, known = f"{root}/{path}", ledger.get(path)
         with suppress(OSError):
-            info = os.lstat(whole)
-            if last and known and known[CTIME] == info.st_ctime_ns and known[OID] == last.oid:
+            info = fs.lstat(whole)
+            if last and known and known[CTIME] == fs.changed_at(info) and known[OID] == last.oid:
                 return last
             if not stat.S_ISDIR(info.st_mode) and (entry := capture.describe(whole, info)):
                 if info.st_size > lines.MAX_TEXT:

@@ -8,6 +8,7 @@ import stat
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, NamedTuple
 
+from .._base import fs
 from .._base.errors import GuardError
 from . import Finding, contents, everyvalue, find, merged, redact, replace
 from .decoding import encoding_of
@@ -30,7 +31,7 @@ def walk(folder: str, failed: Callable[[OSError], None]) -> Iterator[str]:
     for parent, folders, names in os.walk(folder, onerror=failed):
         folders[:] = sorted(name for name in folders if name != ".git")
         paths = (os.path.join(parent, name) for name in sorted(names) if name != ".git")
-        yield from (path for path in paths if os.path.isfile(path) and not os.path.islink(path))
+        yield from (path for path in paths if os.path.isfile(path) and not fs.is_link(path))
 
 
 def open_file(path: str) -> BinaryIO:

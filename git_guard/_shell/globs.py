@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from .._base import deadline
+from .._base import deadline, fs
 from .._base.errors import GuardError
 
 MAX_VISITS = 500_000
@@ -84,7 +84,7 @@ def expand(
     for part in folders:
         if part == "**":
             for prefix in prefixes:  # grows as it goes
-                below = (e for e in matching(prefix, "*") if e.is_dir(follow_symlinks=False))
+                below = (e for e in matching(prefix, "*") if fs.is_folder_entry(e))
                 prefixes += [f"{prefix}{entry.name}/" for entry in below]
         elif has_wildcard(part):
             prefixes = [f"{p}{entry.name}/" for p in prefixes for entry in matching(p, part)]

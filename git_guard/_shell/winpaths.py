@@ -85,7 +85,7 @@ def _as_windows(path: str) -> str | None:
 
 def _real_spelling(path: str) -> str:
     """Windows ignores case, and the dots and spaces that end a name. A name that exists as spelled wins."""
-    if path.startswith(UNKNOWN) or (os.path.lexists(path) and not _ON_WINDOWS):
+    if path.startswith(UNKNOWN) or os.path.lexists(path):
         return path
     drive, rest = os.path.splitdrive(path)
     found = drive + os.sep
@@ -94,7 +94,7 @@ def _real_spelling(path: str) -> str:
     for index, name in enumerate(names):
         if missing:
             return os.path.join(found, os.sep.join(n.rstrip(". ") or n for n in names[index:]))
-        if _ON_WINDOWS or not os.path.lexists(os.path.join(found, name)):
+        if not os.path.lexists(os.path.join(found, name)):
             name = name if globs.has_wildcard(name) else name.rstrip(". ")
             alike = [entry.name for entry in walk.entries(found) if entry.name.lower() == name.lower()]
             name, missing = alike[0] if alike else name, bool(name) and not alike
@@ -135,12 +135,6 @@ def missing_drive(path: str) -> str | None:
     """The drive or share of a located path, if this system does not have it."""
     drive = ntpath.splitdrive(_as_windows(path) or "")[0]
     return drive if drive and not os.path.isdir(_as_local(drive)) else None
-
-
-def from_git_bash(text: str) -> str:
-    """Git Bash's `/c/x` and Cygwin's `/cygdrive/c/x` as `C:/x`. Any other path is unchanged."""
-    mount = re.match("(?:/cygdrive)?/([A-Za-z])(?:/|$)", text)
-    return f"{mount[1].upper()}:/{text[mount.end() :]}" if mount else text
 
 
 def from_powershell(text: str) -> str | None:

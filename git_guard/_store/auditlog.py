@@ -58,7 +58,7 @@ def record(store: Repo, event: str, origin: Caller, *, sync: bool = True, **fiel
         if os.write(descriptor, line + b"\n") <= len(line):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), path(store))
         if sync:
-            os.fsync(descriptor)
+            fs.sync_file(descriptor)
     finally:
         os.close(descriptor)
     if sync and not size:

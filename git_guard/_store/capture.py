@@ -34,7 +34,7 @@ def walk(top: str, prune: Callable[[str], bool] = lambda _: False) -> Iterator[t
     while pending:
         path = pending.pop()
         try:
-            info = os.lstat(path)
+            info = fs.lstat(path)
             if stat.S_ISDIR(info.st_mode):
                 deadline.check()
                 if path != top and prune(path):
@@ -98,7 +98,7 @@ def identify_start(entry: Entry, object_format: str) -> str:
 def current(path: str, object_format: str) -> Entry | None:
     """The file or symlink that is at `path` now, with its id unless it is large. An unreadable one is blank."""
     try:
-        entry = describe(path, os.lstat(path))
+        entry = describe(path, fs.lstat(path))
         if entry is None or not entry.is_stored:
             return None
         return (
@@ -122,16 +122,20 @@ def _batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
     yield batch
 
 
-def store(entries: Sequence[Entry], pack: Pack) -> Iterator[Entry]:
-    """Add the files, whose paths are absolute, to the pack, and yield each with its id once it is in."""
+def store(entries: Sequence[Entry], pack: Pack, passing_over: tuple[type[OSError], ...] = ()) -> Iterator[Entry]:
+    """Add the files, whose paths are absolute, to the pack, and yield each with its id once it is in.
+
+    A file is left out if reading it fails with an error that it is `passing_over`.
+    """
     advance = progress.counter("Saving", sum(entry.size for entry in entries))
+    absent: tuple[type[OSError], ...] = (FileNotFoundError, *passing_over)
 
     def read(batch: list[Entry]) -> list[tuple[Entry, tuple[bytes, int]]]:
         results = []
         for entry in batch:
             try:
                 data = content(entry)
-            except FileNotFoundError:
+            except absent:
                 continue
             oid = object_id(pack.store.object_format, "blob", data)
             stored = entry.with_content(oid, len(data))
@@ -150,10 +154,13 @@ def store(entries: Sequence[Entry], pack: Pack) -> Iterator[Entry]:
         advance(sum(entry.size for entry, _ in results))
     for entry in entries:
         if entry.size >= _STREAMED:
-            with _open(entry.path) as file:
-                size = os.fstat(file.fileno()).st_size
-                its_id = partial(identify_start, entry.with_content("", size), pack.store.object_format)
-                oid = pack.add_stream(size, _chunks(file, size, advance), its_id)
+            try:
+                with _open(entry.path) as file:
+                    size = os.fstat(file.fileno()).st_size
+                    its_id = partial(identify_start, entry.with_content("", size), pack.store.object_format)
+                    oid = pack.add_stream(size, _chunks(file, size, advance), its_id)
+            except passing_over:
+                continue
             yield entry.with_content(oid, size)
 
 

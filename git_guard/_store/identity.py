@@ -40,7 +40,7 @@ def of(folder: str) -> Identity | None:
     """None if no folder is there."""
     if not fs.is_real_folder(folder):
         return None
-    info = os.lstat(folder)
+    info = fs.lstat(folder)
     if sys.platform == "linux":
         return Identity(info.st_ino, _generation(folder) or _birth_time(folder, info))
     born = getattr(info, "st_birthtime", info.st_ctime if os.name == "nt" else 0)

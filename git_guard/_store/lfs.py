@@ -69,7 +69,7 @@ def copy(source: Repo, target: Repo, names: Iterable[str]) -> None:
 
                 shutil.copyfile(old, draft)
                 with open(draft, "rb+") as file:
-                    os.fsync(file.fileno())
+                    fs.sync_file(file.fileno())
             os.makedirs(os.path.dirname(new), exist_ok=True)
             os.replace(draft, new)
         for made in (new, os.path.dirname(new), os.path.dirname(os.path.dirname(new))):

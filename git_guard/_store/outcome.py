@@ -1,10 +1,9 @@
 """How a command left what was saved for it, so that `undo` can tell its doing from later edits."""
 
-import os
 from typing import NamedTuple
 
 from .. import _git
-from .._base import fspaths
+from .._base import fs, fspaths
 from .._git import Repo
 from .._workspace import Workspace
 from . import capture, marks
@@ -56,7 +55,7 @@ def note(txid: str, private: Repo, workspace: Workspace, final: bool) -> None:
 def fingerprint(path: str, saved: Entry, saved_at: int, object_format: str) -> str | None:
     """What tells one version of a file from another: its id, or for a large one its size and mtime."""
     try:
-        info = os.lstat(path)
+        info = fs.lstat(path)
     except OSError:
         return None
     was = saved.version

@@ -177,7 +177,7 @@ class Pack:
             index.write(self._index(digest.digest()))
             index.flush()
             os.fsync(self._file.fileno())
-            os.fsync(index.fileno())
+            fs.sync_file(index.fileno())
         self._file.close()
         self.name = f"pack-{digest.hexdigest()}"
         with install(self.store, self._draft, self._draft + ".idx", digest.hexdigest()):
@@ -248,7 +248,7 @@ def install(store: Repo, pack: str, index: str, digest: str, *, is_shared: bool 
             for draft, ending in ((pack, ".pack"), (index, ".idx")):
                 if not is_shared:
                     os.chmod(draft, mode_in(store))
-                os.replace(draft, base + ending)
+                fs.replace(draft, base + ending)
             fs.sync_folder(os.path.dirname(base))
         yield
     finally:

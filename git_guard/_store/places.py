@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 import zlib
 from contextlib import suppress
 from typing import NamedTuple
@@ -66,7 +67,8 @@ def _path_for(common_dir: str, object_format: str) -> str:
 
 
 def _digest(path: str) -> str:
-    key = os.fsencode(fspaths.fold(path))
+    """The stores' names are part of the format, and on these two systems they ignore case on every volume."""
+    key = os.fsencode(os.path.normcase(path).lower() if sys.platform in ("darwin", "win32") else path)
     return f"{zlib.crc32(key):08x}{zlib.adler32(key):08x}"
 
 
@@ -133,7 +135,7 @@ def tie(repo: Repo, private: Repo, token: str) -> None:
 
 def inode_above(common_dir: str) -> str:
     with suppress(OSError):
-        return str(os.lstat(os.path.dirname(common_dir)).st_ino)
+        return str(fs.lstat(os.path.dirname(common_dir)).st_ino)
     return ""
 
 
@@ -245,8 +247,8 @@ def worktree_root(repo: Repo, name: str) -> str | None:
         return repo.root
     if not name:
         first, kind = _git.records(repo, "worktree", "list", "--porcelain", "-z")[:2]
-        return _git.folder_of_bare(repo.common_dir) if kind == "bare" else os.path.realpath(first[9:])
+        return _git.folder_of_bare(repo.common_dir) if kind == "bare" else fspaths.real(first[9:])
     admin = os.path.join(repo.common_dir, "worktrees", os.path.basename(name))
     with suppress(OSError), open(os.path.join(admin, "gitdir"), "rb") as file:
-        return os.path.dirname(os.path.realpath(os.path.join(admin, os.fsdecode(file.read().rstrip(b"\n")))))
+        return os.path.dirname(fspaths.real(os.path.join(admin, os.fsdecode(file.read().rstrip(b"\n")))))
     return None

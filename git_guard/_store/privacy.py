@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from .._base import fspaths
+from .._base import fs, fspaths
 from .._git import GitError, Repo
 from .._secrets.messages import masked_json
 from .._secrets.names import is_credential_name, is_template
@@ -117,7 +117,7 @@ class Rules:
         if name in self._before:
             return self._before[name].mode
         with suppress(OSError):
-            return os.lstat(os.path.join(self.repo.root, name)).st_mode
+            return fs.lstat(os.path.join(self.repo.root, name)).st_mode
         return 0
 
     def _inner_repositories(self, names: Iterable[str]) -> list[str]:

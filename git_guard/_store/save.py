@@ -187,7 +187,7 @@ def _entries(
         for name in discard.files:
             path = fspaths.absolute(name, discard.repo.root)
             above = next(p for p in fspaths.parents(path) if os.path.lexists(p))
-            if os.path.realpath(above) != above or not os.path.isdir(above):  # a file is where a folder is needed
+            if not (fspaths.is_direct(above) and os.path.isdir(above)):  # a file is where a folder is needed
                 tops[_outermost_file(above, discard.repo.root)] = "overwritten"
             elif os.path.lexists(path):
                 tops[path] = "overwritten"

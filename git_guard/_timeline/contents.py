@@ -87,7 +87,7 @@ def read_files(
                 scan.note(path, unread.pop(path), was.oid, was.hold)
             elif path not in bulky:
                 fresh.append(entry)
-        for entry in capture.store(fresh, pack):
+        for entry in capture.store(fresh, pack, passing_over=(PermissionError,)):  # Windows, for a file in use
             path = entry.path[len(scan.root) :]
             scan.note(path, unread.pop(path), entry.oid, size=entry.size)
     waiting = {path: unread.pop(path) for path in bulky & unread.keys()}
@@ -129,11 +129,13 @@ def _is_only_touched(entry: Entry, was: Version, dropped: str | None, object_for
     """Does a borrowed or dropped file still have the bytes that it had?"""
     if was.hold not in ("borrowed", "crlf", "dropped") or was.size != entry.size or not os.path.lexists(entry.path):
         return False
-    if was.hold != "crlf":
-        return capture.identify(entry, object_format) == (was.oid or dropped)
-    from .borrowing import is_with_crlf
+    with suppress(PermissionError):
+        if was.hold != "crlf":
+            return capture.identify(entry, object_format) == (was.oid or dropped)
+        from .borrowing import is_with_crlf
 
-    return is_with_crlf(capture.content(entry), was.oid, object_format)
+        return is_with_crlf(capture.content(entry), was.oid, object_format)
+    return False
 
 
 def _borrow(scan: Scan, chain: Chain, everything: bool, recorded: Files) -> None:

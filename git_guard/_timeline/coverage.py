@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from .. import _git
-from .._base import fspaths
+from .._base import fspaths, volumes
 from .._git import GitError, Repo
 from .._store.room import SLIGHT
 from .._store.versions import LARGE, TOLD, Hold, Version
@@ -27,7 +27,7 @@ def explain(path: str, hold: Hold) -> str:
         "large": "a large log" if path.endswith(".log") else "over guard.maxFile, or other files have used up the room",
         "crowded": "too many files",
         "unreadable": "not readable",
-        "postponed": "no room in the store, too much for one snapshot, or a program was writing there",
+        "postponed": "no room in the store, too much for one snapshot, or a program was using it",
         "dropped": "dropped, until it changes",
     }
     return f"{path}: {reasons.get(hold, hold)}"
@@ -64,7 +64,7 @@ class Coverage:
         self.root, self.extra = os.path.join(workspace.root, ""), workspace.settings.regenerable
         self.repo = workspace.repo if workspace.repo and not workspace.repo.bare else None
         self.workspace, self.ledger = workspace, ledger
-        self.wanted, self._free = set(wanted), _with_folders(known)
+        self.wanted, self._free = {_as_on_disk(name, workspace.root) for name in wanted}, _with_folders(known)
         self.large: set[str] = set()  # the large files that are to be covered
         included = (fspaths.relative(path, workspace.root) for path in workspace.included)
         self._included = tuple(name + "/" for name in included if name != "." and not os.path.isabs(name))
@@ -215,6 +215,10 @@ class Coverage:
         if folder not in self._artifacts:
             self._artifacts[folder] = self._in_artifact(folder.rpartition("/")[0]) or self._is_artifact(folder, True)
         return self._artifacts[folder]
+
+
+def _as_on_disk(name: str, root: str) -> str:
+    return fspaths.relative(volumes.spelled(fspaths.absolute(name, root)), root)
 
 
 def _with_folders(paths: Iterable[str]) -> set[str]:

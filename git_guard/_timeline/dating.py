@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 
-from .._base import fspaths
+from .._base import fs, fspaths
 from .._git import Repo
 from .._store import configkeys
 from .._store.snapshots import NONE, Snapshot
@@ -73,8 +73,8 @@ def _of_files(step: Snapshot, timeline: Timeline) -> dict[str, int]:
     def times(folder: str) -> tuple[int, int]:
         """Its ctime and mtime; or if it has gone, those of the nearest folder above."""
         with suppress(OSError):
-            info = os.lstat(os.path.join(timeline.workspace.root, folder))
-            return info.st_ctime_ns // 10**6, info.st_mtime_ns // 10**6
+            info = fs.lstat(os.path.join(timeline.workspace.root, folder))
+            return fs.changed_at(info) // 10**6, info.st_mtime_ns // 10**6
         return times(os.path.dirname(folder)) if folder else (0, 0)
 
     @cache
@@ -108,14 +108,14 @@ def _of_staging(step: Snapshot, repo: Repo, since: int) -> int:
         return 0
     blobs = (oid for entry in filter(None, entries) for _, _, oid in entry.stages)
     with suppress(OSError):
-        times = [os.lstat(f"{repo.common_dir}/objects/{oid[:2]}/{oid[2:]}").st_mtime_ns // 10**6 for oid in blobs]
+        times = [fs.lstat(f"{repo.common_dir}/objects/{oid[:2]}/{oid[2:]}").st_mtime_ns // 10**6 for oid in blobs]
         return max(times) if times and min(times) >= since else 0
     return 0
 
 
 def _of_config(repo: Repo) -> int:
     with suppress(OSError):
-        return os.stat(configkeys.path_of(repo)).st_ctime_ns // 10**6
+        return fs.changed_at(os.stat(configkeys.path_of(repo))) // 10**6
     return 0
 
 
@@ -127,5 +127,5 @@ def _of_git(name: str, repo: Repo) -> int:
     places = (inside, *fspaths.parents(inside), ".") if has_own_file else ("reftable/tables.list",)
     for place in places:
         with suppress(OSError):
-            return os.lstat(os.path.join(top, place)).st_ctime_ns // 10**6
+            return fs.changed_at(fs.lstat(os.path.join(top, place))) // 10**6
     return 0

@@ -31,7 +31,7 @@ def read(scan: Scan, files: dict[str, os.stat_result], timeline: Timeline, room:
         except OverBudget:  # with all the time to itself, it would fare no better in the next
             scan.note(path, info, hold="postponed" if number else "large")
             continue
-        except (GuardError, FileNotFoundError):  # it is being written
+        except (GuardError, FileNotFoundError, PermissionError):  # it is being written, or on Windows is in use
             pass
         if entry is None:
             scan.note(path, info, hold="postponed")

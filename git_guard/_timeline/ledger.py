@@ -103,7 +103,7 @@ class Inner(NamedTuple):
 
 def stamp(info: os.stat_result, now: int) -> int:
     """The ctime, which no program can set, if it is old enough that any later change must alter it."""
-    ctime = info.st_mtime_ns if os.name == "nt" else info.st_ctime_ns  # there, ctime is the time of creation
+    ctime = fs.changed_at(info)
     return ctime if abs(now - ctime) > (20_000_000 if ctime % 10**9 else 2 * 10**9) else 0
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from heapq import heappop, heappush
 from itertools import islice
 
-from .._base import deadline, fspaths
+from .._base import deadline, fs, fspaths
 from .._store.validity import is_git_name
 from .._store.versions import GAPS, LARGE, TOLD, Hold, Version
 from .._workspace import Workspace
@@ -119,7 +119,7 @@ class Scan:
     def _examine(self, path: str, again: bool = False) -> None:
         known = self.ledger.get(path)
         try:
-            info = os.lstat(self.root + path)
+            info = fs.lstat(self.root + path)
         except (FileNotFoundError, NotADirectoryError):
             self.forget(path)
             return
@@ -135,13 +135,14 @@ class Scan:
         elif stat.S_ISDIR(info.st_mode):
             self.note(path, info)
             self._list(path + "/")
-        elif not known[CTIME] or (known[CTIME], known[INODE], known[SIZE]) != (
-            stamp(info, self.now),
-            info.st_ino,
-            info.st_size,
-        ):
+        elif not self._is_unchanged(known, info):
             is_small = info.st_size <= min(LARGE, self.workspace.settings.max_file)
             (self.unread if is_small else self._new)[path] = info
+
+    def _is_unchanged(self, known: Known, info: os.stat_result) -> bool:
+        """On Windows a new mode leaves the stamp as it was."""
+        now = stamp(info, self.now), info.st_ino, info.st_size, info.st_mode
+        return bool(known[CTIME]) and (known[CTIME], known[INODE], known[SIZE], known[MODE]) == now
 
     def _list(self, prefix: str, most: int | None = None) -> int | None:
         """Examine what is new in a folder and forget what has gone. Returns how many entries it has."""
@@ -240,4 +241,6 @@ class Scan:
 
 def _kind(entry: os.DirEntry[str]) -> int:
     """As `_KINDS` has it, without a call to the system; 0 for anything else."""
-    return stat.S_IFLNK if entry.is_symlink() else stat.S_IFDIR if entry.is_dir() else stat.S_IFREG * entry.is_file()
+    if fs.is_folder_entry(entry):
+        return stat.S_IFDIR
+    return stat.S_IFLNK if entry.is_symlink() or entry.is_dir() else stat.S_IFREG * entry.is_file()

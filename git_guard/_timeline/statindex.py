@@ -53,6 +53,17 @@ def _is_for_git(known: Known) -> bool:
     return bool(known[OID]) or (known[HOLD] == "crowded" and not stat.S_ISDIR(known[MODE]))
 
 
+def _as_git_sees(info: os.stat_result) -> tuple[int, ...]:
+    """On Windows, git knows of no inodes and no programs, and its ctime is the time of creation."""
+    if os.name == "nt":
+        ctime, place = getattr(info, "st_birthtime_ns", info.st_ctime_ns), (0, 0)
+        kind = Version(info.st_mode & ~0o111).git_mode
+    else:
+        ctime, place, kind = info.st_ctime_ns, (info.st_dev, info.st_ino), Version(info.st_mode).git_mode
+    times = (*divmod(ctime, 10**9), *divmod(info.st_mtime_ns, 10**9))
+    return (*times, *place, kind, info.st_uid, info.st_gid, info.st_size)
+
+
 def renew(ledger: Ledger, root: str, now: int) -> None:
     """List the files for git again, if too many have been left to us."""
 
@@ -69,19 +80,17 @@ def renew(ledger: Ledger, root: str, now: int) -> None:
     for path, known in ledger.everything():
         if not _is_for_git(known):
             continue
-        mode, oid, mtime, ctime = known[MODE], known[OID] or any_id, known[MTIME], known[CTIME]
+        oid, mtime, ctime = known[OID] or any_id, known[MTIME], known[CTIME]
         try:
-            info = os.lstat(f"{root}/{path}")
+            info = fs.lstat(f"{root}/{path}")
         except OSError:
             watched.add(path)
             continue
         if not ctime or max(ctime, mtime) >= settled or stamp(info, now) != ctime or "/.git" in path:
             watched.add(path)
             continue
-        name, kind = os.fsencode(path), Version(mode).git_mode
-        times = (*divmod(info.st_ctime_ns, 10**9), *divmod(info.st_mtime_ns, 10**9))
-        numbers = (*times, info.st_dev, info.st_ino, kind, info.st_uid, info.st_gid, info.st_size)
-        entry = struct.pack(">10I", *(number & 0xFFFFFFFF for number in numbers)) + bytes.fromhex(oid)
+        name = os.fsencode(path)
+        entry = struct.pack(">10I", *(number & 0xFFFFFFFF for number in _as_git_sees(info))) + bytes.fromhex(oid)
         entry += struct.pack(">H", min(len(name), 0xFFF)) + name
         entries.append((name, entry + bytes(8 - len(entry) % 8)))
     deadline.check()

@@ -1,6 +1,5 @@
 """A snapshot holds a server's data folder only if none of its files changed while it was being copied."""
 
-import os
 from contextlib import suppress
 
 from .._base import fs, fspaths
@@ -24,7 +23,7 @@ def check(scan: Scan) -> None:
         held = [path for path, known in members.items() if known[OID] and not server.is_pid_file(path[len(prefix) :])]
         for path in sorted(held, key=lambda path: (path[len(prefix) :] not in server.markers, path)):
             with suppress(OSError):
-                scan.note(path, os.lstat(scan.root + path), hold="postponed")
+                scan.note(path, fs.lstat(scan.root + path), hold="postponed")
                 break
 
 
@@ -47,7 +46,7 @@ def _is_still(scan: Scan, prefix: str, server: Server, members: set[str]) -> boo
             if known is None:
                 return False
             if info and known[OID]:
-                was = (known[SIZE], known[MTIME], known[INODE], known[CTIME] or info.st_ctime_ns)
-                if was != (info.st_size, info.st_mtime_ns, info.st_ino, info.st_ctime_ns):
+                was = (known[SIZE], known[MTIME], known[INODE], known[CTIME] or fs.changed_at(info))
+                if was != (info.st_size, info.st_mtime_ns, info.st_ino, fs.changed_at(info)):
                     return False
     return members <= seen

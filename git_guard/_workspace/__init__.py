@@ -30,12 +30,12 @@ class Workspace(NamedTuple):
     @property
     def included(self) -> list[str]:
         """The real paths of `guard.include`."""
-        return [os.path.realpath(os.path.join(self.root, fspaths.untilde(each))) for each in self.settings.include]
+        return [fspaths.real(os.path.join(self.root, fspaths.untilde(each))) for each in self.settings.include]
 
 
 def find(folder: str, ahead: Ahead = lambda _: None) -> Workspace:
     """`ahead` is called before git is asked, with the repository that it is likely to find."""
-    folder = os.path.realpath(folder)
+    folder = fspaths.real(folder)
     top = _git.nearest(folder)
     if top is None:
         return plain(folder)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .. import _git
-from .._base import deadline, fspaths
+from .._base import deadline, fs, fspaths
 from .._base.errors import OverBudget
 from .._base.text import some
 from .._git import GitError, Repo
@@ -71,7 +71,7 @@ def _search(tops: list[str]) -> tuple[list[str], list[str]]:
             if ".git" in names or names >= _BARE:
                 found.append(folder)
             if ".git" in names or not names >= _BARE:
-                pending += (e.path for e in entries if e.is_dir(follow_symlinks=False) and e.name != ".git")
+                pending += (e.path for e in entries if fs.is_folder_entry(e) and e.name != ".git")
     return list(dict.fromkeys(found)), list(pending)
 
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .. import _git
+from .._base import fs
 from .._base.fspaths import GITGUARD
 from .._base.request import FileWrite
 from .._base.text import one_line
@@ -42,7 +43,7 @@ def read(top: str) -> Rules:
 
 def in_file(path: str) -> Rules:
     try:
-        info = os.lstat(path)  # as with `.gitmodules`, a link from a stranger's commit is not followed
+        info = fs.lstat(path)  # as with `.gitmodules`, a link from a stranger's commit is not followed
         if not stat.S_ISREG(info.st_mode) or info.st_size > _LARGEST:
             return Rules(problem=f"{GITGUARD} is not a regular file of at most 1 MiB")
         with open(path, "rb") as file:

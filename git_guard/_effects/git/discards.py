@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from ... import _git
-from ..._base import fspaths
+from ..._base import fs, fspaths
 from ..._git import Repo
 from ..._shell.invocations import Word
 from ..._store.loss import Discard, in_operation
@@ -41,7 +41,7 @@ def _present(repo: Repo, path: str) -> bool:
     """Is anything at `path`, or is a file where one of its folders would be?"""
     full = os.path.join(repo.root, path)
     above = next(parent for parent in fspaths.parents(full) if os.path.lexists(parent))
-    return os.path.lexists(full) or os.path.islink(above) or not os.path.isdir(above)
+    return os.path.lexists(full) or fs.is_link(above) or not os.path.isdir(above)
 
 
 def _between(git: GitCommand, repo: Repo, target: str | None) -> tuple[list[str], list[str]]:

@@ -66,7 +66,7 @@ def worktree(git: GitCommand) -> Iterator[Effect]:
         return
     listed = _git.records(repo, "worktree", "list", "--porcelain", "-z")
     folders = [record[9:] for record in listed if record.startswith("worktree ")][1:]
-    spelled = os.path.realpath(os.path.join(git.inv.cwd, name.text))
+    spelled = fspaths.real(os.path.join(git.inv.cwd, name.text))
     for folder in folders:  # git also takes the last names of a worktree's path
         if folder == spelled or folder.endswith("/" + name.text.strip("/")):
             linked = git.line.repos.at(folder)

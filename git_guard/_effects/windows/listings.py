@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
-from ..._base import fspaths
+from ..._base import fs, fspaths
 from ..._shell import globs, winpaths
 from ..._shell.cmd.words import SWITCH
 from ..._shell.invocations import UNKNOWN, Invocation, Word
@@ -32,7 +32,7 @@ def _existing(folder: str, depth: float, hidden: bool, walk: globs.Walk) -> Iter
         for entry in walk.entries(current):
             if hidden or entry.name != ".git":
                 yield entry.path
-                if left > 0 and entry.is_dir(follow_symlinks=False):
+                if left > 0 and fs.is_folder_entry(entry):
                     pending.append((entry.path, left - 1))
 
 

@@ -93,14 +93,14 @@ def _matches(path: str, inv: Invocation, line: Line) -> list[str]:
 
 def landmark(path: str) -> bool:
     """Is this a folder whose whole contents must not go?"""
-    return bool(winpaths.protected(path)) or fspaths.within(fspaths.home(), os.path.realpath(path))
+    return bool(winpaths.protected(path)) or fspaths.within(fspaths.home(), fspaths.real(path))
 
 
 def emptied(word: Word, inv: Invocation) -> Iterator[Effect]:
     """`~\\*` is the home folder in all but name."""
     folder, name = os.path.split(located(word.text, inv) or "")
     if name and not name.strip("*.") and UNKNOWN not in folder and landmark(folder):
-        yield Delete(os.path.realpath(folder), recursive=True)
+        yield Delete(fspaths.real(folder), recursive=True)
 
 
 def unbounded(word: Word) -> Effect:

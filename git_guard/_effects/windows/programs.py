@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from ..._base import fs
 from ..._shell import globs, winpaths
 from ..._shell.invocations import UNKNOWN, Invocation, Word
 from .. import targets
@@ -41,7 +42,6 @@ def effects(inv: Invocation, line: Line) -> Iterator[Effect]:
 def from_git_bash(inv: Invocation, line: Line) -> Iterator[Effect]:
     """There a switch is written `//MIR` or `-MIR`, since `/MIR` would be taken for a path."""
     texts = (re.sub(r"^(?://|-)(?=[\w+?-]+(?::|$))", "/", word.text) for word in inv.args)
-    texts = (winpaths.from_git_bash(text) if os.name == "nt" else text for text in texts)
     args = [word._replace(text=text) for word, text in zip(inv.args, texts, strict=True)]
     return effects(inv.running([inv.argv[0], *args])._replace(dialect="cmd"), line)
 
@@ -187,7 +187,7 @@ def _extraneous(source: str, destination: str, spared: list[str], walk: globs.Wa
         original = os.path.join(source, entry.name)
         if paths.is_like(entry.name, spared):
             continue
-        if entry.is_dir(follow_symlinks=False) and os.path.isdir(original):
+        if fs.is_folder_entry(entry) and os.path.isdir(original):
             yield from _extraneous(original, entry.path, spared, walk)
-        elif entry.is_dir(follow_symlinks=False) or not os.path.isfile(original):
+        elif fs.is_folder_entry(entry) or not os.path.isfile(original):
             yield entry.path

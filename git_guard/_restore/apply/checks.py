@@ -4,7 +4,7 @@ import os
 import stat
 from contextlib import suppress
 
-from ..._base import fspaths
+from ..._base import fs, fspaths
 from ..._base.errors import GuardError
 from ..._base.request import Caller
 from ..._base.text import shell_word, some
@@ -54,7 +54,7 @@ def _check_repository(change: GitChange, caller: Caller) -> None:
 def _is_closed(folder: str) -> bool:
     """Is it a folder that we can neither write in, nor open up by changing its mode?"""
     with suppress(OSError):
-        info = os.lstat(folder)
+        info = fs.lstat(folder)
         if stat.S_ISDIR(info.st_mode) and not os.access(folder, os.W_OK | os.X_OK):
             return info.st_mode & stat.S_IRWXU == stat.S_IRWXU or info.st_uid != os.geteuid()
     return False

@@ -4,13 +4,12 @@ import errno
 import os
 import shutil
 import stat
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from contextvars import copy_context
 from itertools import groupby
 
-from ..._base import fs, fspaths, progress
+from ..._base import fs, fspaths, progress, windows
 from ..._base.errors import Damaged, GuardError
 from ..._store import capture, databases, places
 from ..._store.manifest import Entry
@@ -20,7 +19,7 @@ from ..._workspace import Workspace
 from ..plan import Left, Move, Plan, Write
 from . import in_place
 from .contents import Contents
-from .placing import Placer, create_file, move_across, set_attributes
+from .placing import Placer, create_file, move_across, respell, set_attributes
 
 _BATCH, _THREADS = 32, 4
 
@@ -40,13 +39,14 @@ class Writer:
         writes = sorted(writes, key=lambda write: write.path)
         files = [write for write in writes if write.new and not write.new.is_folder]
         folders = [write for write in writes if write.new and write.new.is_folder]
-        early = _in_the_way(writes)
+        early, respellings = _in_the_way(writes), {move for move in moves if move.only_respells}
         late = [write for write in writes if write.new is None and write.path not in early]
         self._advance = progress.counter("Restoring", sum(write.new.size for write in files if write.new))
         try:
             self._open_up(writes)
             for move in moves:
-                self._move(move)
+                if move not in respellings:
+                    self._move(move)
             self._each(self._remove, reversed(early.values()))
             self._each(self._make_folder, folders)
             self._for_files(self._draft_ahead, [write for write in files if write.whole and not write.in_place])
@@ -58,6 +58,8 @@ class Writer:
                 self._replace_many(plain)
             self._for_files(self._write_file, [write for write in files if write.path not in self._written])
             self._each(self._remove, reversed(late))
+            for move in sorted(respellings, reverse=True):
+                self._respell(move)
         finally:
             for draft, _ in self._drafts.values():
                 fs.remove(draft)
@@ -127,9 +129,9 @@ class Writer:
         folders = {above for folder, base in bases.items() for above in _down_to(folder, base)}
         for folder in sorted(folders):
             with suppress(OSError):
-                mode = os.lstat(folder).st_mode
+                mode = fs.lstat(folder).st_mode
                 needed = os.W_OK | os.X_OK if folder in bases else os.X_OK
-                if stat.S_ISDIR(mode) and os.path.realpath(folder) == folder and not os.access(folder, needed):
+                if stat.S_ISDIR(mode) and fspaths.is_direct(folder) and not os.access(folder, needed):
                     os.chmod(folder, mode | stat.S_IRWXU)
                     self._opened[folder] = stat.S_IMODE(mode)
 
@@ -166,6 +168,16 @@ class Writer:
             self._report(source, error)
         self.placer.folders.clear()
 
+    def _respell(self, move: Move) -> None:
+        if not (self._failed.isdisjoint(move) and os.path.lexists(move.source)):
+            self.plan.moves.remove(move)
+            return
+        try:
+            respell(*move)
+        except OSError as error:
+            self.plan.moves.remove(move)
+            self._report(move.source, error)
+
     def _folder_of(self, write: Write) -> os.stat_result:
         return self.placer.real_folder(write.path[: write.path.rindex(os.sep)] or os.sep, write.base)
 
@@ -179,7 +191,7 @@ class Writer:
         elif write.new is None and fs.listing(write.path):  # something in it had to stay, or is new
             self._give_up(write.path)
         else:
-            os.rmdir(write.path)
+            fs.rmdir(write.path)
             self.placer.folders.pop(write.path, None)
             self._opened.pop(write.path, None)
 
@@ -196,9 +208,9 @@ class Writer:
             _require_unchanged(write)
             if write.action != "chmod":
                 in_place.write(path, self._chunks(write), places.private_store(self.workspace))
-            if new.hold != "committed" and stat.S_IMODE(os.lstat(path).st_mode) != new.permissions:
+            if new.hold != "committed" and stat.S_IMODE(fs.lstat(path).st_mode) != new.permissions:
                 os.chmod(path, new.permissions)
-            info = os.lstat(path)
+            info = fs.lstat(path)
         else:
             if path not in self._drafts:
                 self._draft_ahead(write)
@@ -231,7 +243,7 @@ class Writer:
         elif b"\0" in (target := b"".join(self._chunks(write))):
             raise Damaged("its stored target is not a path")
         else:
-            os.symlink(target, draft)
+            windows.make_link(os.fsdecode(target), draft)
 
     def _chunks(self, write: Write) -> Iterator[bytes]:
         assert write.new
@@ -261,29 +273,21 @@ def _down_to(folder: str, base: str) -> list[str]:
 def _in_the_way(writes: Sequence[Write]) -> dict[str, Write]:
     """What has to go before anything is written. All else goes last, once what it was renamed from is back."""
     changing_kind = {w.path for w in writes if w.old and w.new and w.old.is_folder != w.new.is_folder}
-    # Where the file system ignores case, a file that goes may be the one that is to come.
-    aliases = {_folded(w.path) for w in writes if w.old is None and os.path.lexists(w.path)}
+    if not changing_kind:
+        return {}
     found = {}
     for write in writes:
-        if write.path in changing_kind:
+        is_inside = write.new is None and not changing_kind.isdisjoint(fspaths.parents(write.path))
+        if write.path in changing_kind or is_inside:
             found[write.path] = write
-        elif write.new is None:
-            is_inside = bool(changing_kind) and not changing_kind.isdisjoint(fspaths.parents(write.path))
-            is_alias = bool(aliases) and _folded(write.path) in aliases
-            if is_inside or is_alias:
-                found[write.path] = write
     return found
-
-
-def _folded(path: str) -> str:
-    return unicodedata.normalize("NFC", path).casefold()
 
 
 def _require_unchanged(write: Write) -> None:
     """What has been written since the plan was made, a moment ago, is saved nowhere."""
     old, new = write.old, write.new
     try:
-        now = on_disk(os.lstat(write.path))
+        now = on_disk(fs.lstat(write.path))
     except FileNotFoundError:
         return
     if old and (old.size, old.mtime) == (now.size, now.mtime):

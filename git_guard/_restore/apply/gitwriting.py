@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 
 from ... import _git
-from ..._base import fspaths
+from ..._base import fs, fspaths
 from ..._base.errors import GuardError
 from ..._base.text import shell_word, some
 from ..._git import GitError, Repo, terminated
@@ -120,7 +120,7 @@ def write_index(repo: Repo, entries: Mapping[str, Indexed | None]) -> None:
         elif entry and entry.stages:
             intended[path] = entry.stages[0][1]
         elif entry and os.path.lexists(file := fspaths.absolute(path, repo.root)):
-            intended[path] = os.lstat(file).st_mode
+            intended[path] = fs.lstat(file).st_mode
     try:
         _git.git(repo, "update-index", "-z", "--index-info", stdin=terminated(records), locks=True)
     except GitError as error:

@@ -67,7 +67,7 @@ def finish(private: Repo) -> list[str]:
 
 
 def _fill(path: str, inode: int, draft: str) -> bool:
-    if not (os.path.lexists(path) and os.lstat(path).st_ino == inode and os.path.exists(draft)):
+    if not (os.path.lexists(path) and fs.lstat(path).st_ino == inode and os.path.exists(draft)):
         return False
     with open(draft, "rb") as content, open(os.open(path, _OPEN), "r+b") as file:
         if not _is_start_of(file, content):

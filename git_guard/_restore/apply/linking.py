@@ -47,7 +47,7 @@ def add(repo: Repo, root: str, state: GitState) -> None:
     os.makedirs(root, exist_ok=True)
     with open(draft := link + ".git-guard-draft", "wb") as file:  # the next run takes up one that a kill has left
         file.write(os.fsencode(f"gitdir: {git_dir}\n"))
-    os.replace(draft, link)
+    fs.replace(draft, link)
 
 
 def _new_git_dir(repo: Repo, root: str) -> str:

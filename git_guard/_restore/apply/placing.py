@@ -41,7 +41,7 @@ class Placer:
             if not os.path.lexists(folder):
                 os.mkdir(folder, mode)
                 give_to(folder, owner_below(above))
-            info = os.lstat(folder)
+            info = fs.lstat(folder)
         if not stat.S_ISDIR(info.st_mode):
             raise GuardError(f"{folder} is not a folder")
         self.folders[folder] = info
@@ -54,7 +54,7 @@ class Placer:
 
     def place(self, draft: str, path: str) -> None:
         try:
-            os.replace(draft, path)
+            fs.replace(draft, path)
         except OSError as error:
             if error.errno != errno.EXDEV:  # two mounts of one file system
                 raise
@@ -76,6 +76,15 @@ def _cleared(path: str) -> str:
     return path
 
 
+def respell(source: str, target: str) -> None:
+    """Linux takes a rename to another spelling of the same name for done, so there it goes by way of a third."""
+    os.rename(source, target)
+    folder, name = os.path.split(target)
+    if name not in os.listdir(folder):
+        os.rename(source, aside := _beside(target))
+        os.rename(aside, target)
+
+
 def move_across(source: str, target: str) -> None:
     """Move a file or a folder to another file system. The source only goes once all of it has arrived."""
     draft = _cleared(_beside(target))
@@ -86,7 +95,7 @@ def move_across(source: str, target: str) -> None:
                 _copy_owner(folder, draft + folder[len(source) :])
         else:
             _copy(source, draft)
-        os.replace(draft, target)
+        fs.replace(draft, target)
     finally:
         _cleared(draft)
     _cleared(source)
@@ -99,7 +108,7 @@ def _copy(source: str, target: str) -> None:
 
 
 def _copy_owner(source: str, target: str) -> None:
-    info = os.lstat(source)
+    info = fs.lstat(source)
     give_to(target, (info.st_uid, info.st_gid))
 
 
@@ -141,4 +150,4 @@ def set_attributes(path: str, write: Write, folder: os.stat_result) -> os.stat_r
         os.chmod(path, version.permissions & ~refused)
     if write.keeps_time and (not version.is_link or os.utime in os.supports_follow_symlinks):
         os.utime(path, ns=(version.mtime, version.mtime), follow_symlinks=not version.is_link)
-    return os.lstat(path)
+    return fs.lstat(path)

@@ -176,7 +176,7 @@ def modules(repo: Repo, wanted: Sequence[Module], supply: Supply) -> Rebuilt:
     done = Rebuilt([], [])
     for module in wanted:
         root, git_dir = fspaths.absolute(module.path, repo.root), fspaths.absolute(module.place, repo.git_dir)
-        if os.path.realpath(root) != root:
+        if not fspaths.is_direct(root):
             done.left_out.append(f"the submodule {module.path} stays away, because a symlink is in its place")
             continue
         inner = Repo(root, git_dir, git_dir, repo.object_format)

@@ -3,7 +3,7 @@
 import os
 
 from ... import _git
-from ..._base import fspaths
+from ..._base import fs, fspaths
 from ..._base.errors import GuardError
 from ..._base.text import shell_word
 from ..._git import Repo, short
@@ -109,7 +109,7 @@ def _operation(change: GitChange, repo: Repo, writer: Writer) -> None:
             oid = b"".join(writer.contents.chunks(new, change.source.store)).decode().strip()
             update_refs(repo, f"update {name} {oid}")
         elif os.path.lexists(path):
-            writes.append(Write(path, repo.git_dir, on_disk(os.lstat(path)), new, change.source))
+            writes.append(Write(path, repo.git_dir, on_disk(fs.lstat(path)), new, change.source))
         elif new:
             writes.append(Write(path, repo.git_dir, None, new, change.source))
     if writes:

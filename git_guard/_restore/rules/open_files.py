@@ -30,9 +30,9 @@ def leave_open_files(plan: Plan, intent: Intent, but: Container[str]) -> None:
             new.setdefault(writer, []).append(plan.name(path))
         else:
             way_on = f"when that has stopped, `{intent.asked.again}` puts it back"
-            plan.not_restored.append(Left(f"{writer} has it open for writing", path, way_on, can_retry=True))
+            plan.not_restored.append(Left(f"{writer} {processes.HAS_IT}", path, way_on, can_retry=True))
     for writer, names in new.items():
-        plan.warnings.append(f"left in place, because {writer} has it open for writing: {some(names, 20)}")
+        plan.warnings.append(f"left in place, because {writer} {processes.HAS_IT}: {some(names, 20)}")
     plan.drop(writers)
 
 

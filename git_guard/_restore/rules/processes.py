@@ -10,11 +10,13 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from ..._base import fspaths
+from ..._base import fs, fspaths, volumes, windows
 
 if TYPE_CHECKING:
     import psutil
 
+# What a program does to a file, if that keeps it from being put back.
+HAS_IT = "has it open" if os.name == "nt" else "has it open for writing"
 # These refuse a lease unless their server has granted one, so a refusal says nothing there.
 _REMOTE = ("nfs", "cifs", "smb", "ceph", "9p", "fuse", "virtiofs", "gfs", "lustre", "afs")
 # Where the kernel has said that a file is open, the processes are only searched in order to name one.
@@ -22,14 +24,20 @@ _SECONDS_FOR_A_NAME = 0.04
 
 
 def writers(paths: Iterable[str]) -> dict[str, str]:
-    """The files that are open for writing, each with the program that has it."""
+    """The files that are open for writing, each with the program that has it. On Windows, a reader counts too."""
+    if sys.platform == "win32":
+        return {path: "another program" for path in paths if windows.is_in_use(path)}
     leases = {path: _is_refused_a_lease(path) for path in paths}
     doubtful = [path for path, is_refused in leases.items() if is_refused is not False]
     if not doubtful:
         return {}
-    certain = _on_local_disks([path for path in doubtful if leases[path]])
-    seconds = _SECONDS_FOR_A_NAME if len(certain) == len(doubtful) else math.inf
-    return dict.fromkeys(certain, "another program") | _listed_writers(doubtful, seconds)
+    refused = [path for path in doubtful if leases[path]]
+    try:
+        certain = _on_local_disks(refused)
+        seconds = _SECONDS_FOR_A_NAME if len(certain) == len(doubtful) else math.inf
+        return dict.fromkeys(certain, "another program") | _listed_writers(doubtful, seconds)
+    except OSError:  # a sandbox may hide the mounts and the processes
+        return dict.fromkeys(refused, "another program")
 
 
 def _is_refused_a_lease(path: str) -> bool | None:
@@ -38,14 +46,14 @@ def _is_refused_a_lease(path: str) -> bool | None:
     This also sees what no list of processes shows: a container, another user, and a memory map whose file is closed.
     """
     try:
-        if not stat.S_ISREG(os.lstat(path).st_mode):
+        if not stat.S_ISREG(fs.lstat(path).st_mode):
             return False
     except OSError:
         return False
-    if sys.platform != "linux":
-        return None
     import fcntl
 
+    if not hasattr(fcntl, "F_SETLEASE"):
+        return None
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
     except OSError:
@@ -69,7 +77,7 @@ def _listed_writers(paths: Collection[str], seconds: float) -> dict[str, str]:
     names: dict[tuple[int, int], list[str]] = {}
     for path in paths:
         with suppress(OSError):
-            info = os.lstat(path)
+            info = fs.lstat(path)
             names.setdefault((info.st_dev, info.st_ino), []).append(path)
     found: dict[str, str] = {}
     until = time.thread_time() + seconds
@@ -107,11 +115,12 @@ def working_in(folder: str, programs: Collection[str], owners: Collection[int]) 
     """A process of one of these programs that works in the folder, or that might if one of the `owners` runs it."""
     import psutil
 
-    for process in psutil.process_iter(["name"]):
-        if str(process.info["name"]).removesuffix(".exe") in programs:
-            with suppress(psutil.Error):
-                if _may_work_in(process, folder, owners):
-                    return _described(process)
+    with suppress(OSError):  # a sandbox may hide the processes
+        for process in psutil.process_iter(["name"]):
+            if str(process.info["name"]).removesuffix(".exe") in programs:
+                with suppress(psutil.Error):
+                    if _may_work_in(process, folder, owners):
+                        return _described(process)
     return None
 
 
@@ -119,7 +128,7 @@ def _may_work_in(process: "psutil.Process", folder: str, owners: Collection[int]
     import psutil
 
     try:
-        if process.cwd() == folder:
+        if volumes.same(process.cwd(), folder):
             return True
     except psutil.AccessDenied:
         return not hasattr(process, "uids") or process.uids().effective in owners

@@ -220,7 +220,7 @@ def _user_of(whole: Whole) -> str | None:
         return f"its {server.name} server may be running"
     files = {path: info for top in whole.tops for path, info in capture.walk(top) if info}
     if writers := processes.writers(files):
-        return f"{next(iter(writers.values()))} has it open for writing"
+        return f"{next(iter(writers.values()))} {processes.HAS_IT}"
     if server and server.programs:
         # A server with a pid file would have shown that, so only the others are suspected unseen.
         owners = () if server.pid_files else {0, *(info.st_uid for info in files.values())}
@@ -238,7 +238,7 @@ def _how_to_stop(plan: Plan, whole: Whole) -> str:
 def _crosses_disks(move: Move) -> bool:
     with suppress(OSError):
         above = next(filter(os.path.exists, fspaths.parents(move.target)))
-        return os.lstat(move.source).st_dev != os.stat(above).st_dev
+        return fs.lstat(move.source).st_dev != os.stat(above).st_dev
     return False
 
 

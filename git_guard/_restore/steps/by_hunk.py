@@ -14,7 +14,7 @@ from .. import later_work, merging, past, rules
 from ..plan import Left, Plan
 from ..rules import logs
 from ..rules.intent import Asked, Intent
-from . import files, hunks, markers, moves, undo
+from . import files, hunks, markers, moves, spellings, undo
 from .draft import Draft
 from .hunks import Hunk
 
@@ -107,6 +107,7 @@ def plan(timeline: Timeline, steps: Sequence[Snapshot], chosen: Sequence[Hunk], 
         left = _take_back_what_merges(draft, chosen, arrivals)
     if came_or_went := [hunk for hunk in chosen if hunk.kind not in ("lines", "mode") and hunk not in left]:
         moves.take_back(draft, steps, _only(asked, came_or_went, draft))
+    spellings.settle(draft, overwrites=False)
     made = draft.finish(overwrites=False)
     rules.enforce(made, undo.intent_of(timeline, steps, _only(asked, chosen, draft)))
     later_work.name_steps(made, timeline, newer, steps)

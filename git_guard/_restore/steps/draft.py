@@ -44,6 +44,7 @@ class Draft:
         self.elsewhere = set(self.ledger.git.elsewhere)
         self.moved: dict[str, Version | None] = {}  # what is at a path once the plan's moves are done
         self.needs: dict[str, str] = {}  # for a file that goes, the absolute path that its content goes back to
+        self.respelled: set[str] = set()  # names that a move changed only in spelling, as they were before
         # What the timeline does not hold, and so leaves alone, each with whether nothing is missed by that.
         self.left: dict[str, bool] = {}
         self._clashes: dict[tuple[ConflictKind, str], None] = {}

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..._base import fs, fspaths
+from ..._base import fs, fspaths, volumes
 from ..._base.text import shell_word
 from ..._store.snapshots import Snapshot
 from ..._store.versions import Version, is_gap, same
@@ -36,6 +36,10 @@ def take_back(draft: Draft, snapshots: Sequence[Snapshot], asked: Asked) -> None
         is_chosen = asked.selects(draft.whole_path(moved.source)) or asked.selects(draft.whole_path(moved.target))
         if moved.source == moved.target or _is_back(draft, moved):
             _forget_gaps(draft, moved)
+        elif volumes.same(draft.whole_path(moved.source), draft.whole_path(moved.target)):
+            _forget_gaps(draft, moved)
+            if is_chosen:
+                draft.respelled.add(moved.source)
         elif moved.left_covered and _is_all_held(draft, moved.target):
             _pair(draft, moved, moved.versions)
         elif is_chosen and _take_from_the_temp_folder(draft, moved):
@@ -192,7 +196,7 @@ def _has_room(draft: Draft, path: str) -> bool:
     if path in draft.plan.writes or _place_of(draft, path):
         return False
     above = next(filter(os.path.lexists, fspaths.parents(path)))
-    return os.path.realpath(above) == above and os.path.isdir(above) and os.access(above, os.W_OK | os.X_OK)
+    return fspaths.is_direct(above) and os.path.isdir(above) and os.access(above, os.W_OK | os.X_OK)
 
 
 def _can_rename(draft: Draft, moved: _Moved) -> bool:
@@ -204,7 +208,7 @@ def _can_rename(draft: Draft, moved: _Moved) -> bool:
     is_saved_too = any(fspaths.within(path, draft.whole_path(moved.source)) for path in draft.plan.writes)
     if is_saved_too and (os.path.isabs(moved.target) or not moved.left_covered):
         return False  # it has been changed, and a transaction has it as it was
-    if os.path.realpath(folder := os.path.dirname(place)) != folder or not os.access(folder, os.W_OK):
+    if not fspaths.is_direct(folder := os.path.dirname(place)) or not os.access(folder, os.W_OK):
         return False
     listed = _listed(draft, moved.target)
     for name, version in listed.items():
@@ -247,7 +251,7 @@ def _is_as_saved(path: str, version: Version | None) -> bool:
 def _has_stats(path: str, version: Version) -> bool:
     if not os.path.lexists(path):
         return False
-    info = os.lstat(path)
+    info = fs.lstat(path)
     return (info.st_size, info.st_mtime_ns) == (version.size, version.mtime)
 
 

@@ -14,7 +14,7 @@ from ..._timeline.timeline import Timeline
 from .. import rules
 from ..plan import Left, Plan, Source
 from ..rules.intent import Asked
-from . import moves
+from . import moves, spellings
 from .draft import Draft
 from .undo import intent_of
 
@@ -44,6 +44,7 @@ def plan(timeline: Timeline, selected: Selected, tracks: Tracks, asked: Asked) -
     _folders(draft, tracks, gone)
     asked = asked._replace(paths=[draft.whole_path(path) for path in draft.files])
     moves.take_back(draft, _moves_from_elsewhere(steps, gone), asked)
+    spellings.settle(draft, overwrites=False)
     made = draft.finish(overwrites=False)
     rules.enforce(made, intent_of(timeline, steps, asked))
     return made

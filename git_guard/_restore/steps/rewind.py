@@ -13,7 +13,7 @@ from .. import config, later_work, past, rules
 from ..disk import Disk, has_content, needs_chmod
 from ..plan import Conflict, Left, Plan
 from ..rules.intent import Asked, Earlier, Intent
-from . import beyond, moves, refs
+from . import beyond, moves, refs, spellings
 from .draft import Draft
 
 
@@ -99,6 +99,7 @@ def plan(timeline: Timeline, target: Snapshot, newer: Sequence[Snapshot], asked:
     _git_state(draft, target, since)
     saved = beyond.of_rewind(draft, newer)
     moves.take_back(draft, newer, asked)
+    spellings.settle(draft, overwrites=True)
     made = draft.finish(overwrites=True)
     refs.tell_of_pushed_commits(draft)
 

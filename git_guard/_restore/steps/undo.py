@@ -17,7 +17,7 @@ from ..._workspace.gitstatus import GITLINK
 from .. import later_work, merging, past, rules
 from ..plan import Conflict, Plan
 from ..rules.intent import Asked, Earlier, Intent
-from . import beyond, files, markers, moves, refs
+from . import beyond, files, markers, moves, refs, spellings
 from .draft import Draft
 from .files import Arrivals
 
@@ -84,6 +84,7 @@ def _plan(
     _index_has_room(draft)
     saved = beyond.of_steps(draft, newer, asked, others)
     moves.take_back(draft, steps, asked)
+    spellings.settle(draft, overwrites=False)
     made = draft.finish(overwrites=False)
     refs.tell_of_pushed_commits(draft)
     # A database that was made again may have the very same main file, and other rows in its side files.

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import Literal
 
 from ... import _git
-from ..._base import fs, fspaths
+from ..._base import fs, fspaths, volumes
 from ..._base.errors import GuardError
 from ..._base.text import some
 from ..._store import databases, outcome
@@ -17,7 +17,7 @@ from ..._store.outcome import Outcome
 from ..._store.validity import is_git_name
 from ..._store.versions import on_disk
 from ..._workspace import gitstatus
-from ..disk import Disk, Wanted, has_content, needs_chmod
+from ..disk import Disk, Wanted, has_content, needs_chmod, respell
 from ..plan import Conflict, Left, Plan, Source, Write
 from ..repositories import repository_at
 from . import checkpoint, gitstate
@@ -59,9 +59,12 @@ def draft(
         if paths:
             entries = _selected(entries + checkpoint.committed(catalog, part, root, paths), root, wanted, unmatched)
         planner = _Planner(plan, part, to or root, disk, overwrite, left, git)
+        aliases = _aliases(entries, to or root)
         for entry in (*entries, *_stray_side_files(entries, root)):
-            if entry.version or removes:
+            if entry.version or (removes and entry.path not in aliases):
                 planner.add(entry, wanted_for(entry, part, root, to))
+            elif removes:
+                respell(plan, aliases[entry.path])
         planner.remove_emptied_folders()
     if to:
         _read_from_what_was_fetched(plan, to)
@@ -174,6 +177,18 @@ def _selected(entries: Iterable[Entry], root: str, paths: Sequence[str], unmatch
     return chosen
 
 
+def _aliases(entries: list[Entry], root: str) -> dict[str, str]:
+    """For each file that is to go, the one that is to stay under another spelling of its name, if there is any."""
+    going = {volumes.folded(entry.path): entry.path for entry in entries if entry.version is None}
+    found = {}
+    for entry in entries:
+        if going and entry.version and (name := going.get(volumes.folded(entry.path), entry.path)) != entry.path:
+            path = fspaths.absolute(entry.path, root)
+            if volumes.same(fspaths.absolute(name, root), path):
+                found[name] = path
+    return found
+
+
 def _stray_side_files(entries: list[Entry], root: str) -> Iterator[Entry]:
     """A database is saved with all its side files, so any other was not there."""
     files = {entry.path: entry for entry in entries if entry.type == "file"}
@@ -234,7 +249,7 @@ class _Planner:
             inside = (writes.get(os.path.join(folder, name)) for name in fs.listing(folder))
             is_emptied = all(write and write.new is None for write in inside)
             if len(folder) > len(base) and folder not in staying and os.path.isdir(folder) and is_emptied:
-                self.plan.add(Write(folder, base, on_disk(os.lstat(folder)), None, source))
+                self.plan.add(Write(folder, base, on_disk(fs.lstat(folder)), None, source))
 
     def _was_never_lost(self, entry: Entry, path: str) -> bool:
         """A guess that the command did not touch. Whatever has been done to it since is welcome."""

@@ -43,21 +43,17 @@ class Folders:
         if inv.program == "pushd":
             pushed = (*pushed, state.cwd)
 
-        if os.name == "nt":
-            from ..winpaths import from_git_bash
-
-            target = from_git_bash(target)
         folder = target if target.startswith(UNKNOWN) else os.path.join(state.cwd, target)
         if UNKNOWN not in folder:
             physical = any(word.text == "-P" for word in inv.args)
-            folder = os.path.realpath(folder) if physical else os.path.normpath(folder)
+            folder = fspaths.real(folder) if physical else os.path.normpath(folder)
         there = state.setting("OLDPWD", (Word(state.cwd),))._replace(cwd=folder, pushed=pushed)
         return Endings([there], self._failures(folder, state))
 
     def _failures(self, folder: str, state: State) -> list[State]:
         if UNKNOWN in folder:
             return [state._replace(doubtful=True)]
-        real = os.path.realpath(folder)
+        real = fspaths.real(folder)
         if real in self.made or folder in self.made:
             return []
         if not (os.path.isdir(real) and os.access(real, os.X_OK)):

@@ -1,11 +1,12 @@
 """One command in one state: expanding its words, assignments and redirections into an invocation."""
 
-import os
 from abc import ABC, abstractmethod
 
+from ..._base import fspaths
 from .. import globs
 from ..invocations import UNKNOWN, Invocation, Redirect, Word, hides_a_command, inherited, output_of, sources_of
 from .expand import UNSET, expand, expand_text
+from .gitbash import native
 from .scan import DECLARERS, Assignment, Command, Redirection, literal
 from .state import State
 from .words import Param, Subst, Text
@@ -31,7 +32,7 @@ class Script(ABC):
 def matches(words: list[Word], state: State) -> list[Word]:
     """`words` with their wildcards expanded, for a loop, an array or a call."""
     items = []
-    for word in words:
+    for word in native(words):
         if word.pattern and word.known and UNKNOWN not in state.cwd:
             matches = globs.expand(word.pattern, state.cwd) or [word.text]
             items += [Word(match, globbed=True) for match in matches]
@@ -117,10 +118,11 @@ class Shell:
     def invocation(self, argv: list[Word], command: Command | None = None) -> Invocation:
         caller, cwd = self.script.caller, self.state.cwd
         if cwd != caller.cwd and UNKNOWN not in cwd:
-            cwd = os.path.realpath(cwd)
+            cwd = fspaths.real(cwd)
         variables = self.state.variables
-        env = {name: variables[name][0] for name in self.state.exported if variables.get(name)}
-        inv = Invocation(tuple(argv), cwd, stdin=self.script.stdin, env=env | self.prefix, user=caller.user)
+        env = {name: variables[name][0] for name in self.state.exported if variables.get(name)} | self.prefix
+        env = {name: native([value])[0] for name, value in env.items()}
+        inv = Invocation(tuple(native(argv)), cwd, stdin=self.script.stdin, env=env, user=caller.user)
         inv = inv._replace(moved=caller.moved or cwd != caller.cwd, doubtful=self.state.doubtful)
         inv = inv._replace(captured=self.script.captured)
         for redirection in command.redirections if command else ():
@@ -135,10 +137,10 @@ class Shell:
             elif isinstance(parts[0], Subst) and parts[0].as_file:
                 stdin = self.capture(parts[0].script)
             else:
-                stdin = output_of(inv.running([Word("cat"), *expand(parts, self)]))
+                stdin = output_of(inv.running([Word("cat"), *native(expand(parts, self))]))
             return inv._replace(stdin=stdin) if redirection.descriptor in ("", "0") else inv
         # Bash refuses a target that splits into several words, and zsh writes to each.
-        targets = expand(parts, self, split=False)
+        targets = native(expand(parts, self, split=False))
         if operator == ">&":
             targets = [word for word in targets if word.text.strip("0123456789-")]
         added = (Redirect(word, ">>" in operator, redirection.descriptor in ("", "1")) for word in targets)

@@ -244,7 +244,7 @@ class Machine(ABC, Generic[Node]):
         if len(self.found) >= self.most:
             raise TooComplex(f"it has more than {self.most:,} steps")
         doubtful = doubtful or self.in_branch or self.in_doubt or bool(self.returned)
-        folder = if_known(os.path.realpath, self.cwd if cwd is None else self.absolute(text_of(cwd)))
+        folder = if_known(fspaths.real, self.cwd if cwd is None else self.absolute(text_of(cwd)))
         self.found.append(inv._replace(cwd=folder, env=dict(self.env), doubtful=doubtful))
 
     def spawn(self, argv: Sequence[Value], cwd: Value = None, doubtful: bool = False, stdin: Value = None) -> Value:
