@@ -7,23 +7,18 @@ one that does neither, and Linux one that does both. Nothing is written in order
 import os
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from unicodedata import normalize
 
 
 def folded(text: str) -> str:
     """Spellings that any volume takes for one path have this in common."""
     text = text.replace("/", os.sep) if os.altsep else text
-    return text.lower() if text.isascii() else _normal("NFD", _normal("NFD", text).casefold())
+    return text.lower() if text.isascii() else normalize("NFD", normalize("NFD", text).casefold())
 
 
 def composed(text: str) -> str:
     """As it is typed, and as git has it on macOS."""
-    return text if text.isascii() else _normal("NFC", text)
-
-
-def _normal(form: str, text: str) -> str:
-    from unicodedata import normalize
-
-    return normalize("NFC" if form == "NFC" else "NFD", text)
+    return normalize("NFC", text)
 
 
 def same(one: str, other: str) -> bool:
@@ -92,9 +87,24 @@ def spelled(path: str) -> str:
     return found
 
 
+def on_disk(root: str, names: Iterable[str]) -> dict[str, str]:
+    """For git's names of paths below a folder, how the disk spells each."""
+    found = {"": ""}
+
+    def spell(name: str) -> str:
+        if name not in found:
+            above, _, last = name.rpartition("/")
+            prefix = spell(above) + "/" if above else ""
+            found[name] = prefix + listed_name(os.path.join(root, prefix), last)
+        return found[name]
+
+    folds = ignores_case(root)
+    return {name: spell(name) if folds or not name.isascii() else name for name in names}
+
+
 def listed_name(folder: str, name: str) -> str:
     """The folder is only listed if it answers to a second spelling too."""
-    others = {name.swapcase()} if name.isascii() else {name.swapcase(), _normal("NFC", name), _normal("NFD", name)}
+    others = {name.swapcase()} if name.isascii() else {name.swapcase(), normalize("NFC", name), normalize("NFD", name)}
     if not any(other != name and os.path.lexists(os.path.join(folder, other)) for other in others):
         return name
     names, key = _names_in(folder), folded(name)

@@ -21,7 +21,7 @@ from .._review.tracks import Track, Tracks
 from .._store.snapshots import Snapshot, is_id
 from .._store.versions import Version, same
 from .._timeline import lines, steps, turns
-from .._workspace import Workspace, gitstatus
+from .._workspace import Workspace, gitnames, gitstatus
 from .._workspace.gitstatus import GITLINK, Blob
 from . import finding
 from .screening import Screen
@@ -54,9 +54,12 @@ def prepare(request: Request, here: Workspace, selection: Selection) -> Prepared
         memory = reading.Memory()
         every = Tracks(chain, repo, reading.line_of(chain, memory), memory.known).every
         tracks = [track for track in every if any(picking.is_among(ids, change) for change in track.changes)]
-        names = sorted({name for track in tracks for name in track.names})
-        tree = gitstatus.tree_entries(repo, head, names) if head else {}
-        index, left_out = gitstatus.index_entries(repo, names), _not_for_git(repo, names, tree, warnings)
+        names = gitnames.in_git(repo, sorted({name for track in tracks for name in track.names}))
+        in_head = gitstatus.tree_entries(repo, head, list(names.values())) if head else {}
+        in_index = gitstatus.index_entries(repo, list(names.values()))
+        tree = {name: in_head[its] for name, its in names.items() if its in in_head}
+        index = {name: in_index[its] for name, its in names.items() if its in in_index}
+        left_out = _not_for_git(repo, names, tree, warnings)
         prepared = Prepared(repo, head, chosen[::-1], {}, tree, {}, Contents(chain), [], warnings)
         for track in (each for each in tracks if not left_out.issuperset(each.names)):
             its_ids = _not_committed(track, ids, tree)
@@ -68,7 +71,16 @@ def prepare(request: Request, here: Workspace, selection: Selection) -> Prepared
         raise GuardError(f"there is nothing to commit: {why}")
     if prepared.credentials:
         warnings.append(f"this commits a credential, or a file for them: {some(prepared.credentials)}")
-    return prepared._replace(files=dict(sorted(prepared.files.items())))
+    return prepared._replace(
+        files=_for_git(prepared.files, names), staged=_for_git(prepared.staged, names), before=in_head
+    )
+
+
+def _for_git(files: Files, names: Mapping[str, str]) -> Files:
+    """By git's names, and sorted. Of two spellings that are one to git, the one that has a file counts."""
+    gone = {names[path]: None for path, version in files.items() if version is None}
+    there = {names[path]: version for path, version in files.items() if version}
+    return dict(sorted({**gone, **there}.items()))
 
 
 def _not_committed(track: Track, ids: Collection[str], tree: Mapping[str, Blob]) -> set[str]:

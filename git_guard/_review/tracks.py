@@ -1,10 +1,12 @@
 """The timeline turned sideways: for each file, all that has happened to it, followed through renames."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from .._base import volumes
 from .._base.errors import GuardError
 from .._git import Repo
 from .._store.chain import Chain
@@ -92,7 +94,7 @@ class Tracks:
     def __init__(self, chain: Chain, repo: Repo | None, line: Sequence[Snapshot], known: Known) -> None:
         """`line` is the whole timeline, oldest first."""
         self._chain, self._known, self._last = chain, known, line[0]
-        self._reflog = Reflog(repo, line[0])
+        self._reflog, self._root = Reflog(repo, line[0]), repo.root if repo else os.sep
         self.by_path: dict[str, Track] = {}
         self._displaced: list[Track] = []  # those of deleted files, whose name another file has taken
         self.checkouts: list[tuple[int, Snapshot]] = []  # the agents' calls that checked out existing commits
@@ -140,7 +142,13 @@ class Tracks:
         return self._reflog.made_by(step, previous) if step.delta.refs or step.head != previous.head else []
 
     def _read_commits(self, commits: Sequence[str]) -> None:
-        self._known.commits |= reflog.files_of(self._chain.store, set(commits) - self._known.commits.keys())
+        read = reflog.files_of(self._chain.store, set(commits) - self._known.commits.keys())
+        names = volumes.on_disk(self._root, (file.path for files in read.values() for file in files)) if read else {}
+        for commit, files in read.items():
+            own = {file.path for file in files}  # a commit that renames a file to its present spelling has both
+            self._known.commits[commit] = [
+                file if names[file.path] in own else file._replace(path=names[file.path]) for file in files
+            ]
 
     def _add(self, number: int, step: Snapshot, made: Sequence[str], previous: Snapshot) -> None:
         committed = [file for commit in made for file in self._known.commits[commit]]

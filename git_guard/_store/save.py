@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from .. import _git
-from .._base import deadline, fs, fspaths
+from .._base import deadline, fs, fspaths, volumes
 from .._base.errors import OverBudget
 from .._base.request import Caller
 from .._base.text import size, some
@@ -184,8 +184,7 @@ def _entries(
     tops: dict[str, Fate] = {}
     absent = []
     for discard in discards:
-        for name in discard.files:
-            path = fspaths.absolute(name, discard.repo.root)
+        for path in _files_of(discard):
             above = next(p for p in fspaths.parents(path) if os.path.lexists(p))
             if not (fspaths.is_direct(above) and os.path.isdir(above)):  # a file is where a folder is needed
                 tops[_outermost_file(above, discard.repo.root)] = "overwritten"
@@ -220,6 +219,12 @@ def _entries(
         pending = [(folder, fate) for folder, fate in aside.items() if folder not in regenerable]
     _add_side_files(entries)
     return [*entries.values(), *(entry for entry in absent if entry.path not in entries)]
+
+
+def _files_of(discard: Discard) -> dict[str, str]:
+    """Their whole paths as the disk spells them, with git's name for each."""
+    root = discard.repo.root
+    return {fspaths.absolute(its, root): name for name, its in volumes.on_disk(root, discard.files).items()}
 
 
 def _add_side_files(entries: dict[str, Entry]) -> None:
@@ -282,7 +287,12 @@ def _shares(
 ) -> Iterator[tuple[Draft, str, list[Entry]]]:
     """Divide the entries among the parts. Each share comes with the root that its paths are relative to."""
     workspace = writer.workspace
-    owners = {fspaths.absolute(name, d.repo.root): d.repo for d in discards for name in d.files}
+    owners: dict[str, Repo] = {}
+    in_git: dict[str, str] = {}
+    for discard in discards:
+        files = _files_of(discard)
+        owners |= dict.fromkeys(files, discard.repo)
+        in_git |= files
     by_repo: dict[Repo | None, list[Entry]] = {}
     for entry in entries:
         inside = workspace.repo if name_of(entry.path, workspace) != entry.path else None
@@ -291,7 +301,7 @@ def _shares(
     private = by_repo.pop(None, [])
     for repo, share in by_repo.items():
         assert repo
-        names = [fspaths.relative(entry.path, repo.root) for entry in share]
+        names = [in_git.get(entry.path) or fspaths.relative(entry.path, repo.root) for entry in share]
         tops = names if len(names) < 16 else sorted({name.partition("/")[0] for name in names})
         # For a few small files, asking git costs more than the answer can spare.
         index = {} if not discards and privacy.is_little(share) else gitstatus.index_entries(repo, tops)

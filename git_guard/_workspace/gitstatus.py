@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .. import _git
 from .._git import GitError, Repo
+from . import gitnames
 
 GITLINK = 0o160000
 
@@ -125,15 +126,18 @@ def index_entries(repo: Repo, paths: list[str]) -> dict[str, dict[int, Blob]]:
 
 def ignored(repo: Repo | str, names: Iterable[str], strict: bool = False) -> set[str]:
     """Those that the ignore rules match, tracked or not. They need not exist. `strict` raises if git cannot say."""
-    query, asked = ("check-ignore", "--no-index", "-z", "--stdin"), ("./" + name for name in names)
-    return {name[2:] for name in _git.records(repo, *query, stdin=asked, ok=(0, 1) if strict else (0, 1, 128))}
+    query, given = ("check-ignore", "--no-index", "-z", "--stdin"), gitnames.composed(repo, names)
+    asked = ("./" + name for name in given.values())
+    matched = {name[2:] for name in _git.records(repo, *query, stdin=asked, ok=(0, 1) if strict else (0, 1, 128))}
+    return {name for name, its in given.items() if its in matched}
 
 
 def filters(repo: Repo, names: Iterable[str]) -> dict[str, str]:
     """Those that have a filter, with its name."""
-    answers = _git.records(repo, "check-attr", "-z", "--stdin", "filter", stdin=("./" + name for name in names))
-    pairs = zip(answers[::3], answers[2::3], strict=True)
-    return {name[2:]: value for name, value in pairs if value not in ("unspecified", "unset", "set")}
+    given = gitnames.composed(repo, names)
+    answers = _git.records(repo, "check-attr", "-z", "--stdin", "filter", stdin=("./" + its for its in given.values()))
+    pairs = zip(given, answers[2::3], strict=True)
+    return {name: value for name, value in pairs if value not in ("unspecified", "unset", "set")}
 
 
 def differing(repo: Repo, one: str, other: str) -> dict[str, Blob | None]:

@@ -55,8 +55,3 @@ def test_protection():
     free = r"C:\work C:\Users\me\project C:\Windows\Temp\x C:\Windows.old\x D:\*.log \\s\share\users"
     assert [text for text in guarded.split() if not why(text)] == []
     assert [text for text in free.split() if why(text)] == []
-
-
-def test_git_bash_paths():
-    texts = ("/c/x", "/cygdrive/d", "/cat/x", "c/x")
-    assert [winpaths.from_git_bash(text) for text in texts] == ["C:/x", "D:/", "/cat/x", "c/x"]

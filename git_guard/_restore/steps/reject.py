@@ -11,6 +11,7 @@ from ..._store.snapshots import Snapshot
 from ..._store.versions import Indexed, Version, same
 from ..._timeline import lines
 from ..._timeline.timeline import Timeline
+from ..._workspace import gitnames
 from .. import rules
 from ..plan import Left, Plan, Source
 from ..rules.intent import Asked
@@ -38,8 +39,12 @@ def plan(timeline: Timeline, selected: Selected, tracks: Tracks, asked: Asked) -
         if file.new and path != file.path:
             draft.needs[file.path] = draft.whole_path(path)
 
-    for file, path, version in wanted:
-        _unstage(draft, file, path, version)
+    if timeline.workspace.repo and timeline.ledger.git.staged:
+        names = gitnames.in_git(
+            timeline.workspace.repo, {name for file, _, _ in wanted for name in (file.path, file.source)}
+        )
+        for file, path, version in wanted:
+            _unstage(draft, file, names[file.path if file.new else file.source], names[path], version)
     gone = [path for path, version in draft.files.items() if version is None]
     _folders(draft, tracks, gone)
     asked = asked._replace(paths=[draft.whole_path(path) for path in draft.files])
@@ -79,10 +84,12 @@ def _without(file: File, contents: Contents) -> tuple[str, Version | None]:
     return file.source if "renamed" in kinds else file.path, version
 
 
-def _unstage(draft: Draft, file: File, path: str, version: Version | None) -> None:
-    """If the file is staged just as it is, so is the rejection. Otherwise the next commit would have the hunks."""
+def _unstage(draft: Draft, file: File, name: str, path: str, version: Version | None) -> None:
+    """If the file is staged just as it is, so is the rejection. Otherwise the next commit would have the hunks.
+
+    `name` and `path` are what git calls it before and after.
+    """
     staged = draft.ledger.git.staged
-    name = file.path if file.new else file.source
     if name not in staged:
         return
     head_mode, head_oid, mode, oid = staged[name]

@@ -213,7 +213,7 @@ class _Planner:
     ) -> None:
         self.plan, self.part, self.base, self.disk, self.overwrite, self.left = plan, part, base, disk, overwrite, left
         self.passed_over = {path for each in git for path in each.passed_over}
-        self.committed_since = {path for each in git for path in each.committed_since}
+        self.committed_since = volumes.Names(base, (path for each in git for path in each.committed_since))
         self.removed: list[Wanted] = []
 
     def add(self, entry: Entry, wanted: Wanted) -> None:
@@ -281,7 +281,7 @@ class _Planner:
         return manifest.leaves == "absent" or (manifest.leaves == "clean" and entry.path in self._dirty)
 
     @cached_property
-    def _dirty(self) -> set[str]:
-        repo = repository_at(self.part.root or self.plan.root)
-        changes = gitstatus.read(repo).changes if repo else {}
-        return {name for name, change in changes.items() if change.unstaged and 0 in change.stages}
+    def _dirty(self) -> volumes.Names:
+        root = self.part.root or self.plan.root
+        changes = gitstatus.read(repo).changes if (repo := repository_at(root)) else {}
+        return volumes.Names(root, (name for name, change in changes.items() if change.unstaged and 0 in change.stages))

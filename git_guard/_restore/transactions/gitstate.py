@@ -1,12 +1,12 @@
 """Working out what a restore would do to the index, HEAD, refs and stashes. It changes nothing."""
 
 import os
-from collections.abc import Container, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from ... import _git
-from ..._base import fspaths
+from ..._base import fspaths, volumes
 from ..._git import Repo, short
 from ..._store.catalog import Catalog, Part
 from ..._store.gitstate import committed_entries, indexed_as
@@ -113,7 +113,9 @@ def _in_place(
     head = state.head if draft.head else moved.get(status.branch or "HEAD", status.head)
     wanted = state.to_stage
     if head and status.head and head != status.head and state.checks_out and not missing_from(history, [head]):
-        draft = draft._replace(files=_following_head(repo, history, status, head, held, wanted))
+        draft = draft._replace(
+            files=_following_head(repo, history, status, head, volumes.Names(repo.root, held), wanted)
+        )
     if head and state.head and head != state.head and not missing_from(history, [state.head]):
         draft = _beside_later_work(draft, history, state, head, held, is_known=bool(left_at))
     elif state.operation and not (in_operation(repo) or part.foreign):
@@ -219,7 +221,7 @@ def _differs(name: str, entry: Indexed | None, stages: dict[int, Blob], status: 
 
 
 def _following_head(
-    repo: Repo, history: Repo, status: Status, head: str, held: Container[str], wanted: dict[str, Indexed | None]
+    repo: Repo, history: Repo, status: Status, head: str, held: volumes.Names, wanted: dict[str, Indexed | None]
 ) -> list[Entry]:
     """The clean files that differ between the two commits and that no part has. Adds to `wanted`."""
     changes, files = gitstatus.differing(history, status.head or "", head), []
@@ -253,6 +255,8 @@ def _beside_later_work(
         blob = committed.get(name)
         if (entry.stages if entry else ()) != (((0, *blob),) if blob else ()):
             clean.pop(fspaths.absolute(name, root), None)
+    saved = volumes.Names(root, held)
+    clean = {saved.spelling_of(path) or path: blob for path, blob in clean.items()}
     return draft._replace(passed_over={path for path, blob in clean.items() if _is_as(held.get(path), blob)})
 
 
