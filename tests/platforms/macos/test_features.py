@@ -76,7 +76,7 @@ def test_a_decomposed_name_is_reviewed_blamed_and_committed(work, agent, typed):
     agent.prompt("tidy")
     agent.write(f"{typed}.py", lines("d", {2: "a good change", 19: "print(debug)"}))
 
-    good, debug = printed(work, "review", f"{typed}.py")
+    good, debug = printed(work, "review")
     assert "+a good change" in good["patch"] and "+print(debug)" in debug["patch"]
     work.guard("review", "--reject", debug["id"], check=True)
     assert (work / f"{NFD}.py").read_text() == lines("d", {2: "a good change"})
