@@ -90,7 +90,7 @@ def _sandbox(**variables):
 
 def _with_volumes(scratch):
     (scratch / "volumes").mkdir()
-    namespaces = ["unshare", "--mount", "--pid", "--mount-proc", "--kill-child"]
+    namespaces = ["setpriv", "--pdeathsig=KILL", "unshare", "--mount", "--pid", "--mount-proc", "--kill-child"]
     return [*namespaces, RIGS / "with-volumes.sh", built.volume(), scratch / "volumes"]
 
 
