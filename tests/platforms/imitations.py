@@ -64,6 +64,7 @@ def windows(scratch):
             WINEDLLOVERRIDES="mscoree,mshtml=;winemenubuilder.exe=d",  # or it would offer to download these
         ),
         *("--ro-bind", "/etc", "/etc", "--dev", "/dev", "--proc", "/proc", "--dir", "/tmp"),
+        *("--cap-add", "CAP_DAC_OVERRIDE"),  # or wine could not set the time of a read-only file, as Windows can
         *("--ro-bind", RIGS, "/rigs", "--ro-bind", built.windows_git(), f"{_DRIVE_C}/git"),
         *("--ro-bind", python, f"{_DRIVE_C}/python"),
         *("--ro-bind", _starting_with("as_windows.py", python / utf_8, scratch), f"{_DRIVE_C}/python/{utf_8}"),

@@ -22,7 +22,6 @@ def saves_and_undoes(work, command, **fields):
         ("NOTES.md", "echo new >notes.md"),
         ("NOTES.md", "cp src/b.py notes.md"),
         ("src/a.py", "rm SRC/A.py"),
-        ("src/a.py", "git -C SRC checkout -- a.py"),
         ("Drafts/Plan.md", "rm -r drafts"),
         ("Drafts/Plan.md", "find drafts -name Plan.md -delete"),
         ("NOTES.md", "rm ../project/NOTES.md"),

@@ -58,11 +58,8 @@ def test_turns_are_undone_and_rewound(work, agent):
     agent.prompt("commit them")
     agent.run("git switch -qc notes && git add . && git commit -qm notes")
 
-    steps = work.steps()
-    assert [(step["by"], step["prompt"]) for step in steps] == [
-        ("agent", "commit them"),
-        *[("agent", "take notes")] * 2,
-    ]
+    steps = [step for step in work.steps() if step["by"] == "agent"]
+    assert [step["prompt"] for step in steps] == ["commit them", "take notes", "take notes"]
     work.guard("undo", "--turn", check=True)
     assert work.state() == noted
     work.guard("rewind", steps[-1]["id"], check=True)

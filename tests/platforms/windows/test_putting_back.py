@@ -135,13 +135,15 @@ def test_a_deleted_repository_comes_back(project):
     assert (project.files(), project.git("rev-parse", "HEAD")) == before
 
 
-def test_a_dropped_save_leaves_no_pack_behind(project):
-    project.write("NOTES.md")
-    blob = project.git("hash-object", "--no-filters", "NOTES.md")
-    with project.tool("Bash", command="rm NOTES.md"):
-        (project / "NOTES.md").unlink()
-    assert project.git("cat-file", "-t", blob) == "blob"
+def test_what_is_dropped_leaves_no_pack_behind(project, home):
+    """Packs are read-only, and git may have them open."""
+    project.write(".env")
+    with project.tool("Bash", command="rm .env"):
+        (project / ".env").unlink()
     project.guard("drop", project.log()[0]["txid"], check=True)
     project.guard("gc", check=True)
-    assert project.git("cat-file", "-t", blob, check=False) == ""
-    assert not project.printed("verify")["damaged"]
+    assert project.log() == [] and not project.printed("verify")["damaged"]
+
+    assert list((home / ".local/state").rglob("*.pack"))
+    project.guard("drop", "--all", "--force", check=True)
+    assert not list((home / ".local/state").rglob("*.pack"))
