@@ -29,11 +29,7 @@ class TreeMachine(Machine[Node]):
     def read_text(self, code: str) -> Followed:
         try:
             grammar = parser(self.language)
-        except (
-            ImportError,
-            TypeError,
-            OverflowError,
-        ):  # Perl's has no wheel for some platforms, and any may be damaged
+        except (ImportError, TypeError, OverflowError):  # it has no wheel here, or is for another tree-sitter
             for string in quoted(code):
                 self.mention(string)
             return Followed(mentioned=list(self.mentioned))
