@@ -33,7 +33,7 @@ string_at() {
 }
 
 is_after_the_tool() {
-	if string_at hook_event_name; then
+	if string_at hook_event_name || string_at hookEventName; then
 		case $value in [Pp]ost* | [Aa]fter*) return 0 ;; *) return 1 ;; esac
 	fi
 	case $head in *'"toolResult":'* | *'"toolArgs":'*'"error":'*) return 0 ;; *) return 1 ;; esac
@@ -41,13 +41,15 @@ is_after_the_tool() {
 
 # Sets $turn if the payload is of a prompt or a stop. The event's name may follow a long text, or be cut off.
 find_turn() {
-	case $head in *'"tool_input":'* | *'"toolArgs":'*) return ;; esac
-	keys='"(tool_input|toolArgs|prompt|stop_hook_active|last_assistant_message)" *:|"hook_event_name" *: *"[A-Za-z]+'
+	case $head in *'"tool_input":'* | *'"toolInput":'* | *'"toolArgs":'*) return ;; esac
+	keys='"(tool_input|toolInput|toolArgs|prompt|stop_hook_active|last_assistant_message)" *:'
+	keys=$keys'|"(hook_event_name|hookEventName)" *: *"[A-Za-z_]+'
 	case $(printf %s "$payload" | LC_ALL=C grep -aoE "$keys" | tr -d ' \n') in
-	*tool_input* | *toolArgs*) ;;
-	*'name":"'*[Ss]top* | *'name":"AfterAgent'*) turn=stop ;;
-	*'name":"'*[Pp]rompt* | *'name":"BeforeAgent'*) turn=prompt ;;
-	*'name":"'*) ;;
+	*tool_input* | *toolInput* | *toolArgs*) ;;
+	*'ame":"user_prompt'*) turn=prompt ;;
+	*'ame":"'*[Ss]top* | *'ame":"AfterAgent'*) turn=stop ;;
+	*'ame":"'*[Pp]rompt* | *'ame":"BeforeAgent'*) turn=prompt ;;
+	*'ame":"'*) ;;
 	*prompt*) turn=prompt ;;
 	?*) turn=stop ;;
 	esac
@@ -86,7 +88,10 @@ decode() {
 find_command() {
 	case $payload in '{'*'}') ;; *) return 1 ;; esac
 	if string_at tool_name || string_at toolName; then
-		case $value in Bash\"* | bash\"* | [Ss]hell\"* | run_shell_command\"*) ;; *) return 1 ;; esac
+		case ${value%%\"*} in
+		[Bb]ash | [Ss]hell | run_shell_command | run_terminal_command | run_in_terminal | Execute) ;;
+		*) return 1 ;;
+		esac
 	else
 		return 1
 	fi
@@ -110,11 +115,14 @@ tool_reads() {
 	update_topic | report_intent | enter_plan_mode | exit_plan_mode | question | ask_user | request_user_input) ;;
 	skill | activate_skill | git_guard_check | git_guard_log | task | subagent | invoke_agent | spawn_agent) ;;
 	wait_agent | close_agent | send_input | read_agent | write_agent | list_agents | read_bash | list_bash) ;;
-	read_background_output | list_background_processes) ;;
+	read_background_output | list_background_processes | list_dir | search_tool | todo_write | ask_user_question) ;;
+	spawn_subagent | get_command_or_subagent_output | scheduler_list | kill_command_or_subagent | agent | get_goal) ;;
+	update_goal | find | ls | file_search | semantic_search | get_errors | fetch_webpage | manage_todo_list) ;;
+	get_terminal_output | get_task_output | kill_terminal | runSubagent | search_subagent | vscode_askQuestions) ;;
 	*) return 1 ;;
 	esac
-	[ "$head" = "$payload" ] && return
-	case ${head%"$value"} in *'"tool_input":'* | *'"toolArgs":'*) return 1 ;; esac
+	[ -n "$is_whole" ] && return
+	case ${head%"$value"} in *'"tool_input":'* | *'"toolInput":'* | *'"toolArgs":'*) return 1 ;; esac
 }
 
 # --- Credentials ---------------------------------------------------------------------------
@@ -284,7 +292,7 @@ find_folders() {
 		string_at cwd && go_to_value
 	done
 	head=$2
-	for key in workdir dir_path working_directory; do string_at "$key" && go_to_value; done
+	for key in workdir dir_path working_directory directory; do string_at "$key" && go_to_value; done
 	[ -n "$start" ] && ! is_garbled "$start" || is_lost=1
 	text=$1 folders=${start:-/}
 }
@@ -338,17 +346,19 @@ suspect_tool() {
 	Read | NotebookRead | read | view | read_file | read_many_files | Grep | grep | grep_search | search_file_content) ;;
 	*) return ;;
 	esac
-	[ "$head" = "$payload" ] || is_suspect=1
+	[ -n "$is_whole" ] || is_suspect=1
 	find_folders
-	if string_at toolArgs || string_at tool_input; then
+	if string_at toolArgs || string_at tool_input || string_at toolInput; then
 		decode && head=$text || is_suspect=1
 	fi
 	case $head in *'"paths":'* | *'"include":['* | *'"include": ['*) is_suspect=1 ;; esac
-	for key in file_path filePath absolute_path target_file notebook_path path dir_path glob include include_pattern; do
-		string_at "$key" || continue
-		decode || is_suspect=1
+	for key in file_path filePath absolute_path target_file notebook_path path dir_path \
+		glob glob_pattern include include_pattern includePattern; do
+		case $head in *"\"$key\":"*) ;; *) continue ;; esac
+		{ string_at "$key" && decode; } || is_suspect=1 # some hosts send the arguments twice
+		[ -z "$is_suspect" ] || return
 		is_pattern=''
-		case $key in glob | include*) suspect_names "$text" ;; *) suspect_path "$text" ;; esac
+		case $key in glob* | include*) suspect_names "$text" ;; *) suspect_path "$text" ;; esac
 	done
 }
 
@@ -664,7 +674,6 @@ mentions() {
 # then words that the call's payload has, then `settled` if it has been looked at meanwhile.
 # The digest ends in `_read` if the call only reads, but was asked about.
 nothing_is_awaited() {
-	record=''
 	[ -w "$state/stores" ] || return 1
 	set +f
 	set -- "$state"/calls/*
@@ -692,19 +701,25 @@ has_news() {
 }
 
 only_reads() {
-	folders='' real_folder='' is_lost='' is_pattern='' is_unknown=''
+	folders='' real_folder='' is_lost='' is_pattern='' is_unknown='' is_whole='' record=''
+	[ "$head" = "$payload" ] && is_whole=1
 	if is_after_the_tool; then
 		is_suspect=1 # so that nothing is looked at
-		nothing_is_awaited && return
+		# A record names the session of a subagent's parent, and Grok Build's payload does not.
+		case $payload in '{"hookEventName":'*'"subagentType":'*) ;; *) nothing_is_awaited && return ;; esac
 		case ${record%%.*} in *_read) return 1 ;; esac
 		tool_reads || { find_command && command_reads; }
 		return
 	fi
 	is_suspect='' own_folder=$PWD own_head=$head
+	case $head in # Grok Build may cut a tool's input short. After saying so, it repeats all in Claude Code's spelling.
+	*'"toolInputTruncated":true'* | *'"toolInputTruncated": true'*) return 1 ;;
+	*'"toolInput":'*'},"toolInputTruncated":false,'*) head=${head%'"toolInputTruncated":false,'*} is_whole=1 ;;
+	esac
 	if tool_reads; then
 		suspect_tool
 	else
-		[ "$head" = "$payload" ] && find_command && command_reads || is_suspect=1
+		[ -n "$is_whole" ] && find_command && command_reads || is_suspect=1
 	fi
 	head=$own_head
 	[ "$PWD" = "$own_folder" ] || cd "$own_folder" || cd /
@@ -826,6 +841,8 @@ ask_warm() {
 # --- The call ------------------------------------------------------------------------------
 
 ask_cold() {
+	# The shell's own complaint would come before our reason, and some hosts pass on only the first line.
+	command -v "$python" >/dev/null || { status=127 && return 127; }
 	printf %s "$payload" 2>/dev/null | GIT_GUARD_WARM=1 "$python" "$@" hook "$host" &
 	guard=$!
 	(

@@ -27,11 +27,18 @@ export function run([program, ...args], { input = "", ...options } = {}) {
   });
 }
 
+/** Run a hook's line. Windows may have no sh, and then Python is started directly. */
+async function runLine({ sh, direct }, line, input) {
+  const result = await run([sh, "-c", line], { input });
+  return result.missing && direct ? run(direct, { input }) : result;
+}
+
 /** Send one event of a tool. The result has `stop` ("deny" or "ask") unless the call may go on, and `text` to pass on. */
-export async function forward({ sh, line, optional }, event, call) {
+export async function forward(installed, event, call) {
+  const { sh, line, optional } = installed;
   try {
     const input = JSON.stringify({ hook_event_name: event, ...call });
-    const { status, stdout, stderr, missing } = await run([sh, "-c", line], { input });
+    const { status, stdout, stderr, missing } = await runLine(installed, line, input);
     if (missing && optional) return { text: `git-guard: nothing is saved, because ${sh} is not on PATH` };
     if (status !== 0) {
       return { stop: "deny", text: stderr.trim() || `git-guard: the hook failed (exit status ${status})` };
@@ -44,7 +51,7 @@ export async function forward({ sh, line, optional }, event, call) {
 }
 
 /** Report a prompt or a stop. It has no answer, and never fails. */
-export async function report({ sh, turns }, event, fields) {
+export async function report(installed, event, fields) {
   const input = JSON.stringify({ hook_event_name: event, ...fields });
-  await run([sh, "-c", turns[event]], { input }).catch(() => {});
+  await runLine(installed, installed.turns[event], input).catch(() => {});
 }

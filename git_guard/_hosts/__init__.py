@@ -13,7 +13,10 @@ from .._base.request import Request
 from .host import Host
 
 # Each is a module here, with a `HOST`.
-NAMES = ("claude", "kimi", "codex", "gemini", "opencode", "dsh", "zcode", "cursor", "copilot")
+NAMES = (
+    "claude", "kimi", "codex", "gemini", "opencode", "dsh", "zcode", "cursor", "copilot", "grok", "qwen", "droid", "pi",
+    "vscode",
+)  # fmt: skip
 
 
 def load(name: str) -> Host:
@@ -37,7 +40,7 @@ def _hook_files(workspace: str) -> list[str]:
     """Every file that could hold a host's hook. It is asked for only by a call that would change a file."""
     names, moved = [], []
     for host in every():
-        names += [f"{host.folder}/{host.user_file}", *host.project_files, *host.other_files]
+        names += [os.path.normpath(f"{host.folder}/{host.user_file}"), *host.project_files, *host.other_files]
         if base := environment.get(host.variable):
             moved.append(os.path.join(fspaths.untilde(base), host.below_variable, host.user_file))
     return [os.path.join(base, name) for base in (fspaths.home(), workspace) for name in dict.fromkeys(names)] + moved

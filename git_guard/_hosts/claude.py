@@ -34,6 +34,7 @@ class Claude(Host):
     events = {**Host.events, IN_A_SKILL: "before", INTERRUPT: "stop"}
     reaches_model = ("prompt", "before", "after")
     asks = line_is_group = posix_everywhere = shows_at_stop = True
+    expands_variables = True  # not itself, but Grok Build skips a line of its settings that names one which is unset
     folder, variable, user_file = ".claude", "CLAUDE_CONFIG_DIR", "settings.json"
     # Only the local file is found from a subfolder, and only the other is meant to be committed.
     project_files = (".claude/settings.local.json", ".claude/settings.json")
@@ -43,18 +44,6 @@ class Claude(Host):
     skipping_flags = {"--bare": "CLAUDE_CODE_SIMPLE", "--safe-mode": "CLAUDE_CODE_SAFE_MODE"}
     project_steps = ("trust this folder when Claude Code asks",)
     headless = ("--allowedTools", "Bash(touch:*)", "-p")
-
-    def translate(self, payload: Fields) -> tuple[Host, Fields]:
-        """Two other hosts run the hooks in these settings. Cursor would take their "ask" for a yes."""
-        if "cursor_version" in payload:
-            from . import cursor
-
-            return cursor.HOST.translate(payload)
-        if "timestamp" in payload and payload.keys().isdisjoint(("permission_mode", "tool_use_id", "prompt_id")):
-            from . import copilot
-
-            return copilot.HOST.translate(payload)
-        return self, payload
 
     def as_command(self, request: Request, arguments: Fields, kind: Kind) -> Request | None:
         """ExitWorktree. After the tool the worktree is gone, and the label is enough to find the call."""

@@ -16,6 +16,7 @@ class Cursor(Host):
     }
     asks_in = ("beforeShellExecution",)
     reaches_model, line_is_group = ("after",), True
+    expands_variables = True  # for the sake of Grok Build, as with Claude Code
     folder, user_file, project_files = ".cursor", "hooks.json", (".cursor/hooks.json",)
     format = JsonHooks(default_timeout=30, grouped=False, fail_closed=("failClosed", True), versioned=True)
     restart = "restart {}, in case sessions that are already open do not see the change"

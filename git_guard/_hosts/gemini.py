@@ -1,10 +1,11 @@
 """Gemini CLI. It runs no hook in a folder that is not trusted."""
 
 import os
+import sys
 from collections.abc import Iterator
 
 from .._base import environment, fspaths
-from .host import NATIVE, Answer, Fields, Finding, Host, JsonHooks, Site, items, obstacle
+from .host import NATIVE, Answer, Fields, Finding, Host, JsonHooks, Site, dig, doubt, items, obstacle
 
 _SYSTEM = ("/etc/gemini-cli", "/Library/Application Support/GeminiCli", r"C:\ProgramData\gemini-cli")
 
@@ -21,6 +22,7 @@ class Gemini(Host):
     format, matching = JsonHooks(ticks=1000, default_timeout=60), "search"
     rejects = ("trailing commas", "a byte-order mark")
     steps = ("trust your folders when Gemini CLI asks; it runs no hooks in an untrusted one",)
+    skipping_flags = {"--sandbox in a container": ""}
     headless = ("--allowed-tools", "run_shell_command(touch)", "-p")
     trusting = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
 
@@ -45,6 +47,22 @@ class Gemini(Host):
         for path in self._layers(site):
             if "git-guard" in items(site.load(path), "hooksConfig", "disabled"):
                 yield obstacle(f"the hook is off: hooksConfig.disabled lists git-guard in {fspaths.tilde(path)}")
+        yield from self._sandbox(site)
+
+    def _sandbox(self, site: Site) -> Iterator[Finding]:
+        """Its variable wins over its setting. On macOS a plain yes means a profile, and elsewhere a container."""
+        value, path = site.setting(self._layers(site), "tools", "sandbox")
+        if isinstance(value, dict):
+            value = dig(value, "enabled") and (dig(value, "command") or True)
+        where = f"tools.sandbox in {fspaths.tilde(path)}"
+        if variable := environment.get("GEMINI_SANDBOX").strip():
+            value, where = variable, "GEMINI_SANDBOX"
+        kind = str(value or "false").lower()
+        if kind in ("sandbox-exec", "windows-native") or (kind in ("1", "true") and sys.platform == "darwin"):
+            yield doubt(f"{where} puts the hook in a sandbox, where it may not be able to save", "switch that off")
+        elif kind not in ("0", "false"):
+            detail = f"hooks are off: {where} starts a container sandbox, which drops your hooks and has no git-guard"
+            yield obstacle(detail, "switch that off")
 
     def trust(self, site: Site) -> Iterator[Finding]:
         checked, _ = site.setting(self._layers(site), "security", "folderTrust", "enabled")

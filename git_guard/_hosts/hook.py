@@ -68,6 +68,29 @@ def _send(host: Host, answer: Answer) -> None:
         print(json.dumps(reply), flush=True)
 
 
+def _status(host: Host, answer: Answer) -> int:
+    """The exit code that goes with an answer."""
+    if not (answer.stop and host.refuses_by_status):
+        return 0
+    print(answer.text, file=sys.stderr, flush=True)
+    return REFUSED
+
+
+def _catch_up(event: Event) -> None:
+    """Deal with the ends of calls and the prompts that had no event. A call is guarded all the same if this fails."""
+    if event.request is None or event.kind == "after":
+        return
+    with suppress(GuardError, OSError):
+        for ended in payloads.unreported_ends(event):
+            from .._operations import guarding
+
+            guarding.after(ended)
+        if (prompt := event.host.unreported_prompt(event.payload, event.kind)) is not None:
+            from .._operations import turning
+
+            turning.begin(event.request._replace(deadline=time.monotonic() + _TURN_SECONDS), prompt)
+
+
 def _note_turn(event: Event, process: Process) -> None:
     if event.request is None:
         return
@@ -98,11 +121,11 @@ def _note_turn(event: Event, process: Process) -> None:
         _send(host, Answer(event.name, event.kind, _signed(*said)))
 
 
-def _handle(event: Event, process: Process) -> None:
+def _handle(event: Event, process: Process) -> int:
     host, name, kind, request = event.host, event.name, event.kind, event.request
     if request is None:
         _send(host, Answer(name, kind, _signed(*_news(event))))
-        return
+        return 0
 
     if kind == "after" and not host.awaits_after:
         with suppress(AttributeError, OSError):
@@ -112,24 +135,27 @@ def _handle(event: Event, process: Process) -> None:
 
     if kind == "after":
         _send(host, Answer(name, kind, _signed(*guarding.after(request), *_news(event))))
-        return
+        return 0
 
     # Never released: the work and its watchdog may finish together, and two replies would be read as none.
     floor = allocate_lock()
 
-    def conclude(verdict: Verdict) -> None:
+    def conclude(verdict: Verdict) -> int:
         floor.acquire()
         receipts.note_live(name, request, verdict.code)
-        _send(host, _answer(event, verdict))
+        answer = _answer(event, verdict)
+        _send(host, answer)
+        return _status(host, answer)
 
     def give_up(verdict: Verdict) -> None:
         try:
-            conclude(verdict)
+            status = conclude(verdict)
         except Exception as error:
-            process.leave(_refuse(host, error))
-        process.leave(0)
+            status = _refuse(host, error)
+        process.leave(status)
 
-    conclude(guarding.before(request, on_deadline=give_up, on_settings=lambda its: process.on_server(its.server)))
+    verdict = guarding.before(request, on_deadline=give_up, on_settings=lambda its: process.on_server(its.server))
+    return conclude(verdict)
 
 
 def _refuse(host: Host | None, error: Exception) -> int:
@@ -155,11 +181,13 @@ def serve(name: str, process: Process) -> int:
             raise GuardError("a hook reads its host's JSON payload from stdin", "try `git guard check COMMAND`")
         raw = sys.stdin.buffer.read(MAX_PAYLOAD + 1)
         event = payloads.read(raw, host)
-        if event.kind in OF_A_TURN:
-            _note_turn(event, process)
-        else:
+        _catch_up(event)
+        if event.kind not in OF_A_TURN:
             receipts.note_fired(name)
-            _handle(event, process)
+            if event.unknown_tool:
+                receipts.note_unknown(name, mask(event.unknown_tool[:1000]), event.host.title)
+            return _handle(event, process)
+        _note_turn(event, process)
     except Exception as error:
         if host is None:
             return _refuse(host, error)
@@ -167,10 +195,11 @@ def serve(name: str, process: Process) -> int:
             return 0
         if raw:
             receipts.note_fired(name)
+        host = event.host if event else payloads.guess_sender(raw, host)
         if kind == "before":
             return _refuse(host, error)
         # The tool has run. Refusing now would only hide its result from the agent.
         note = _signed(f"could not check what that call changed: {cause(error)}")
         with suppress(OSError):
-            _send(event.host if event else host, Answer(event.name, kind, note) if event else Answer("", kind))
+            _send(host, Answer(event.name, kind, note) if event else Answer("", kind))
     return 0

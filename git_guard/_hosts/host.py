@@ -43,6 +43,7 @@ class JsonHooks(NamedTuple):
     fail_closed: tuple[str, object] | None = None  # the field that makes a failed hook refuse the call
     versioned: bool = False
     switch: tuple[str, ...] = ()  # a setting without which no hook runs
+    seconds_below: int = 0  # a timeout under this is in seconds after all
 
 
 class Finding(NamedTuple):
@@ -165,6 +166,8 @@ class Host(Protocol):
     still_running: str = ""  # what the JSON of a tool's response has, if its command was moved to the background
     watchers: tuple[str, ...] = ()  # shell tools whose commands always run in the background
     hides_stderr: bool = False
+    refuses_by_status: bool = False  # it may not read our JSON, so a refusal also exits 2
+    guessed: str = ""  # a tool in this payload that is only taken for a shell
     loses_status_on_windows: bool = False  # PowerShell turns exit 2 into 1 there, which lets the call run
 
     folder: str  # of the user's settings, below the home folder
@@ -183,7 +186,7 @@ class Host(Protocol):
     placed: tuple[str, ...] = ()  # loaded from the data folder, where they outlive a broken Python environment
     restart: str = "restart {}; sessions that are already open do not see the change"  # empty if they do
     steps: tuple[str, ...] = ()  # what is left for a person to do after installing
-    skipping_flags: Mapping[str, str] = {}  # each starts it without the hook, as does setting its variable
+    skipping_flags: Mapping[str, str] = {}  # each starts it without the hook, as does its variable, if it has one
     project_steps: tuple[str, ...] = ()
     after_update: str = ""  # what it costs to change a hook that was there
     after_uninstall: str = ""
@@ -206,8 +209,16 @@ class Host(Protocol):
         return next(event for event, kind in self.events.items() if kind == "before")
 
     def translate(self, payload: Fields) -> tuple["Host", Fields]:
-        """The host that really sent this payload, and the payload in Claude Code's spelling."""
+        """The host, in the variant that has sent this payload, and the payload in Claude Code's spelling."""
         return self, payload
+
+    def unreported_prompt(self, payload: Fields, kind: Kind) -> str | None:
+        """Before a tool: the prompt of a turn whose start had no event. It is shown prompts and stops too."""
+        return None
+
+    def unreported_ends(self, payload: Fields) -> Iterable[Fields]:
+        """Before a tool or at a stop: payloads for the ends of earlier calls that have run, and that had no event."""
+        return ()
 
     def as_command(self, request: Request, arguments: Fields, kind: Kind) -> Request | None:
         """A call of one of the `others`, as the shell command that does the same. None if it destroys nothing."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 
 from .._base import environment, fspaths
-from .host import AROUND_A_TOOL, NATIVE, TURNS, Finding, Host, Site, is_set, obstacle
+from .host import AROUND_A_TOOL, NATIVE, TURNS, Fields, Finding, Host, Site, is_set, obstacle
 
 
 class OpenCode(Host):
@@ -39,4 +39,17 @@ class OpenCode(Host):
                 yield obstacle(detail, "install it again")
 
 
+class _OhMyOpenCode(OpenCode):
+    """That plugin runs Claude Code's hooks, and gives OpenCode's tools names like Claude Code's."""
+
+    title, reaches_model = "oh-my-opencode", ("after",)
+
+    def translate(self, payload: Fields) -> tuple[Host, Fields]:
+        """With its own name back, a call is known to be the same that our plugin reports."""
+        names = {tool.replace("_", ""): tool for tool in (*self.tools, "read", "grep", "skill")}
+        tool = names.get(str(payload.get("tool_name")).lower())
+        return self, {**payload, "tool_name": tool} if tool else payload
+
+
 HOST = OpenCode()
+OH_MY_OPENCODE: Host = _OhMyOpenCode()

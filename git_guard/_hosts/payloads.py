@@ -12,20 +12,26 @@ from .. import _hosts
 from .._base import environment, fs, fspaths
 from .._base.errors import GuardError
 from .._base.request import BY_THE_PERSON, MAX_PAYLOAD, Background, FileWrite, Request
-from . import tools
-from .host import IN_A_SKILL, INTERRUPT, OF_A_TURN, Fields, Host, Kind
+from . import callers, tools
+from .host import IN_A_SKILL, INTERRUPT, OF_A_TURN, Fields, Host, Kind, items
 
 # The file-writing tools of all hosts mean the same few things, under these names.
 _PATH = ("file_path", "filePath", "path", "notebook_path")
-_NEW = ("content", "contents", "file_text", "new_string", "newString", "new_str", "new_source", "insert_text")
-_OLD = ("old_string", "oldString", "old_str")
+_NEW = (
+    "content", "contents", "file_text", "new_string", "newString", "new_str", "newText", "new_source", "insert_text",
+)  # fmt: skip
+_OLD = ("old_string", "oldString", "old_str", "oldText")
 _PATCH = ("patchText", "patch_text", "patch", "input", "command")
 # The shell tools' ways to ask for the background, and where a payload has a tool's response.
-_BACKGROUND = {"run_in_background": True, "is_background": True, "background": True, "mode": "async"}
+_BACKGROUND = {
+    **dict.fromkeys(("run_in_background", "is_background", "isBackground", "background", "fireAndForget"), True),
+    "mode": "async",
+}
 _RESPONSE = ("tool_response", "tool_output", "tool_result", "toolResult")
 # How hosts begin what they send in the place of a prompt, and what Claude Code gives as its `source`.
 _FROM_HOST = r"\s*<(task-notification|teammate-message|(system|subagent)[-_]notification|notification)[\s>]"
 _HOSTS_OWN_SOURCES = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
+_INTERRUPTS = ((INTERRUPT, "stop"), ("StopCancelled", "user_interrupt"))  # an event and its `reason`
 _MAX_STRINGS, _MAX_STRING = 1_000, 100_000
 
 
@@ -38,6 +44,14 @@ class Event:
         self.ends_calls = False  # the stop stands in for the reports of the agent's open calls
         self.is_from_host = False  # the prompt is not the person's
         self.listener = ("", "", "")  # the session and the subagent that will hear the answer, and their folder
+        self.payload: Fields = {}
+
+    @property
+    def unknown_tool(self) -> str:
+        """The name of the tool that is about to run, if it is not understood."""
+        if self.kind != "before" or self.request is None or self.request.runs_skill:
+            return ""
+        return self.host.guessed if self.request.strings is None else self.request.tool
 
 
 def _bad(reason: str) -> GuardError:
@@ -101,13 +115,13 @@ def guess_kind(raw: bytes, host: Host) -> Kind:
         return bool(re.search(rb'"(%s)"\s*:' % keys, raw))
 
     kind: Kind
-    if event := re.search(rb'"hook_event_name"\s*:\s*"(\w+)', raw):
+    if event := re.search(rb'"(?:hook_event_name|hookEventName)"\s*:\s*"(\w+)', raw):
         kind = _kind(event[1].decode(), host)
     elif has(b"toolResult|error"):
         kind = "after"
     else:
         kind = "prompt" if has(b"prompt") else "stop" if has(b"stop_hook_active|last_assistant_message") else "before"
-    return "before" if kind in OF_A_TURN and has(b"tool_input|toolArgs") else kind
+    return "before" if kind in OF_A_TURN and has(b"tool_input|toolInput|toolArgs") else kind
 
 
 def _arguments(payload: Fields) -> Fields:
@@ -130,6 +144,10 @@ def with_drive(path: str) -> str:
 def _locate(path: str, folder: str) -> str:
     if "\0" in path:
         raise _bad("has a NUL character in a path")
+    if path.startswith("file:///"):
+        from urllib.parse import unquote
+
+        path = unquote(path.removeprefix("file://"))
     if os.name == "nt":
         path = with_drive(path)
     if path == "~" or path.startswith("~/"):
@@ -139,7 +157,10 @@ def _locate(path: str, folder: str) -> str:
 
 def _writes(arguments: Fields) -> Iterator[FileWrite]:
     path = _text(arguments, *_PATH)
-    if not path:
+    if not path and (replacements := items(arguments, "replacements")):  # each names a file of its own
+        for each in replacements:
+            yield from _writes(each if isinstance(each, dict) else {})
+    elif not path:
         patch = _text(arguments, *_PATCH)
         if patch is None:
             raise _bad("names no file to write")
@@ -213,7 +234,7 @@ def _background(payload: Fields, arguments: Fields, host: Host, request: Request
 
 
 def _request(payload: Fields, host: Host, event: str, tool: str) -> Request | None:
-    if tool not in host.tools and not payload.get("cwd"):  # a program that we do not know has loaded the hook
+    if tool not in host.tools and not payload.get("cwd"):  # it is only to be recorded, so that is no fault
         payload = {**payload, "cwd": os.getcwd()}
     duration = payload.get("duration_ms")
     request = _caller(payload, host)._replace(
@@ -251,23 +272,40 @@ def _request(payload: Fields, host: Host, event: str, tool: str) -> Request | No
     return request._replace(background=_background(payload, arguments, host, request, event))
 
 
-def read(raw: bytes, host: Host) -> Event:
+def guess_sender(raw: bytes, hooked: Host) -> Host:
+    """For a payload that could not be understood."""
+    try:
+        return callers.sender(_object(raw), hooked)
+    except (GuardError, TypeError):
+        return hooked
+
+
+def read(raw: bytes, hooked: Host) -> Event:
     """Understand a payload, or raise GuardError."""
-    host, payload = host.translate(_object(raw))
+    payload = _object(raw)
+    host, payload = callers.sender(payload, hooked).translate(payload)
     name = _text(payload, "hook_event_name") or "PreToolUse"
     kind = _kind(name, host)
     event = _of_a_turn(payload, host, name, kind) if kind in OF_A_TURN else _of_a_tool(payload, host, name, kind)
+    event.payload = payload
     if name != IN_A_SKILL:
         session, agent, cwd = (str(payload.get(key) or "") for key in ("session_id", "agent_id", "cwd"))
         event.listener = session, agent, cwd
     return event
 
 
+def unreported_ends(event: Event) -> Iterator[Request]:
+    """The calls that have ended since the session's last event, and that had none of their own for that."""
+    for payload in event.host.unreported_ends(event.payload):
+        if request := _of_a_tool(payload, event.host, payload["hook_event_name"], "after").request:
+            yield request
+
+
 def _of_a_turn(payload: Fields, host: Host, name: str, kind: Kind) -> Event:
     is_users = name in host.events and not payload.get("agent_id")  # a subagent's task is part of that turn
     event = Event(host, name, kind, _caller(payload, host) if is_users else None, _prompt(payload))
     event.has_tasks = bool(tasks) if isinstance(tasks := payload.get("background_tasks"), list) else None
-    event.ends_calls = not host.awaits_after or (name == INTERRUPT and payload.get("reason") == "stop")
+    event.ends_calls = not host.awaits_after or (name, payload.get("reason")) in _INTERRUPTS
     event.is_from_host = payload.get("source") in _HOSTS_OWN_SOURCES or bool(re.match(_FROM_HOST, event.prompt))
     return event
 

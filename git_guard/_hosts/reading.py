@@ -10,7 +10,7 @@ from .host import Fields
 # The bridge looks at the same.
 _PATHS = ("file_path", "filePath", "absolute_path", "target_file", "notebook_path", "path", "dir_path")
 _LISTS = ("paths", "include")  # of `read_many_files`, and they may have wildcards
-_FILTERS = ("glob", "include", "include_pattern")
+_FILTERS = ("glob", "include", "include_pattern", "includePattern", "glob_pattern")
 
 
 def as_command(request: Request, arguments: Fields) -> Request | None:
@@ -42,4 +42,4 @@ def _search(request: Request, arguments: Fields, paths: list[str]) -> str:
     context = [value for name, value in arguments.items() if name in ("-A", "-B", "-C", "context", "before", "after")]
     words = ["rg", "-i", *(f"-C{each}" for each in context), *(["-U"] if arguments.get("multiline") else [])]
     words += [f"--glob={each}" for each in _texts(arguments, _FILTERS)]
-    return shlex.join([*words, "-e", "".join(_texts(arguments, ("pattern",))), "--", *paths])
+    return shlex.join([*words, "-e", "".join(_texts(arguments, ("pattern", "query"))), "--", *paths])

@@ -4,11 +4,12 @@ import json
 import os
 from contextlib import suppress
 
-from .._base import fspaths
+from .._base import fs, fspaths
 from .._base.request import Request
 
 # `doctor --live` names a dialect that starts like this. No such dialect exists, so the call is refused.
 LIVE_DIALECT = "doctor-live-"
+_MOST_UNKNOWN, _LONGEST_NAME = 100, 80
 
 
 def fired_folder() -> str:
@@ -36,6 +37,23 @@ def last_fired(host: str) -> float | None:
         return os.stat(os.path.join(fired_folder(), host)).st_mtime
     except OSError:
         return None
+
+
+def _unknown_path(host: str) -> str:
+    return os.path.join(fspaths.state_dir(), "unknown", host)
+
+
+def unknown_tools(host: str) -> dict[str, str]:
+    """The tools that this host's hook has seen and not understood, each with the program that called it."""
+    return {tool: str(caller) for tool, caller in fs.read_json(_unknown_path(host)).items()}
+
+
+def note_unknown(host: str, tool: str, caller: str) -> None:
+    """Only the newest are kept."""
+    seen, name = unknown_tools(host), tool[:_LONGEST_NAME]
+    if name not in seen:
+        with suppress(OSError):
+            fs.write_json(_unknown_path(host), dict([*seen.items(), (name, caller)][-_MOST_UNKNOWN:]))
 
 
 def live_path(dialect: str) -> str:

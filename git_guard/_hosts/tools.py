@@ -16,6 +16,9 @@ _IN_LOWER_CASE = """
     question ask_user request_user_input skill activate_skill git_guard_check git_guard_log
     task subagent invoke_agent spawn_agent wait_agent close_agent send_input read_agent write_agent list_agents
     read_bash list_bash read_background_output list_background_processes
+    list_dir search_tool todo_write ask_user_question spawn_subagent get_command_or_subagent_output scheduler_list
+    kill_command_or_subagent agent get_goal update_goal find ls file_search semantic_search get_errors fetch_webpage
+    manage_todo_list get_terminal_output get_task_output kill_terminal runSubagent search_subagent vscode_askQuestions
 """
 PASSED_OVER = frozenset((_CAPITALISED + _IN_LOWER_CASE).split())
 # It runs the shell commands in a skill's text.

@@ -46,7 +46,7 @@ def editor(host: Host) -> Format:
         return json_hooks.JsonFile(host, host.format)
     if host.format == "toml":
         return toml_hooks
-    return plugins.PluginFile() if host.format == "plugin" else plugins.YamlPatch(host)
+    return plugins.PluginFile(host) if host.format == "plugin" else plugins.YamlPatch(host)
 
 
 def wanted(host: Host, existing: Iterable[Entry] = (), *, shared: bool = False) -> list[Entry]:

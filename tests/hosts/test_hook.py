@@ -52,11 +52,11 @@ def test_each_host_is_answered_in_its_own_form(project, host):
     [saved] = project.log()
     (project / "NOTES.md").unlink()
     after = reply(project, host, "rm NOTES.md", after=True)
-    assert (saved["txid"] in str(after)) == (host in ("gemini", "cursor", "copilot"))
+    assert (saved["txid"] in str(after)) == (host in ("gemini", "cursor", "copilot", "qwen", "droid"))
     assert saved["txid"] in str([before, after])
 
     verdict, reason = decision(host, reply(project, host, NEEDS_ASKING))
-    assert verdict == ("ask" if host in ("claude", "dsh", "zcode", "copilot") else "deny")
+    assert verdict == ("ask" if host in ("claude", "dsh", "zcode", "copilot", "qwen", "pi", "vscode") else "deny")
     assert "COMPOUND_CWD_DELETE" in reason
     assert ("ask the user to run it themselves" in reason) == (verdict == "deny")
     assert ("Always allow" in reason) == (host == "zcode")

@@ -118,3 +118,42 @@ def test_dsh_gets_the_stricter_of_our_answer_and_its_other_plugins(project, home
     installer.install(HOSTS["dsh"])
     file, config = map(json.loads, re.findall(r"(?:name|config): (.*)", (home / ".dsh/cordis.patch.yml").read_text()))
     assert json.loads(node(DSH, file, config, str(project.path), command, later))["kind"] == kind
+
+
+PI = """
+const [file, cwd, command, approves] = JSON.parse(process.argv[1]);
+const handlers = {};
+(await import(file)).default({ on: (event, handler) => (handlers[event] = handler) });
+const ui = { confirm: async () => approves };
+const ctx = { cwd, hasUI: approves !== null, ui, sessionManager: { getSessionId: () => "s" } };
+const verdict = await handlers.tool_call({ toolName: "bash", toolCallId: "c", input: { command } }, ctx);
+console.log(JSON.stringify(verdict ?? {}));
+"""
+
+
+@pytest.fixture
+def pi(project, home):
+    def call(command, approves=None, change=lambda text: text):
+        installer.install(HOSTS["pi"])
+        (home / "pi.mjs").write_text(change((home / ".pi/agent/extensions/git-guard.js").read_text()))
+        return json.loads(node(PI, str(home / "pi.mjs"), str(project.path), command, approves))
+
+    return call
+
+
+@pytest.mark.parametrize("approves", [True, False, None])
+def test_pi_runs_an_ask_only_if_a_person_approves(pi, approves):
+    assert pi("terraform destroy", approves).get("block", False) == (not approves)
+
+
+def test_on_windows_a_plugin_needs_no_sh_and_still_refuses_if_python_fails(pi, project, monkeypatch):
+    def without_sh(text):
+        return text.replace('"sh": "/bin/sh"', '"sh": "/no/sh"')
+
+    def without_python(text):
+        return without_sh(text).replace('"direct": ["', '"direct": ["/no')
+
+    monkeypatch.setenv("OS", "Windows_NT")
+    assert pi("rm NOTES.md", change=without_sh) == {} and len(project.log()) == 1
+    assert "BLOCK_FORCE_PUSH" in pi("git push --force origin main", change=without_sh)["reason"]
+    assert pi("rm NOTES.md", change=without_python)["block"]

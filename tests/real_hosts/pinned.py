@@ -18,6 +18,11 @@ DSH_PEERS = (
     "workflow"
 )
 DSH_CORDIS = "@4.0.1 -plugin-hmr@1.0.16 -plugin-loader@1.0.2 -plugin-include@1.0.6 -plugin-timer@1.1.3"
+UNPACK = """
+const path = process.argv[1];
+fs.writeFileSync(path + process.pid, zlib.brotliDecompressSync(fs.readFileSync(path + ".br")), { mode: 0o755 });
+fs.renameSync(path + process.pid, path);
+"""
 
 # name: (the program inside node_modules, the packages)
 PINS = {
@@ -29,6 +34,11 @@ PINS = {
     "opencode": (f"opencode-{MACHINE}/bin/opencode", ["opencode-ai@1.19.5"]),
     "opencode2": (f"@opencode/cli-{MACHINE}/bin/opencode", [f"@opencode/cli-{MACHINE}@2.2.5"]),
     "copilot": (f"@github/copilot-{MACHINE}/copilot", ["@github/copilot@1.0.102"]),
+    "grok": (f"@xai-official/grok-{MACHINE}/bin/grok", [f"@xai-official/grok-{MACHINE}@1.0.41"]),
+    "qwen": (".bin/qwen", ["@qwen-code/qwen-code@0.24.4"]),
+    "droid": (f"@factory/cli-{MACHINE}/bin/droid", ["droid@0.215.0"]),
+    "pi": (".bin/pi", ["@earendil-works/pi-coding-agent@1.11.0"]),
+    "oh-my-opencode": ("oh-my-opencode/dist/index.js", ["oh-my-opencode@4.19.4"]),
     "dsh": (
         ".bin/dsh",
         [
@@ -59,4 +69,7 @@ def program(name):
         )
         assert done.returncode == 0, done.stderr
         receipt.write_text("\n".join(packages))
-    return folder / "node_modules" / inside
+    path = folder / "node_modules" / inside
+    if not path.exists():  # Grok Build comes packed, and its own script, which would unpack it, is not run
+        subprocess.run(["node", "-e", UNPACK, path], env=NPM_ENVIRONMENT, check=True)
+    return path

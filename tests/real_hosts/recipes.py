@@ -19,6 +19,9 @@ class Recipe(NamedTuple):
     tells_agent: bool = True  # can the hook get a note through to the model?
     again: str = "--continue"  # with this before the prompt, the newest session gets another prompt
     read: tuple = ()  # the tool that reads a file, and its argument for the path
+    program: str = ""  # its pin, if that has another name
+    plugin: str = ""  # the pin of a plugin of OpenCode
+    borrows: str = ""  # the host whose hook it runs, in place of one of its own
 
 
 def switches(names):
@@ -62,6 +65,29 @@ OPENCODE_CONFIG = {
         }
     },
 }
+GROK_CONFIG = f"""\
+[models]
+default = "mock"
+
+[model.mock]
+model = "mock"
+base_url = "{URL}/v1"
+api_key = "dummy"
+context_window = 200000
+"""
+DROID_SETTINGS = {
+    "customModels": [
+        {
+            "model": "mock",
+            "id": "custom:mock-0",
+            "baseUrl": f"{URL}/v1",
+            "apiKey": "dummy",
+            "provider": "generic-chat-completion-api",
+        }
+    ],
+    "sessionDefaultSettings": {"model": "custom:mock-0"},
+}
+PI_PROVIDER = {"baseUrl": f"{URL}/v1", "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "m"}]}
 
 RECIPES = {
     "claude": Recipe(
@@ -146,6 +172,46 @@ RECIPES = {
         background={"mode": "async"},
         read=("view", "path"),
     ),
+    "grok": Recipe(
+        "--yolo -p go",
+        {"XAI_API_KEY": "dummy", "GROK_DISABLE_AUTOUPDATER": "1", "GROK_TELEMETRY_ENABLED": "0"},
+        "run_terminal_command",
+        lambda path, text: ("write", {"file_path": path, "content": text}),
+        {".grok/config.toml": GROK_CONFIG},
+        background={"background": True},
+        read=("read_file", "target_file"),
+    ),
+    "qwen": Recipe(
+        "--approval-mode yolo -p go",
+        {"OPENAI_API_KEY": "dummy", "OPENAI_BASE_URL": f"{URL}/v1", "OPENAI_MODEL": "mock"},
+        "run_shell_command",
+        lambda path, text: ("write_file", {"file_path": path, "content": text}),
+        {".qwen/settings.json": json.dumps({"security": {"auth": {"selectedType": "openai"}}}, indent=2)},
+        directory="directory",
+        background={"is_background": True},
+        read=("read_file", "file_path"),
+    ),
+    "droid": Recipe(
+        "exec --auto high go",
+        {"FACTORY_DROID_AUTO_UPDATE_ENABLED": "false"},
+        "Execute",
+        lambda path, text: ("Create", {"file_path": path, "content": text}),
+        {".factory/settings.json": json.dumps(DROID_SETTINGS, indent=2)},
+        again="--session-id",
+        background={"fireAndForget": True},
+        read=("Read", "file_path"),
+    ),
+    "pi": Recipe(
+        "-p go",
+        {"PI_OFFLINE": "1"},
+        "bash",
+        lambda path, text: ("write", {"path": path, "content": text}),
+        {
+            ".pi/agent/models.json": json.dumps({"providers": {"mock": PI_PROVIDER}}),
+            ".pi/agent/settings.json": json.dumps({"defaultProvider": "mock", "defaultModel": "m"}),
+        },
+        read=("read", "path"),
+    ),
     "dsh": Recipe(
         "--profile headless go",
         {
@@ -168,3 +234,5 @@ RECIPES["opencode2"] = RECIPES["opencode"]._replace(
     background={"background": True},
     read=("read", "path"),
 )
+RECIPES["grok-as-claude"] = RECIPES["grok"]._replace(program="grok", borrows="claude")
+RECIPES["oh-my-opencode"] = RECIPES["opencode"]._replace(program="opencode", plugin="oh-my-opencode", borrows="claude")

@@ -24,16 +24,23 @@ class Session(NamedTuple):
 
 class Stage:
     def __init__(self, name, scratch, home, workspace):
-        self.name, self.recipe = name.removesuffix("2"), RECIPES[name]
+        self.recipe = RECIPES[name]
+        pin = self.recipe.program or name
+        self.name = pin.removesuffix("2")
+        self.hooked = self.recipe.borrows or self.name  # the host that the hook is installed for
         self.scratch, self.home, self.workspace = scratch, home, workspace
         self.data = home / """it's "my" $HOME é"""  # the bridge's path must survive each host's quoting
         self.bin = scratch / "bin"
         self.bin.mkdir()
-        for program, pin in (("node", "node"), (self.name, name)):
-            (self.bin / program).symlink_to(pinned.program(pin))
+        for program, pinned_as in (("node", "node"), (self.name, pin)):
+            (self.bin / program).symlink_to(pinned.program(pinned_as))
         for path, text in (self.recipe.files or {}).items():
             (home / path).parent.mkdir(parents=True, exist_ok=True)
             (home / path).write_text(text)
+        if self.recipe.plugin:
+            config = home / ".config/opencode/opencode.json"
+            plugin = pinned.program(self.recipe.plugin).as_uri()
+            config.write_text(json.dumps({**json.loads(config.read_text()), "plugin": [plugin]}))
         folders = [self.bin, Path(sys.executable).parent, Path(shutil.which("git")).parent]
         self.environment = {
             "PATH": os.pathsep.join([*map(str, folders), "/usr/sbin:/usr/bin:/sbin:/bin"]),
@@ -54,8 +61,10 @@ class Stage:
     def shell(self, command, directory=None, **more):
         """A step that calls the shell tool. Commands must keep to relative paths: they may really run."""
         arguments = {self.recipe.command: command, **more}
-        if self.name in ("claude", "opencode", "dsh", "copilot") and self.recipe.shell != "shell":
+        if self.name in ("claude", "opencode", "dsh", "copilot", "grok") and self.recipe.shell != "shell":
             arguments["description"] = "a step"
+        if self.name == "droid":
+            arguments |= {"summary": "a step", "riskLevel": "low", "riskLevelReason": "a test"}
         if directory:
             arguments[self.recipe.directory] = directory
         return self.call(self.recipe.shell, arguments)
@@ -94,13 +103,16 @@ class Stage:
 
     def play_on(self, *script):
         """Give the newest session its next prompt."""
-        return self.play(*script, argv=re.sub(r"(-p )?\bgo\b", rf"{self.recipe.again} \1more", self.recipe.argv))
+        again = self.recipe.again
+        if self.name == "droid":
+            again += " " + max(self.home.glob(".factory/sessions/*/*.jsonl"), key=os.path.getmtime).stem
+        return self.play(*script, argv=re.sub(r"(-p )?\bgo\b", rf"{again} \1more", self.recipe.argv))
 
     def guard(self, *arguments, script=()):
         return self.run(["git", "guard", *arguments], *script)
 
     def install(self, *options, python=sys.executable):
-        assert self.run([str(python), "-m", "git_guard", "install", self.name, *options]).status == 0
+        assert self.run([str(python), "-m", "git_guard", "install", self.hooked, *options]).status == 0
         if self.name == "codex":
             self.review_codex_hooks()
 
@@ -108,6 +120,9 @@ class Stage:
         if self.name == "codex":
             with open(self.home / ".codex/config.toml", "a") as config:
                 config.write(f'\n[projects."{self.workspace}"]\ntrust_level = "trusted"\n')
+        if self.name == "pi":
+            self.recipe = self.recipe._replace(argv=f"--approve {self.recipe.argv}")
+        self.environment["GROK_FOLDER_TRUST"] = "0"
         self.environment["GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS"] = "true"
 
     def forget_git_guard(self):

@@ -76,7 +76,7 @@ def test_a_missing_bridge_refuses(stage, repo):
     (stage.data / "git-guard/bridge.sh").unlink()
     session = stage.play(stage.shell("rm NOTES.md"))
     assert (repo / "NOTES.md").exists()
-    assert f"git guard install {stage.name}" in session.heard
+    assert f"git guard install {stage.hooked}" in session.heard
 
 
 def test_a_stalled_save_refuses(stage, repo):
@@ -139,6 +139,14 @@ def test_a_prompt_and_its_edits_are_undone_as_a_turn(stage, repo):
     assert (repo / "README.md").read_text() == "# A project\n"
 
 
+def test_what_a_failing_command_has_done_is_undone_with_the_turn(stage, repo):
+    repo.write("codemod.py", "print(1, file=open('README.md', 'a'))\nraise SystemExit(3)\n")
+    before = repo.files()
+    stage.play(stage.shell("python3 codemod.py"), stage.write("helper.py", "new"), stage.shell("python3 codemod.py 2"))
+    repo.guard("undo", "--turn", check=True)
+    assert repo.files() == before
+
+
 @pytest.mark.parametrize("host", [name for name, recipe in RECIPES.items() if recipe.background])
 @pytest.mark.sweep(every=2)
 def test_a_background_command_that_destroys_later_is_noticed(stage, repo):
@@ -158,15 +166,19 @@ def test_a_background_command_that_destroys_later_is_noticed(stage, repo):
 
 @pytest.mark.thorough
 def test_what_install_says_of_restarting_is_true(bare_stage, repo, host):
+    if bare_stage.recipe.borrows:
+        pytest.skip("it says that of the host that the hook is for")
     if bare_stage.name == "codex":
         pytest.skip("a new hook has to be reviewed in any case")
-    first = {**bare_stage.shell("touch first"), "meanwhile": f"git guard install {bare_stage.name}; sleep 3"}
+    first = {**bare_stage.shell("touch first"), "meanwhile": f"git guard install {bare_stage.hooked}; sleep 3"}
     session = bare_stage.play(first, bare_stage.shell("rm NOTES.md"))
     advice = "Next: if OpenCode is version 1, restart" if host == "opencode" else "Next: restart"
     assert bool(repo.log()) == (advice not in session.output)
 
 
-WITH_PROJECT_HOOKS = ["claude", "codex", "gemini", "opencode", "opencode2", "copilot"]
+WITH_PROJECT_HOOKS = ["claude", "codex", "gemini", "opencode", "opencode2", "copilot", "grok", "qwen", "droid", "pi"]
+
+SILENT_HEADLESS = ["codex", "grok", "droid", "qwen"]  # there they do not show what a hook says before a tool
 
 
 @pytest.mark.parametrize("host", WITH_PROJECT_HOOKS)
@@ -203,9 +215,10 @@ def test_a_shared_hook_guards_a_teammate_and_lets_a_newcomer_work(bare_stage, re
     stage.forget_git_guard()
     session = stage.play(stage.shell("touch sentinel"))
     assert (repo / "sentinel").exists()
-    assert ("not installed on this" in session.output + session.heard) == (stage.name != "codex")  # only in its TUI
+    assert ("not installed on this" in session.output + session.heard) == (stage.name not in SILENT_HEADLESS)
 
 
+@pytest.mark.parametrize("host", [name for name, recipe in RECIPES.items() if not recipe.borrows])
 def test_the_skill_is_found_and_doctor_observes_enforcement(bare_stage):
     bare_stage.install("--skill")
     session = bare_stage.guard("doctor", bare_stage.name, "--live", script=[bare_stage.shell(AS_ASKED)])

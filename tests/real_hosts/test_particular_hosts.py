@@ -38,6 +38,7 @@ def test_claude_shows_the_user_the_transaction(stage, repo):
         ("claude", "Agent", {"subagent_type": "general-purpose"}),
         ("opencode", "task", {"subagent_type": "general"}),
         ("opencode2", "subagent", {"agent": "general"}),
+        ("grok-as-claude", "spawn_subagent", {"background": False}),
     ],
 )
 def test_a_subagent_is_guarded_and_told_apart(stage, repo, tool, kind):
@@ -293,3 +294,61 @@ def test_the_host_still_starts_after_uninstalling(stage, repo):
     stage.play(stage.shell("rm NOTES.md"))
     assert not (repo / "NOTES.md").exists()
     assert repo.log() == []
+
+
+@pytest.mark.parametrize(("host", "own"), [("grok-as-claude", "grok"), ("oh-my-opencode", "opencode")])
+def test_a_call_through_claudes_hook_and_the_hosts_own_is_saved_once(stage, repo, own):
+    before = repo.files()
+    stage.guard("install", own)
+    stage.play(stage.shell("rm NOTES.md"), stage.write("helper.py", "new"))
+    [audit] = stage.home.rglob("audit.jsonl")
+    assert audit.read_text().count(repo.log()[0]["txid"]) == 2, "both hooks were called"
+    assert (len(repo.log()), len(repo.steps())) == (1, 2)
+    repo.guard("undo", "--turn", check=True)
+    assert repo.files() == before
+
+
+@pytest.mark.parametrize("host", ["grok-as-claude"])
+def test_grok_obeys_a_teams_hook_for_claude(bare_stage, repo):
+    bare_stage.trust_project()
+    bare_stage.install("--shared")
+    session = bare_stage.play(bare_stage.shell("touch sentinel; git push --force origin main"))
+    assert "BLOCK_FORCE_PUSH" in session.heard and not (repo / "sentinel").exists()
+
+
+@pytest.mark.parametrize("host", ["grok"])
+def test_a_call_that_grok_cuts_short(stage, repo):
+    before, long = repo.files(), "x" * 140_000
+    session = stage.play(stage.write("README.md", long), stage.shell(f"touch sentinel # {long}"))
+    assert (repo / "README.md").read_text() == long
+    assert "only the start" in session.heard and not (repo / "sentinel").exists()
+    repo.guard("undo", "--turn", check=True)
+    assert repo.files() == before
+
+
+@pytest.mark.parametrize("host", ["droid"])
+def test_each_prompt_of_a_droid_session_is_a_turn(stage, repo):
+    stage.play(stage.write("earlier.py", "kept"))
+    before = repo.files()
+    stage.play_on(stage.write("helper.py", "new"), stage.shell("rm NOTES.md"))
+    assert [step["prompt"] for step in repo.steps()] == ["more", "more", "go"]
+    repo.guard("undo", "--turn", check=True)
+    assert repo.files() == before
+
+
+@pytest.mark.parametrize("host", ["droid"])
+def test_status_knows_that_droids_hooks_file_hides_the_hook(stage, repo, home):
+    other = {"PreToolUse": [{"hooks": [{"type": "command", "command": "true"}]}]}
+    (home / ".factory/hooks.json").write_text(json.dumps(other))
+    stage.play(stage.shell("touch sentinel; git push --force nowhere main"))
+    assert (repo / "sentinel").exists()
+    assert json.loads(stage.guard("status", "--json").output)["hooks"][0]["state"] == "off"
+
+
+@pytest.mark.parametrize("host", ["qwen"])
+@pytest.mark.parametrize("variable", ["QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"])
+def test_status_knows_the_variables_that_make_qwen_skip_hooks(stage, repo, variable):
+    stage.environment[variable] = "1"
+    stage.play(stage.shell("rm NOTES.md"))
+    assert not (repo / "NOTES.md").exists() and not repo.log()
+    assert json.loads(stage.guard("status", "--json").output)["hooks"][0]["state"] == "off"

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import switches
@@ -143,3 +144,39 @@ def test_an_administrator_may_allow_the_plugin(repo, home, root):
     assert state_with(switches.PLUGINS_ONLY) == "on"
     assert state_with(switches.MANAGED_ONLY) == "off"
     assert state_with(json.dumps(enabled)) == "on"
+
+
+@pytest.mark.parametrize(
+    ("setting", "variable", "platform", "state"),
+    [
+        (True, "", "linux", "off"),
+        ({"enabled": True, "command": "podman"}, "", "darwin", "off"),
+        (False, "docker", "linux", "off"),
+        (True, "", "darwin", "doubtful"),
+        ("docker", "false", "linux", "on"),
+        ({"enabled": False}, "", "linux", "on"),
+    ],
+)
+def test_geminis_sandbox(repo, monkeypatch, setting, variable, platform, state):
+    path = install("gemini")
+    path.write_text(json.dumps({**json.loads(path.read_text()), "tools": {"sandbox": setting}}))
+    monkeypatch.setenv("GEMINI_CLI_TRUST_WORKSPACE", "true")
+    monkeypatch.setenv("GEMINI_SANDBOX", variable)
+    monkeypatch.setattr(gemini, "sys", SimpleNamespace(platform=platform))
+    [hook] = standing.of_hooks(str(repo.path))
+    assert hook.state == state and all("sandbox" in reason.detail for reason in hook.reasons)
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "text"),
+    [
+        ("grok", ".grok/disabled-hooks", "global/git-guard:pre_tool_use[0].hooks[0]\n"),
+        ("droid", ".factory/hooks.json", '{"hooksDisabled": true}'),
+        ("droid", ".factory/hooks.json", '{"PreToolUse": []}'),
+    ],
+)
+def test_a_file_beside_the_hook_switches_it_off(repo, home, name, file, text):
+    install(name)
+    (home / file).write_text(text)
+    [hook] = standing.of_hooks(str(repo.path))
+    assert hook.state == "off" and file in hook.reasons[0].detail

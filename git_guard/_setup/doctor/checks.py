@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from ..._base import environment, fspaths
 from ..._base.errors import GuardError, cause
-from ..._base.text import ago, one_line
+from ..._base.text import ago, one_line, some
 from ..._hosts import processes, receipts
 from ..._hosts.host import IN_A_SKILL, INTERRUPT, OF_A_TURN, Finding, Host, State, is_set, obstacle
 from .. import installed, lines, shared_entry, textfile
@@ -17,6 +17,7 @@ from ..installed import Config
 from . import live, probe
 
 _START_LIMIT = 30
+_MOST_NAMED = 20
 _WITHOUT = {
     "prompt": ", so the timeline shows no prompts, and `undo --turn` may not know the turns",
     "stop": ", so a call whose end goes unreported is not looked at until the next",
@@ -143,10 +144,10 @@ def _plugin(host: Host, config: Config) -> Iterator[Finding]:
     if config.text == installed.editor(host).add(config.text, config.entries):
         return
     where, hint = fspaths.tilde(config.path), _reinstall(host, config)
-    if plugins.is_of_another_version(config.text):
+    if plugins.is_of_another_version(host, config.text):
         yield Finding("plugin", "warning", f"{where} is not this version's", hint)
     else:
-        yield obstacle(f"{where} has been changed; {host.title} skips a damaged plugin silently", hint)
+        yield obstacle(f"{where} has been changed; {host.title} may skip a damaged plugin silently", hint)
 
 
 def obstacles(host: Host, configs: list[Config], workspace: str) -> Iterator[Finding]:
@@ -231,6 +232,16 @@ def _fired(host: Host, start: Finding) -> Finding:
     return Finding("fired", "warning", detail, f"{first} run a command, and look again")
 
 
+def _unknown_tools(host: Host) -> Iterator[Finding]:
+    """Those of MCP servers come last, since they are to be expected."""
+    seen = receipts.unknown_tools(host.name)
+    for caller in dict.fromkeys(seen.values()):
+        names = sorted((tool for tool in seen if seen[tool] == caller), key=lambda tool: (tool.startswith("mcp"), tool))
+        detail = f"not understood, in calls from {caller}: {some(names, _MOST_NAMED)}"
+        hint = "what such a tool changes in the workspace is recorded, but little that it does can be refused"
+        yield Finding("tools", "note" if caller == host.title else "warning", detail, hint)
+
+
 def examine(host: Host, workspace: str, *, probing: bool = False, live_limit: float = 0) -> list[Finding]:
     """All that can be said about one host's hook in this workspace. A `live_limit` runs the host itself."""
     findings: list[Finding] = []
@@ -258,4 +269,4 @@ def examine(host: Host, workspace: str, *, probing: bool = False, live_limit: fl
         tested = [live.not_verified("the host cannot run the hook")]
     elif live_limit:
         tested = [live.run(host, workspace if working[0].project else None, live_limit, _major(start))]
-    return [*dict.fromkeys(findings), _fired(host, start), *tested]
+    return [*dict.fromkeys(findings), _fired(host, start), *_unknown_tools(host), *tested]

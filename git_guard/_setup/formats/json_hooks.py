@@ -44,12 +44,16 @@ class JsonFile(NamedTuple):
     def _places(self, text: str) -> list[Place]:
         return [place for place, _, handler in self._handlers(text) if _line(handler)]
 
+    def _seconds(self, ticks: object) -> float:
+        if not isinstance(ticks, int | float):
+            return self.layout.default_timeout
+        return ticks if ticks < self.layout.seconds_below else ticks / self.layout.ticks
+
     def entries(self, text: str) -> list[Entry]:
         found = []
         for place, item, handler in self._handlers(text):
             if line := _line(handler):
-                ticks = handler.get(self.layout.timeout_key)
-                timeout = ticks / self.layout.ticks if isinstance(ticks, int | float) else self.layout.default_timeout
+                timeout = self._seconds(handler.get(self.layout.timeout_key))
                 enabled = handler.get("enabled") is not False and not handler.get("async")
                 found.append(Entry(str(place[0]), str(item.get("matcher") or ""), line, timeout, enabled))
         return found

@@ -1,4 +1,4 @@
-"""The two hosts that load JavaScript. Each file has one line of JSON that tells the plugin what to run."""
+"""The hosts that load JavaScript. Each file has one line of JSON that tells the plugin what to run."""
 
 import json
 import os
@@ -7,14 +7,16 @@ import zlib
 from typing import Any, NamedTuple
 
 from ..._base import fspaths
-from ..._hosts.host import AROUND_A_TOOL, SH, TURNS, Host, dig, is_ours
+from ..._hosts.host import AROUND_A_TOOL, SH, TURNS, Host, dig, is_ours, on_windows
 from .. import lines, textfile
 from . import Entry, append_block, cut_block, line_end
 
 
 def _settings(wanted: list[Entry]) -> dict[str, object]:
     line = wanted[0].line
-    shell = {"sh": "sh", "optional": True} if lines.is_shared(line) else {"sh": SH}
+    shell: dict[str, object] = {"sh": "sh", "optional": True} if lines.is_shared(line) else {"sh": SH}
+    if on_windows() and (parts := lines.read(line)):  # for a machine that has no sh
+        shell["direct"] = [parts.python, "-I", "-S", "-X", "utf8", parts.launcher, "hook", parts.host]
     turns = {entry.event: entry.line for entry in wanted if entry.event in TURNS}
     return {**shell, "line": line, "turns": turns}
 
@@ -28,22 +30,24 @@ def _entries(pattern: str, text: str) -> list[Entry]:
     return entries + [Entry(event, "", line) for event in TURNS if is_ours(line := dig(settings, "turns", event))]
 
 
-def _source() -> str:
+def _source(host: Host) -> str:
     helpers = re.sub(r"(?m)\A//.*\n\n|^export ", "", textfile.shipped_text("forward.mjs")).rstrip()
-    return re.sub(r'import .* from "./forward.mjs";', lambda _: helpers, textfile.shipped_text("opencode.js"))
+    return re.sub(r'import .* from "./forward.mjs";', lambda _: helpers, textfile.shipped_text(f"{host.name}.js"))
 
 
-def _revision() -> str:
+def _revision(host: Host) -> str:
     """It changes with the plugin's code, and not with every release, since a team may have committed the file."""
-    return f"{zlib.crc32(_source().encode()):08x}"
+    return f"{zlib.crc32(_source(host).encode()):08x}"
 
 
-def is_of_another_version(text: str) -> bool:
-    return f'"revision": "{_revision()}"' not in text
+def is_of_another_version(host: Host, text: str) -> bool:
+    return f'"revision": "{_revision(host)}"' not in text
 
 
-class PluginFile:
-    """A file of our own in OpenCode's plugin folder. It imports none of ours, so that it can be committed."""
+class PluginFile(NamedTuple):
+    """A file of our own in a host's plugin folder. It imports none of ours, so that it can be committed."""
+
+    host: Host
 
     def entries(self, text: str) -> list[Entry]:
         return _entries(r"^const INSTALLED = (\{.*\});\s*$", text)
@@ -51,8 +55,8 @@ class PluginFile:
     def add(self, text: str, wanted: list[Entry]) -> str:
         if text.strip() and "git-guard" not in text:
             raise ValueError("it is not git-guard's plugin")
-        settings = {**_settings(wanted), "revision": _revision()}
-        plugin = _source().replace("const INSTALLED = {};", f"const INSTALLED = {json.dumps(settings)};")
+        settings = {**_settings(wanted), "revision": _revision(self.host)}
+        plugin = _source(self.host).replace("const INSTALLED = {};", f"const INSTALLED = {json.dumps(settings)};")
         return text if text.removeprefix("\ufeff").splitlines() == plugin.splitlines() else plugin
 
     def remove(self, text: str) -> str:
