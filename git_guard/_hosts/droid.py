@@ -35,6 +35,7 @@ class Droid(Host):
     folder, variable, below_variable, user_file = ".factory", "FACTORY_HOME_OVERRIDE", ".factory", "settings.json"
     project_files, other_files = (".factory/settings.json",), (".factory/hooks.json",)
     format, matching = JsonHooks(default_timeout=60), "search"
+    restart = ""
     headless = ("exec", "--auto", "low")
 
     def unreported_prompt(self, payload: Fields, kind: Kind) -> str | None:

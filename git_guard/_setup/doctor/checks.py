@@ -147,7 +147,7 @@ def _plugin(host: Host, config: Config) -> Iterator[Finding]:
     if plugins.is_of_another_version(host, config.text):
         yield Finding("plugin", "warning", f"{where} is not this version's", hint)
     else:
-        yield obstacle(f"{where} has been changed; {host.title} may skip a damaged plugin silently", hint)
+        yield obstacle(f"{where} has been changed; {host.title} skips a damaged plugin silently", hint)
 
 
 def obstacles(host: Host, configs: list[Config], workspace: str) -> Iterator[Finding]:
