@@ -17,7 +17,7 @@ class Recipe(NamedTuple):
     directory: str = ""
     background: dict | None = None  # the arguments with which the shell tool returns while its command runs on
     tells_agent: bool = True  # can the hook get a note through to the model?
-    again: str = "--continue"  # with this before the prompt, the newest session gets another prompt
+    again: str = "--continue"  # with this before the prompt, the newest session gets another prompt, if it can
     read: tuple = ()  # the tool that reads a file, and its argument for the path
     program: str = ""  # its pin, if that has another name
     plugin: str = ""  # the pin of a plugin of OpenCode
@@ -197,7 +197,7 @@ RECIPES = {
         "Execute",
         lambda path, text: ("Create", {"file_path": path, "content": text}),
         {".factory/settings.json": json.dumps(DROID_SETTINGS, indent=2)},
-        again="--session-id",
+        again="",  # that takes an account
         background={"fireAndForget": True},
         read=("Read", "file_path"),
     ),
@@ -223,6 +223,7 @@ RECIPES = {
         "bash",
         lambda path, text: ("write", {"file_path": path, "content": text}),
         directory="workdir",
+        again="",
         background={"run_in_background": True},
         read=("read", "file_path"),
     ),
@@ -235,4 +236,9 @@ RECIPES["opencode2"] = RECIPES["opencode"]._replace(
     read=("read", "path"),
 )
 RECIPES["grok-as-claude"] = RECIPES["grok"]._replace(program="grok", borrows="claude")
-RECIPES["oh-my-opencode"] = RECIPES["opencode"]._replace(program="opencode", plugin="oh-my-opencode", borrows="claude")
+RECIPES["oh-my-opencode"] = RECIPES["opencode"]._replace(
+    environment=RECIPES["opencode"].environment | switches("OMO_DISABLE_POSTHOG"),
+    program="opencode",
+    plugin="oh-my-opencode",
+    borrows="claude",
+)

@@ -41,6 +41,8 @@ class Stage:
             config = home / ".config/opencode/opencode.json"
             plugin = pinned.program(self.recipe.plugin).as_uri()
             config.write_text(json.dumps({**json.loads(config.read_text()), "plugin": [plugin]}))
+            (scratch / "omo").mkdir()
+            (workspace / ".omo").symlink_to(scratch / "omo")  # it keeps its own state in the project
         folders = [self.bin, Path(sys.executable).parent, Path(shutil.which("git")).parent]
         self.environment = {
             "PATH": os.pathsep.join([*map(str, folders), "/usr/sbin:/usr/bin:/sbin:/bin"]),
@@ -103,10 +105,7 @@ class Stage:
 
     def play_on(self, *script):
         """Give the newest session its next prompt."""
-        again = self.recipe.again
-        if self.name == "droid":
-            again += " " + max(self.home.glob(".factory/sessions/*/*.jsonl"), key=os.path.getmtime).stem
-        return self.play(*script, argv=re.sub(r"(-p )?\bgo\b", rf"{again} \1more", self.recipe.argv))
+        return self.play(*script, argv=re.sub(r"(-p )?\bgo\b", rf"{self.recipe.again} \1more", self.recipe.argv))
 
     def guard(self, *arguments, script=()):
         return self.run(["git", "guard", *arguments], *script)

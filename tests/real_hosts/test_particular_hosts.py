@@ -327,16 +327,6 @@ def test_a_call_that_grok_cuts_short(stage, repo):
 
 
 @pytest.mark.parametrize("host", ["droid"])
-def test_each_prompt_of_a_droid_session_is_a_turn(stage, repo):
-    stage.play(stage.write("earlier.py", "kept"))
-    before = repo.files()
-    stage.play_on(stage.write("helper.py", "new"), stage.shell("rm NOTES.md"))
-    assert [step["prompt"] for step in repo.steps()] == ["more", "more", "go"]
-    repo.guard("undo", "--turn", check=True)
-    assert repo.files() == before
-
-
-@pytest.mark.parametrize("host", ["droid"])
 def test_status_knows_that_droids_hooks_file_hides_the_hook(stage, repo, home):
     other = {"PreToolUse": [{"hooks": [{"type": "command", "command": "true"}]}]}
     (home / ".factory/hooks.json").write_text(json.dumps(other))

@@ -24,11 +24,11 @@ def test_the_line_at_the_end_is_for_the_person_alone(stage, repo):
         session = stage.play(step)
     line = f"prompt {repo.steps()[0]['turn_id']} changed 1 file, +1 -0"
     assert (line in session.output) == _hosts.load(stage.name).shows_at_stop
-    if stage.name != "dsh":  # which cannot go on with a session
+    if stage.recipe.again:
         assert line not in session.heard + stage.play_on(stage.shell("touch next")).heard
 
 
-@pytest.mark.parametrize("host", [name for name in RECIPES if name != "dsh"])
+@pytest.mark.parametrize("host", [name for name, recipe in RECIPES.items() if recipe.again])
 def test_the_model_hears_once_of_an_undo_between_prompts(stage, repo):
     stage.play(stage.write("helper.py", "new"))
     repo.guard("undo", check=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ..._base.text import one_line
 from ..._hosts import processes
 from ..._hosts.hook import REFUSED
-from ..._hosts.host import SH, Answer, Finding, Host
+from ..._hosts.host import Answer, Finding, Host
 from .. import lines
 
 # Neither read-only nor simple, so that it needs Python and the parser's libraries.
@@ -43,7 +43,8 @@ def run(host: Host, line: str) -> Iterator[Finding]:
             payload = json.dumps({**host.sample({"command": command}), "cwd": workspace}).encode()
             state = os.path.join(scratch, "state")  # so a probe leaves no records, and is not taken for the host
             variables = {"XDG_STATE_HOME": state, "GIT_CONFIG_PARAMETERS": "'guard.server'='false'"}
-            return processes.run([SH, "-c", line], lines.TIMEOUT, workspace, payload, **variables)
+            shell = lines.shell(host, shared=lines.is_shared(line))
+            return processes.run([*shell, line], lines.TIMEOUT, workspace, payload, **variables)
 
         done = send(line, _HARMLESS)
         yield _judge(_is_reply(done, host, deny=False), "a harmless command goes on", done)
@@ -54,5 +55,5 @@ def run(host: Host, line: str) -> Iterator[Finding]:
 
         if parts := lines.read(line):
             done = send(lines.write(host, parts._replace(python=os.path.join(scratch, "no-python"))), _HARMLESS)
-            refused = done.returncode == REFUSED and bool(done.stderr.strip())
+            refused = (done.returncode == REFUSED and bool(done.stderr.strip())) or _is_reply(done, host, deny=True)
             yield _judge(refused, "a broken interpreter refuses", done)
