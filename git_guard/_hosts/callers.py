@@ -59,7 +59,7 @@ def _is_signed(payload: Fields, hooked: Host) -> bool:
 
 def _by_shape(payload: Fields, hooked: Host) -> Host | None:
     """For the programs that do not say who they are. None if it fits none of them."""
-    event = str(payload.get("hook_event_name"))
+    event = str(payload.get("hook_event_name") or payload.get("hookEventName"))
     if "timestamp" in payload and event in Host.events and payload.keys().isdisjoint(("permission_mode", "prompt_id")):
         return _copilot_or_vs_code(payload, hooked)
     if hooked.name == "claude":
@@ -69,6 +69,8 @@ def _by_shape(payload: Fields, hooked: Host) -> Host | None:
 
 def _copilot_or_vs_code(payload: Fields, hooked: Host) -> Host | None:
     tool, vscode = payload.get("tool_name"), load("vscode")
+    if "toolName" in payload:
+        return None
     if tool is None:
         is_copilots = "stop_reason" in payload or (hooked.name == "claude" and "transcript_path" not in payload)
         return load("copilot") if is_copilots and "cwd" in payload else vscode

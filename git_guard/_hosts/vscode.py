@@ -31,9 +31,10 @@ class VSCode(Host):
     project_steps = ("trust this workspace when VS Code asks",)
 
     def translate(self, payload: Fields) -> tuple[Host, Fields]:
-        """It leaves out the directory unless the hook's settings give one. The hook starts in the right one."""
+        """It may leave out the directory, and its documentation spells two fields in camel case."""
         tool, arguments = payload.get("tool_name"), payload.get("tool_input")
-        fields = {**payload, "cwd": payload.get("cwd") or os.getcwd()}
+        documented = {"hook_event_name": payload.get("hookEventName"), "session_id": payload.get("sessionId")}
+        fields = {**documented, **payload, "cwd": payload.get("cwd") or os.getcwd()}
         if not isinstance(arguments, dict):
             return self, fields
         if tool == "create_and_run_task" and isinstance(task := arguments.get("task"), dict):

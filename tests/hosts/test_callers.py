@@ -146,6 +146,13 @@ def test_vs_code_may_name_no_directory_and_reads_its_refusals(repo):
     assert (fault.returncode, fault.stdout) == (2, "") and "no `command`" in fault.stderr
 
 
+def test_vs_code_as_its_documentation_spells_it():
+    payload = vscode("/repo", "run_in_terminal", {"command": "make"})
+    payload |= {"hookEventName": payload.pop("hook_event_name"), "sessionId": payload.pop("session_id")}
+    event = read(payload, "copilot")
+    assert (event.kind, event.request.host, event.request.session) == ("before", "vscode", "v")
+
+
 def test_devin(repo, monkeypatch):
     monkeypatch.setenv("DEVIN_PROJECT_DIR", "/project")
     payload = {"hook_event_name": "PreToolUse", "tool_name": "exec", "tool_input": {"command": "make"}}
