@@ -25,14 +25,14 @@ def lstat(path: str) -> os.stat_result:
     return os.stat_result(fields, named)
 
 
-def make_link(target: str, path: str) -> None:
+def make_link(target: str, path: str, leads_to_folder: bool) -> None:
     """A link to a folder by its whole path is made as a junction, which takes no privilege."""
-    if sys.platform == "win32" and os.path.isabs(target) and os.path.isdir(target):
+    if sys.platform == "win32" and os.path.isabs(target) and leads_to_folder:
         import _winapi
 
         _winapi.CreateJunction(target.removeprefix("\\\\?\\"), path)
     else:
-        os.symlink(target, path)
+        os.symlink(target, path, leads_to_folder)
 
 
 def allow_long_paths() -> None:

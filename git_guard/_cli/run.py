@@ -1,5 +1,6 @@
 """`git guard run`."""
 
+import os
 import sys
 from contextlib import ExitStack, suppress
 from typing import Annotated
@@ -59,7 +60,7 @@ def _approve(verdict: Verdict) -> bool:
     question = f"{verdict.reason} Run it?"
     if sys.stdin and sys.stdin.isatty():
         return context.confirm(question)
-    with suppress(OSError), open("/dev/tty") as terminal:  # stdin is the program's
+    with suppress(OSError), open("CON" if os.name == "nt" else "/dev/tty") as terminal:  # stdin is the program's
         return context.confirm(question, terminal)
     return False
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from .. import _git
@@ -85,7 +84,7 @@ class Expunging:
         paths = [fspaths.absolute(name, each) for each in (self.catalog.workspace.root, *filter(None, [root]))]
         # Brackets are common in names, and a wildcard that was not meant would destroy other files.
         return any(
-            fspaths.within(path, each) or fnmatchcase(path, each.replace("[", "[[]"))
+            fspaths.within(path, each) or fspaths.matches(path, each.replace("[", "[[]"))
             for path in paths
             for each in self.wanted
         )

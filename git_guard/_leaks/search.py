@@ -49,7 +49,7 @@ class Search:
     def in_file(self, path: str, is_outgoing: bool) -> Secret | None:
         """A file that is only read is searched if it has a credential's name, and one that leaves in any case."""
         if (path, is_outgoing) not in self._found:
-            self._found[path, is_outgoing] = self._in_file(os.path.normpath(path), os.path.realpath(path), is_outgoing)
+            self._found[path, is_outgoing] = self._in_file(os.path.normpath(path), fspaths.real(path), is_outgoing)
         return self._found[path, is_outgoing]
 
     def _in_file(self, spelled: str, real: str, is_outgoing: bool) -> Secret | None:
@@ -108,7 +108,7 @@ class Search:
         pending = [] if is_installed(os.path.basename(top.rstrip("/"))) else [top]
         with suppress(globs.TooWide):
             for folder in pending:  # grows as it goes
-                is_linked = folder == top and os.path.realpath(top) != os.path.normpath(top)
+                is_linked = folder == top and not fspaths.is_direct(os.path.normpath(top))
                 for entry in self._walk.entries(folder):
                     if fs.is_folder_entry(entry):
                         if not (is_installed(entry.name) or entry.path.endswith(".git/objects")):

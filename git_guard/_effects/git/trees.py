@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ... import _git
 from ..._base import fspaths
 from ..._git import Repo
+from ..._shell import globs
 from ..._shell.bash.words import unescape
 from ..._shell.invocations import Word
 from ..._store.loss import Discard
@@ -67,8 +68,9 @@ def worktree(git: GitCommand) -> Iterator[Effect]:
     listed = _git.records(repo, "worktree", "list", "--porcelain", "-z")
     folders = [record[9:] for record in listed if record.startswith("worktree ")][1:]
     spelled = fspaths.real(os.path.join(git.inv.cwd, name.text))
-    for folder in folders:  # git also takes the last names of a worktree's path
-        if folder == spelled or folder.endswith("/" + name.text.strip("/")):
+    for listed_as in folders:  # git also takes the last names of a worktree's path
+        folder = fspaths.real(listed_as)
+        if folder == spelled or fspaths.matches(listed_as, "*/" + globs.escape(name.text.strip("/"))):
             linked = git.line.repos.at(folder)
             if linked and linked.root == folder:
                 yield from _remove_checkout(git, repo, linked, options.has("force"))

@@ -243,7 +243,8 @@ class Writer:
         elif b"\0" in (target := b"".join(self._chunks(write))):
             raise Damaged("its stored target is not a path")
         else:
-            windows.make_link(os.fsdecode(target), draft)
+            leads_to = os.path.join(os.path.dirname(write.path), os.fsdecode(target))
+            windows.make_link(os.fsdecode(target), draft, os.path.isdir(leads_to))
 
     def _chunks(self, write: Write) -> Iterator[bytes]:
         assert write.new

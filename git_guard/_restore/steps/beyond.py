@@ -105,7 +105,9 @@ def rest_of(transaction: Transaction, step: Snapshot, timeline: Timeline, newer:
         if name in in_steps or name == ".":
             return False
         if any(name in each.delta.inner for each in own):
-            is_gone = not os.path.lexists(path.partition("/.git/")[0].removesuffix("/.git") + "/.git/HEAD")
+            is_gone = not os.path.lexists(
+                os.path.join(root, name.partition("/.git/")[0].removesuffix("/.git"), ".git/HEAD")
+            )
             return "/.git/" not in name + "/" or (is_gone and path in saved_before)
         before = next(
             (each.delta.files[name][0] for each in reversed(later) if name in each.delta.files), ledger.version(name)

@@ -224,7 +224,7 @@ class _Planner:
         if has_content(now, version):
             if entry.fate != "guess" and needs_chmod(now, version):
                 self.disk.write(self.plan, wanted, now)
-            elif now and entry.tracked and self.part.manifest.git and self.overwrite != "none":
+            elif now and entry.fate != "guess" and self.part.manifest.git and self.overwrite != "none":
                 respell(self.plan, path)  # git may have checked it out under another commit's spelling
         elif now is None:
             obstacle = self.disk.obstacle(wanted)
