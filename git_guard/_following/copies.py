@@ -151,7 +151,7 @@ def _fate(entry: Entry, reader: Reader, call: Pending) -> str:
 
 def _is_at(place: str, entry: Entry) -> bool:
     with suppress(OSError):
-        now, was = os.lstat(place), entry.version
+        now, was = fs.lstat(place), entry.version
         if was and now.st_mode == was.mode:
             return was.is_folder or (now.st_size, now.st_mtime_ns) == (was.size, was.mtime)
     return False
@@ -171,7 +171,7 @@ def measure(path: str) -> tuple[int, int]:
     """Enough to notice the loss of what was not copied: a file's size and mtime, or a folder's number of entries."""
     with suppress(OSError):
         if not os.path.isdir(path):
-            return (info := os.lstat(path)).st_size, info.st_mtime_ns
+            return (info := fs.lstat(path)).st_size, info.st_mtime_ns
         with os.scandir(path) as entries:
             return sum(1 for _ in islice(entries, 2_000)), 0
     return -1, 0

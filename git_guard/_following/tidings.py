@@ -104,7 +104,7 @@ def _told(tiding: Tiding, cwd: str) -> str:
     names = some(tiding.files, MOST_FILES)
     if tiding.number > len(tiding.files):
         names += f" and {count(tiding.number - len(tiding.files), 'more file')}"
-    where = "" if os.path.realpath(cwd) == tiding.root else f" in {fspaths.tilde(tiding.root)}"
+    where = "" if fspaths.real(cwd) == tiding.root else f" in {fspaths.tilde(tiding.root)}"
     if tiding.comment:
         return f"the user{where}, reviewing your work, {tiding.comment}"
     did = "brought back work of yours that had been undone" if tiding.is_redo else "took back work of yours"

@@ -88,7 +88,7 @@ def await_reading(analysis: Analysis, verdict: Verdict) -> None:
 def _watches(analysis: Analysis, verdict: Verdict, notes: list[str]) -> list[Watch]:
     """Without those that were saved beforehand."""
     found = [effect for effect in analysis.effects if isinstance(effect, Watch)]
-    found += [Watch(os.path.realpath(write.path)) for write in analysis.request.writes]
+    found += [Watch(fspaths.real(write.path)) for write in analysis.request.writes]
     found += [Watch(path) for path in analysis.workspace.included if os.path.isfile(path)]
     found += map(Watch, _moved_in_and_worked_on(analysis))
     found += _clones(analysis, found, notes)
@@ -104,7 +104,7 @@ def _clones(analysis: Analysis, watches: list[Watch], notes: list[str]) -> list[
         return []
     from .._workspace import clones
 
-    found = clones.below(map(os.path.realpath, folders), analysis.workspace)
+    found = clones.below(map(fspaths.real, folders), analysis.workspace)
     notes += found.notes
     return [Watch(folder, recursive=True, targeted=True, is_clone=True) for folder in found.with_work]
 
@@ -134,7 +134,7 @@ def _paths(analysis: Analysis) -> Iterator[str]:
             yield os.path.dirname(effect.path)
         elif isinstance(effect, Discard):
             yield effect.repo.root
-    yield from (os.path.dirname(os.path.realpath(write.path)) for write in analysis.request.writes)
+    yield from (os.path.dirname(fspaths.real(write.path)) for write in analysis.request.writes)
 
 
 class _Net:
@@ -161,7 +161,7 @@ class _Net:
 
     def _record(self, workspace: Workspace, saves: Saves) -> Pending:
         analysis, request, private = self.analysis, self.request, places.private_store(workspace)
-        named = tuple(fspaths.relative(os.path.realpath(write.path), workspace.root) for write in request.writes)
+        named = tuple(fspaths.relative(fspaths.real(write.path), workspace.root) for write in request.writes)
         edits = tuple(fspaths.relative(path, workspace.root) for path in islice(analysis.edits, MAX_EDITS))
         intent = Intent(named, analysis.uses_guard, analysis.moves, self.may_move, self.footprint, edits)
         intent = intent._replace(pushes=analysis.pushes, asked=self.asked, mailboxes=_mailboxes(analysis, workspace))

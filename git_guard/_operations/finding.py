@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from .. import _checkpoints
+from .._base import fspaths
 from .._base.errors import GuardError, cause
 from .._base.request import Request
 from .._base.text import one_line, shell_word
@@ -233,4 +234,4 @@ def transaction(request: Request, txid: str) -> Iterator[tuple[Catalog, Transact
 
 def absolute(paths: Sequence[str], folder: str) -> list[str]:
     """Symlinks among a path's folders stay as they are spelled, since the saved folders may have been real."""
-    return [os.path.normpath(os.path.join(os.path.realpath(folder), path)) for path in paths]
+    return [os.path.normpath(os.path.join(fspaths.real(folder), path)) for path in paths]

@@ -1,6 +1,5 @@
 """Naming the present: `save`."""
 
-import os
 from itertools import count
 from typing import NamedTuple
 
@@ -51,7 +50,7 @@ def save(request: Request, name: str | None, force: bool = False, dry_run: bool 
         _give(name, own)
         if not isinstance(own, ReadOnly):
             auditlog.record(own.private, "save", auditlog.origin_of(request), step=newest)
-        if here.repo is None and here.root != os.path.realpath(request.cwd):
+        if here.repo is None and here.root != fspaths.real(request.cwd):
             request.warn(f"this is a save of all of {fspaths.tilde(here.root)}, the workspace that this folder is in")
         for part in parts:
             _give(across.name_there(name, here), timelines[part])

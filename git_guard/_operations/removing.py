@@ -39,7 +39,7 @@ def remove(
     request, workspace = request._replace(command=command), moving.find(request.cwd)
     line, traces = Tracer(request, workspace), []
     for pattern in patterns:
-        inv = Invocation((Word("git-guard"), Word(pattern)), os.path.realpath(request.cwd))
+        inv = Invocation((Word("git-guard"), Word(pattern)), fspaths.real(request.cwd))
         traces.append(Traced(inv, list(removal(inv, line))))
         if not any(not isinstance(e, Destroy) or os.path.lexists(e.path) for e in traces[-1].effects):
             raise GuardError(f"'{pattern}' did not match any files")
@@ -105,5 +105,5 @@ def _delete(top: str) -> None:
             os.chmod(path, info.st_mode | stat.S_IWUSR)
     advance = progress.counter("Removing", len(found), in_bytes=False)
     for path, info in reversed(found):
-        (os.rmdir if stat.S_ISDIR(info.st_mode) else fs.unlink)(path)
+        (fs.rmdir if stat.S_ISDIR(info.st_mode) else fs.unlink)(path)
         advance(1)
