@@ -19,7 +19,10 @@ def adapt_psutil(psutil):
 
 
 def adapt_fcntl(fcntl):
-    """Gives it the flush that reaches the disk. If $FULL_FLUSHES names a file, what is so flushed is listed there."""
+    """Takes away Linux's leases, and adds the flush that reaches the disk.
+
+    If $FULL_FLUSHES names a file, what is so flushed is listed there.
+    """
     of_linux = fcntl.fcntl
 
     def of_darwin(file, command, *arguments):
@@ -33,6 +36,7 @@ def adapt_fcntl(fcntl):
         return 0
 
     fcntl.F_FULLFSYNC, fcntl.fcntl = F_FULLFSYNC, of_darwin
+    del fcntl.F_SETLEASE
 
 
 class Adapter:

@@ -37,23 +37,34 @@ def test_a_file_that_cannot_be_saved_is_not_deleted(project):
 
 
 @HOLDS
-@pytest.mark.parametrize("held", ["src/a.py", "made.txt"])
 @pytest.mark.parametrize("verb", ["undo", "rewind"])
-def test_a_step_is_taken_back_around_a_file_in_use_and_finished_later(project, verb, held, hold):
+def test_a_step_is_taken_back_around_a_file_in_use_and_finished_later(project, verb, hold):
     before = project.files()
     with project.script():
         for name in ("made.txt", "src/a.py", "src/b.py"):
             project.write(name)
-    step, name = project.steps()[0]["id"], held.replace("/", "\\")
-    all_but_that = before | {name: project.files()[name]}
+    step = project.steps()[0]["id"]
+    all_but_that = before | {r"src\a.py": project.files()[r"src\a.py"]}
 
-    with hold(project / held):
+    with hold(project / "src/a.py"):
         done = project.guard(verb, step)
-    assert done.returncode == 1 and held in done.stderr.replace("\\", "/"), done.stderr
+    assert done.returncode == 1 and "a.py" in done.stderr, done.stderr
     assert project.files() == all_but_that  # and so no temp file either
 
     project.guard(verb, step, check=True)
     assert project.files() == before
+
+
+def test_a_new_file_in_use_is_left_with_a_warning(project):
+    before = project.files()
+    with project.script():
+        for name in ("made.txt", "src/a.py"):
+            project.write(name)
+    all_but_that = before | {"made.txt": project.files()["made.txt"]}
+    with open(project / "made.txt"):
+        done = project.guard("undo", "--last", check=True)
+    assert "left in place" in done.stderr and "made.txt" in done.stderr
+    assert project.files() == all_but_that
 
 
 @HOLDS
