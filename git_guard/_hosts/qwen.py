@@ -17,7 +17,7 @@ class Qwen(Host):
     format, matching = JsonHooks(ticks=1000, default_timeout=60, seconds_below=1000), "search"
     skipping_flags = {"--bare": "QWEN_CODE_SIMPLE", "--safe-mode": "QWEN_CODE_SAFE_MODE"}
     project_steps = ("trust this folder if Qwen Code asks",)
-    headless = ("--allowed-tools", "run_shell_command(touch)", "-p")
+    headless = ("--approval-mode", "auto-edit", "--allowed-tools", "run_shell_command(touch)", "-p")
 
     def translate(self, payload: Fields) -> tuple[Host, Fields]:
         """It reports an empty prompt whenever it hands a tool's result to the model."""
