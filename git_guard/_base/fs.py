@@ -3,7 +3,6 @@
 import json
 import os
 import stat
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -22,13 +21,12 @@ windows.allow_long_paths()
 
 def sync_file(descriptor: int) -> None:
     """Make a file durable. On macOS that takes a flush of the drive, which also does for each `fsync` before it."""
-    if sys.platform != "win32":
+    with suppress(ImportError, OSError):  # Windows has no `fcntl`, and a network volume may have no such flush
         import fcntl
 
         if hasattr(fcntl, "F_FULLFSYNC"):
-            with suppress(OSError):  # a network volume may not have it
-                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-                return
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
     os.fsync(descriptor)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from .._base import fs, fspaths
 from .._base.errors import GuardError
-from .._hosts.host import SH, Host
+from .._hosts.host import SH, Host, on_windows
 from . import installed, lines, memo, shared_entry, textfile
 
 _Result = TypeVar("_Result")
@@ -92,7 +92,8 @@ def install(
     Doing so again repairs and updates it.
     """
     path = _files_in_scope(host, workspace, shared)[0]
-    if SH in lines.shell(host, shared=shared) and not shutil.which(SH):
+    starts_python_itself = on_windows() and host.format in ("plugin", "yaml") and not shared
+    if SH in lines.shell(host, shared=shared) and not (starts_python_itself or shutil.which(SH)):
         raise GuardError(f"the hook needs {SH}", "on Windows, put the bin folder of Git for Windows on PATH")
     editor = installed.editor(host)
 

@@ -13,7 +13,7 @@ import pytest
 from git_guard._base import fspaths
 from git_guard._base.errors import GuardError
 from git_guard._setup import installed, installer, lines
-from git_guard._setup.doctor import standing
+from git_guard._setup.doctor import probe, standing
 
 from stand_ins import HOSTS
 from support import guard, run
@@ -181,6 +181,13 @@ def test_installing_needs_no_sh_and_replaces_an_older_line(repo, home):
     ]
     installer.uninstall(host)
     assert json.loads(settings.read_text()) == {}
+
+
+@pytest.mark.sweep(every=3)
+@pytest.mark.parametrize("name", ["codex", "gemini", "copilot", "vscode", "grok"])
+def test_doctor_probes_it(name):
+    findings = list(probe.run(HOSTS[name], line_of(name)))
+    assert [finding.state for finding in findings] == ["ok"] * 3, findings
 
 
 def test_the_line_for_cmd_quotes_what_cmd_would_run():
