@@ -142,7 +142,7 @@ def test_what_is_dropped_leaves_no_pack_behind(project, home):
         (project / ".env").unlink()
     project.guard("drop", project.log()[0]["txid"], check=True)
     project.guard("gc", check=True)
-    assert project.log() == [] and not project.printed("verify")["damaged"]
+    assert project.log()[0]["state"] == "PURGED" and not project.printed("verify")["damaged"]
 
     assert list((home / ".local/state").rglob("*.pack"))
     project.guard("drop", "--all", "--force", check=True)
