@@ -209,6 +209,7 @@ def collect(catalog: Catalog, limits: Limits, dry_run: bool = False) -> Report:
         versions = _collect_versions(catalog, every, limits, damaged)
         steps, chosen = _collect_steps(catalog, every, limits, damaged)
         purges = purge(catalog, private, [*unfinished(catalog), *chosen])
+        catalog.close()
         for store in catalog.stores:
             upkeep.pack_refs(store)
             if places.is_private(store):

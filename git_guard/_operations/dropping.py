@@ -91,6 +91,7 @@ def drop(request: Request, text: str, everywhere: bool = False) -> Dropped:
             found = [each for its in timelines if (each := _holders(request, *its, picks))]
 
         in_commits = False
+        catalog.close()
         for store in filter(places.is_private, {*catalog.privates, *target.stores}):
             in_commits |= everywhere and unpushed_copies.forget(workspace, store, target.blobs)
             copies.sweep(store, age=0)

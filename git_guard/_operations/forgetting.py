@@ -153,6 +153,7 @@ def _empty(private: Repo, chains: Sequence[Chain]) -> None:
 
 
 def _finish(request: Request, catalog: Catalog, private: Repo, kind: str) -> None:
+    catalog.close()
     for store in catalog.stores:
         sweep.abandoned(store)
     for store in catalog.privates:

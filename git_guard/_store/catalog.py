@@ -86,6 +86,10 @@ class Catalog:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Let go of the packs, which Windows could not replace or delete otherwise. It can still be read afterwards."""
         for reader in self._readers.values():
             reader.close()
 

@@ -147,3 +147,13 @@ def test_what_is_dropped_leaves_no_pack_behind(project, home):
     assert list((home / ".local/state").rglob("*.pack"))
     project.guard("drop", "--all", "--force", check=True)
     assert not list((home / ".local/state").rglob("*.pack"))
+
+
+@pytest.mark.parametrize("command", [("drop", "--path", ".env"), ("gc", "--retention", "0s")], ids=lambda its: its[0])
+def test_the_private_store_is_repacked_without_a_file(project, command):
+    for _ in range(2):
+        project.write(".env", os.urandom(8).hex().encode())
+        with project.tool("Bash", command="rm .env"):
+            (project / ".env").unlink()
+    project.guard(*command, check=True)
+    assert project.log()[-1]["state"] == "PURGED" and not project.printed("verify")["damaged"]
