@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from .._shell import globs
 from .._shell.invocations import UNKNOWN, Invocation, Word
@@ -24,7 +24,7 @@ _LEAVE_FILES = ("save", "pin", "gc", "mode", "doctor", "import")
 _LOOSENERS = {"drop": "drops saved work", "unpin": "unpins saved work", "uninstall": "uninstalls the guard"}
 
 
-def guard(inv: Invocation, line: Line) -> Iterator[Effect]:
+def guard(inv: Invocation, line: Line, as_git_commit: Callable[[], Opaque]) -> Iterator[Effect]:
     if (words := parse(inv.args, permute=False).operands) and words[0].text == "run":
         yield from line.run(inv.running(parse(words[1:], "session=", permute=False).operands))
         yield from (GuardUse(), Opaque("nothing"))
@@ -55,10 +55,8 @@ def guard(inv: Invocation, line: Line) -> Iterator[Effect]:
     elif verb == "review":
         yield from _review(options, inv, reconfigured)
     elif verb == "commit":
-        yield from (
-            GuardUse(None if inv.doubtful else _take_back(verb, options, inv, reconfigured)),
-            Opaque("anything"),
-        )
+        yield GuardUse(None if inv.doubtful else _take_back(verb, options, inv, reconfigured))
+        yield as_git_commit()
     elif verb in ("undo", "redo", "restore", "rewind"):
         yield GuardUse(None if inv.doubtful else _take_back(verb, options, inv, reconfigured))
     else:

@@ -177,7 +177,9 @@ def chain_to_read(request: Request, of: Workspace | None = None) -> tuple[Chain,
     except NoSnapshot as error:
         if (located := locate(of or workspace(request))) is None:
             raise
-        if sandboxed.without_logs(sandboxed.changes_since(*located), located[0]):
+        if isinstance(error, StoreIsReadOnly):
+            sandboxed.tell_of_unseen(*located, request)
+        else:
             request.warn(f"{error}, so the newest changes may be missing")
         return located[1], located[0].root
 

@@ -5,6 +5,7 @@ what it holds, and leaves a note, from which `_following.handover` makes the ste
 """
 
 import os
+import re
 import stat
 import time
 from collections.abc import Collection, Iterator, Mapping
@@ -20,7 +21,7 @@ from .._following.handover import Deed, Note
 from .._following.pending import Pending
 from .._restore.apply.checks import sandbox_hint
 from .._restore.disk import Disk
-from .._restore.plan import Plan
+from .._restore.plan import Left, Plan
 from .._store import auditlog, capture
 from .._store.chain import Chain
 from .._store.manifest import Entry
@@ -38,6 +39,7 @@ from .._timeline.timeline import Timeline, locked
 from .._workspace import Workspace, gitstatus
 
 _ALONE = "run it again as a call of its own, so that the hooks can record it"
+_TOO_NEW = "changed after the last snapshot, and this sandbox cannot take one"
 _NOT_KNOWN = Version(stat.S_IFREG | 0o644, hold="postponed")
 
 
@@ -49,6 +51,7 @@ class ReadOnly(Timeline):
         self.request = request
         call = _call_around(request, self)
         self.mailbox = _mailbox_of(call) if call else ""  # empty if no hook would record what the command does
+        self.line = call.caller.command if call else ""
         left = handover.read(self.mailbox) if self.mailbox else None
         self.note = left if left and left.after == self.ledger.id else Note(self.ledger.id)
         for _ in self.note.deeds:
@@ -142,11 +145,17 @@ def without_logs(names: Collection[str], workspace: Workspace) -> list[str]:
     return sorted(set(names) - logs)
 
 
+def _named(names: Collection[str]) -> str:
+    return some(["git's state" if name == GIT else name for name in sorted(names)])
+
+
 def _moved_on(names: Collection[str], outcome: str) -> GuardError:
-    what = some(["git's state" if name == GIT else name for name in sorted(names)])
-    return GuardError(
-        f"{outcome}, because {what} changed after the last snapshot, and this sandbox cannot take one", _ALONE
-    )
+    return GuardError(f"{outcome}, because {_named(names)} {_TOO_NEW}", _ALONE)
+
+
+def tell_of_unseen(workspace: Workspace, chain: Chain, request: Request) -> None:
+    if changed := without_logs(changes_since(workspace, chain), workspace):
+        request.warn(f"the newest changes may be missing, because {_named(changed)} {_TOO_NEW}")
 
 
 def only_outside(why: str, request: Request) -> GuardError:
@@ -162,28 +171,48 @@ def require_all_recorded(timeline: ReadOnly) -> None:
 
 
 def check_save(timeline: ReadOnly, force: bool) -> None:
-    """Raise unless the newest snapshot is the present."""
+    """Raise unless the newest snapshot will do. It will if no earlier command in the call can have changed things."""
     if force:
         raise only_outside("no hook moves a name", timeline.request)
-    if changed := without_logs(timeline.changed, timeline.workspace):
+    if not (changed := without_logs(timeline.changed, timeline.workspace)):
+        return
+    is_first = (
+        re.match(r"\s*git[ -]guard save\b", timeline.line) and len(re.findall(r"guard save\b", timeline.line)) == 1
+    )
+    if not is_first or "." in changed:
         raise _moved_on(changed, "nothing was saved")
+    timeline.request.warn(
+        f"the save is from the start of this call, and lacks what has since changed in {_named(changed)}"
+    )
+
+
+def _leave_what_has_changed(plan: Plan, timeline: ReadOnly, verb: str) -> None:
+    """An undo stops at such a file, as at a conflict. A rewind would have overwritten it, and goes on without it."""
+    root = timeline.workspace.root
+    changed = set(without_logs(timeline.changed, timeline.workspace))
+    plan.drop(fspaths.absolute(log, root) for log in timeline.changed - changed)
+    if verb == "rewind":
+        paths = {fspaths.absolute(name, root) for name in changed - {GIT, "."}}
+        wholes = {plan.writes[path].whole for path in paths & plan.writes.keys()} - {""}
+        paths.update(path for path, write in plan.writes.items() if write.whole in wholes)
+        plan.not_restored += (Left(f"it {_TOO_NEW}", path) for path in sorted(paths))
+        plan.drop(paths)
+
+    paths = {*plan.writes, *(end for move in plan.moves for end in move)}
+    touched = {fspaths.relative(path, root) for path in paths} | {"."}
+    changes_git = any(git.changes_something for git in plan.git) or any(step.delta.changes_git for step in plan.steps)
+    if changes_git or verb == "rewind":
+        touched.add(GIT)
+    around = touched | fspaths.all_parents(touched)
+    if stale := {name for name in changed if name in around or not touched.isdisjoint(fspaths.parents(name))}:
+        raise _moved_on(stale, "nothing was changed")
 
 
 def check(plan: Plan, timeline: ReadOnly, verb: str) -> None:
     """Raise unless the newest snapshot holds all that the plan displaces. Then nothing more needs saving."""
     root, request = timeline.workspace.root, timeline.request
+    _leave_what_has_changed(plan, timeline, verb)
     paths = [*plan.writes, *(end for move in plan.moves for end in move)]
-    touched = {fspaths.relative(path, root) for path in paths}
-    touched.update(name for step in plan.steps for name in step.delta.files)
-    if any(git.changes_something for git in plan.git) or any(step.delta.changes_git for step in plan.steps):
-        touched.add(GIT)
-    around = touched | fspaths.all_parents(touched)
-    stale = {name for name in timeline.changed if name in around or not touched.isdisjoint(fspaths.parents(name))}
-    if verb == "rewind" or "." in timeline.changed:
-        stale.update(without_logs(timeline.changed, timeline.workspace))
-    if stale:
-        raise _moved_on(stale, "nothing was changed")
-
     if server := next(filter(None, map(_server_at, paths)), None):
         raise only_outside(f"a sandbox hides whether {server} is running", request)
     disk = Disk(timeline)

@@ -18,14 +18,36 @@ EDIT = "echo more >> src/a.py"
 SLY_EDIT = "cp -p src/a.py ../was; sed s/more/mine/ ../was > src/a.py; touch -r ../was src/a.py"
 
 
-@pytest.mark.parametrize("command", ["undo", "rewind x", "save y", "restore --force x src/a.py"])
+@pytest.mark.parametrize("command", ["undo", "rewind x", "restore --force x src/a.py"])
 def test_an_edit_during_the_approval_is_not_lost(work, command):
     work.does("git guard save x")
     work.does(EDIT)
     done = work.boxed(f"git guard {command}", meanwhile=SLY_EDIT)
-    assert (done.returncode, done.stdout) == (1, "") and "src/a.py changed after the last snapshot" in done.stderr
+    assert done.returncode == 1 and "src/a.py" in done.stderr and "changed after the last snapshot" in done.stderr
     assert "mine" in (work / "src/a.py").read_text()
-    assert [step["by"] for step in work.steps()] == ["outside", "agent"] and list(steps.names(work.chain())) == ["x"]
+    assert [step["by"] for step in work.steps() if step["changes"]] == ["outside", "agent"]
+
+
+@pytest.mark.parametrize("command", ["undo", "undo --turn", "rewind x"])
+@pytest.mark.parametrize("is_new", [False, True])
+def test_a_log_that_goes_on_growing_stops_nothing(work, command, is_new):
+    work.user("echo '*.log' >> .gitignore" + "; echo 0 > app.log" * (not is_new))
+    work.does("git guard save x")
+    work.step("echo made > made; echo 1 >> app.log", turn="t")
+    done = work.does(f"git guard {command}", meanwhile="echo 2 >> app.log", turn="t")
+    assert not (work / "made").exists() and (work / "app.log").read_text().endswith("1\n2\n")
+    assert "app.log" not in done.stderr
+
+
+def test_a_save_and_a_rewind_go_on_around_what_a_server_writes(work):
+    work.user("mkdir data; echo 1 > data/orders")
+    done = work.does("git guard save x", meanwhile="echo 2 >> data/orders")
+    assert "lacks what has since changed in data/orders" in done.stderr
+    work.does("git guard save y")
+    work.does("echo made > made")
+    done = work.boxed("git guard rewind y", meanwhile="echo 3 >> data/orders")
+    assert done.returncode == 1 and "data/orders is not put back" in done.stderr
+    assert not (work / "made").exists() and (work / "data/orders").read_text() == "1\n2\n3\n"
 
 
 def test_an_edit_of_another_file_stays_the_persons(work):

@@ -138,3 +138,12 @@ def test_a_record_is_read_back_in_the_state_that_its_name_gives(work):
     records.mark_settled(call)
     assert not list(records.waiting(None))
     assert list(records.every(None)) == [call._replace(state="settled")]
+
+
+def test_what_the_person_edits_during_the_guards_commit_is_theirs(work):
+    work.edit("src/a.py", "changed\n", turn="t")
+    with work.call("git guard commit --turn -m work", turn="t"):
+        work.guard("commit", "--turn", "-m", "work", check=True)
+        work.user("echo mine >>src/b.py")
+    work.undo(turn=True)
+    assert work.git("status", "--porcelain").split() == ["M", "src/b.py"]

@@ -165,7 +165,7 @@ def _alias(git: GitCommand) -> str | None:
 def guard(inv: Invocation, line: Line) -> Iterator[Effect]:
     """The guard's own commands, of which one runs git on the timeline."""
     if not inv.args or inv.args[0].text != "git":
-        yield from own.guard(inv, line)
+        yield from own.guard(inv, line, lambda: _beyond_its_effects(GitCommand(inv, line, "commit", (), {}, ())))
     elif not reading.is_read_only(_with_global_options(GitCommand(inv, line, "", (), {}, ()), inv.args[1:])):
         yield Opaque()
 
