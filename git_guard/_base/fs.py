@@ -12,6 +12,7 @@ from . import fspaths, windows
 
 BINARY = getattr(os, "O_BINARY", 0)
 _ON_WINDOWS = os.name == "nt"
+_SCANNING = 1  # seconds for which a virus scanner may keep a file from being replaced there
 
 Stamp = tuple[int, int, int] | None
 
@@ -119,7 +120,14 @@ def rmdir(path: str) -> None:
 def replace(draft: str, path: str) -> None:
     if _ON_WINDOWS and os.path.isdir(path) and is_link(path):  # nothing can be renamed over a link to a folder
         os.unlink(path)
-    _even_if_read_only(path, lambda _: os.replace(draft, path))
+    until = time.monotonic() + _SCANNING
+    while True:
+        try:
+            return _even_if_read_only(path, lambda _: os.replace(draft, path))
+        except PermissionError:
+            if not _ON_WINDOWS or time.monotonic() > until:
+                raise
+            time.sleep(0.05)
 
 
 def _even_if_read_only(path: str, take_away: Callable[[str], None]) -> None:

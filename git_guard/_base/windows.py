@@ -47,6 +47,10 @@ def allow_long_paths() -> None:
         ctypes.c_ubyte.from_address(block + _FLAGS_IN_THE_PROCESS_BLOCK).value |= _LONG_PATHS
 
 
+def is_sharing_violation(error: Exception) -> bool:
+    return getattr(error, "winerror", 0) == _SHARING_VIOLATION
+
+
 def is_in_use(path: str) -> bool:
     """Has any program got the file open? If so, Windows lets nobody replace it."""
     if sys.platform == "win32":

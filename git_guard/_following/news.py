@@ -45,8 +45,8 @@ def _of_spoiled(culprit: str, loss: Recovered) -> str:
     what, who = some([_located(name, loss.where) for name in loss.names], 5), _WHO[loss.doubt].format(culprit)
     paths = " ".join(map(shell_word, loss.names)) if len(loss.names) <= 10 else "PATH..."
     return (
-        f"{who} changed {what}. The new content is over a limit and is NOT saved, so an undo may leave it: tell the"
-        f" user. `git guard restore --force {loss.step} -- {paths}` brings back the old content."
+        f"{who} changed {what}. The new content is over a limit or in use, and is NOT saved, so an undo may leave"
+        f" it: tell the user. `git guard restore --force {loss.step} -- {paths}` brings back the old content."
     )
 
 

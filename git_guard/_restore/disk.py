@@ -103,8 +103,6 @@ class Disk:
                     plan.add(Write(inside, base, on_disk(info), None, source))
         if path in self.planned:
             now = self.planned[path].old
-        if now and version:
-            respell(plan, path)
         plan.add(Write(path, base, now, version, source))
 
 

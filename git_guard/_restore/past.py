@@ -4,7 +4,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
-from .._base import fspaths
+from .._base import fspaths, volumes
 from .._following import calls
 from .._store.catalog import Transaction
 from .._store.snapshots import Snapshot, left_uncovered
@@ -42,13 +42,18 @@ def files_before(timeline: Timeline, newer: Sequence[Snapshot], tops: Sequence[s
     found: dict[str, Version | None] = {top: timeline.ledger.version(top) for top in tops}
     for prefix in prefixes:
         found |= {path: version_of(known) for path, known in timeline.ledger.everything(below=prefix)}
+    keys = tuple(map(volumes.folded, prefixes)) if volumes.ignores_case(timeline.workspace.root) else ()
+
+    def is_asked_for(path: str) -> bool:
+        return (path + "/").startswith(prefixes) or bool(keys and volumes.folded(path + "/").startswith(keys))
+
     recorded: dict[str, Version | None] = {}
     for snapshot in newer:
         for changes in (snapshot.delta.files, snapshot.delta.inner):
-            recorded |= {path: old for path, (old, _) in changes.items() if (path + "/").startswith(prefixes)}
+            recorded |= {path: old for path, (old, _) in changes.items() if is_asked_for(path)}
     for name, is_harmless in left_uncovered(reversed(newer)).items():
         path = name.rstrip("/")
-        if (path + "/").startswith(prefixes) and path not in recorded:
+        if is_asked_for(path) and path not in recorded:
             if not is_harmless:
                 found[path] = Version(stat.S_IFDIR if name.endswith("/") else stat.S_IFREG, hold="large")
             elif is_gap(found.get(path)):

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
+from .._base import volumes
+
 _MAGIC = b"SQLite format 3\0"
 PAGE = 512
 # SQLite rebuilds this one from the others, and every reader changes it.
@@ -17,6 +19,12 @@ def main_of(path: str) -> str:
 
 def family(main: str) -> list[str]:
     return [main, *(main + ending for ending in SIDES)]
+
+
+def family_on_disk(main: str) -> list[str]:
+    """Side files are named as the program spelled the database, which the disk may not do. `main` is absolute."""
+    folder = os.path.dirname(main)
+    return [os.path.join(folder, volumes.listed_name(folder, os.path.basename(path))) for path in family(main)]
 
 
 def possible(files: Iterable[tuple[str, int]]) -> list[str]:

@@ -231,7 +231,7 @@ def _add_side_files(entries: dict[str, Entry]) -> None:
     """A database is saved whole, whichever of its files a command names."""
     for main in databases.possible((path, entry.size) for path, entry in entries.items() if entry.type == "file"):
         if databases.has_side_files(main) and databases.is_on_disk(main):
-            family = databases.family(main)
+            family = databases.family_on_disk(main)
             fate: Fate = "guess" if all(entries[p].fate == "guess" for p in family if p in entries) else "overwritten"
             for path, info in [item for each in family if each not in entries for item in capture.walk(each)]:
                 if entry := capture.describe(path, info, fate):

@@ -70,6 +70,11 @@ def is_gap(version: Version | None) -> bool:
     return version is not None and version.hold in GAPS
 
 
+def is_built_over(old: Version | None, now: Version | None) -> bool:
+    """Has a folder of build output taken the name of a file that is held?"""
+    return bool(old and old.oid and now and now.is_folder and now.hold == "regenerable")
+
+
 def same(one: Version | None, other: Version | None) -> bool:
     return one is other if one is None or other is None else (one.mode, one.content) == (other.mode, other.content)
 

@@ -219,7 +219,7 @@ class Ledger:
             return
         fs.write_whole(self.path("draft"), data := marshal.dumps(fields))
         yield
-        os.replace(self.path("draft"), self.path("current"))
+        fs.replace(self.path("draft"), self.path("current"))
         self._saved = marshal.loads(data)
         named = {"current", self._bulk, self.stat_index, self.git.listing, *(tail[0] for tail in self.tails.values())}
         for name in set(fs.listing(self.path(""))) - named:

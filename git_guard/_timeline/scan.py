@@ -13,7 +13,7 @@ from .._store.versions import GAPS, LARGE, TOLD, Hold, Version
 from .._workspace import Workspace
 from .coverage import Coverage, Found
 from .crowding import MAX_FILES
-from .ledger import CTIME, HOLD, INODE, MODE, OID, OWNER, SIZE, Known, Ledger, stamp, stamp_of, version_of
+from .ledger import CTIME, HOLD, INODE, MODE, MTIME, OID, OWNER, SIZE, Known, Ledger, stamp, stamp_of, version_of
 
 _KINDS = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
 # The entries of a crowded folder are counted up to this number.
@@ -140,9 +140,9 @@ class Scan:
             (self.unread if is_small else self._new)[path] = info
 
     def _is_unchanged(self, known: Known, info: os.stat_result) -> bool:
-        """On Windows a new mode leaves the stamp as it was."""
-        now = stamp(info, self.now), info.st_ino, info.st_size, info.st_mode
-        return bool(known[CTIME]) and (known[CTIME], known[INODE], known[SIZE], known[MODE]) == now
+        """On Windows a new mode, or an older mtime, leaves the stamp as it was."""
+        now = stamp(info, self.now), info.st_ino, info.st_size, info.st_mode, info.st_mtime_ns
+        return bool(known[CTIME]) and (known[CTIME], known[INODE], known[SIZE], known[MODE], known[MTIME]) == now
 
     def _list(self, prefix: str, most: int | None = None) -> int | None:
         """Examine what is new in a folder and forget what has gone. Returns how many entries it has."""
@@ -173,6 +173,9 @@ class Scan:
         # Nothing else looks at what is not covered, so here is where one kind is seen to have replaced another.
         gaps = ((name, was) for name, was in known.items() if was[HOLD] in GAPS)
         changed = [name for name, was in gaps if _kind(names[name]) != stat.S_IFMT(was[MODE])]
+        if os.name == "nt":  # git cannot tell that a file of the same size and second was renamed over another
+            held = ((name, was) for name, was in known.items() if was[OID])
+            changed += (name for name, was in held if names[name].stat(follow_symlinks=False).st_mtime_ns != was[MTIME])
         for name in (*(names.keys() - known.keys()), *changed):
             self._examine(prefix + name)
         if gone:

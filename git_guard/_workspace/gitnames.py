@@ -23,18 +23,19 @@ def composed(repo: Repo | str, names: Iterable[str]) -> dict[str, str]:
 
 
 def in_git(repo: Repo, names: Collection[str]) -> dict[str, str]:
-    """The name under which `git add` would stage each. Two that differ only in case are a rename, and stay apart."""
+    """The name under which `git add` would stage each."""
     found = composed(repo, names)
     if not volumes.ignores_case(repo.root):
         return found
     listed = _git.records(repo, "ls-files", "-z")
     tracked = volumes.Names(repo.root, (*listed, *fspaths.all_parents(listed)))
-    given = {*found.values(), *fspaths.all_parents(found.values())}
 
     def as_tracked(name: str) -> str:
         for part in (name, *fspaths.parents(name)):
             if spelling := tracked.spelling_of(part):
-                return name if spelling in given else spelling + name[len(part) :]
+                return spelling + name[len(part) :]
         return name
 
-    return {name: as_tracked(its) for name, its in found.items()}
+    # The old name of a rename that is staged is still git's.
+    others = {name: other for name, its in found.items() if (other := as_tracked(its)) != its}
+    return found | {name: other for name, other in others.items() if not _git.resolve(repo, f"HEAD:{found[name]}")}

@@ -192,3 +192,17 @@ def test_it_crosses_file_systems(work, downloads, monkeypatch):
 def test_choosing_the_new_name_of_a_renamed_file_brings_back_the_old(work):
     work.undo(work.step("mv NOTES.md renamed.md"), "renamed.md")
     assert (work / "NOTES.md").exists() and not (work / "renamed.md").exists()
+
+
+@pytest.mark.parametrize("command", [("rewind", "before"), ("undo", "--force", "--last")], ids=lambda its: its[0])
+def test_a_file_stays_where_it_was_moved_if_build_output_has_taken_its_name(work, command):
+    work.user("echo build/ >>.gitignore; echo rules >build")
+    work.save("before")
+    work.step("mv build BUILD.bazel", command="mv build BUILD.bazel")
+    work.user("mkdir build; echo object >build/x.o")
+    done = work.guard(*command)
+    assert done.returncode == 1 and "build is not put back" in done.stderr
+    assert (work / "BUILD.bazel").read_text() == "rules\n"
+    work.user("rm -r build")
+    work.guard(*command, check=True)
+    assert (work / "build").read_text() == "rules\n" and not (work / "BUILD.bazel").exists()

@@ -122,6 +122,8 @@ class Writer:
 
     def _report(self, path: str, error: Exception) -> None:
         why = f"writing it failed: {error.strerror or error}" if isinstance(error, OSError) else str(error)
+        if windows.is_sharing_violation(error):
+            why = "a program is using it"
         self.plan.not_restored.append(Left(why, path, can_retry=True, is_fault=True))
 
     def _open_up(self, writes: Sequence[Write]) -> None:

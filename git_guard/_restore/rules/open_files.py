@@ -1,5 +1,6 @@
 """A file that a program has open for writing is never replaced or removed: what it wrote next would be lost."""
 
+import os
 from collections.abc import Container
 
 from ..._base.text import some
@@ -37,14 +38,18 @@ def leave_open_files(plan: Plan, intent: Intent, but: Container[str]) -> None:
 
 
 def _rename_back(plan: Plan, path: str) -> bool:
-    """A file that was only renamed can have its old name back while it is open, and goes on being written there."""
+    """A file that was only renamed can have its old name back while it is open, and goes on being written there.
+
+    Windows does not allow even that.
+    """
     write = plan.writes.get(path)
     origin = plan.writes.get(write.needs) if write and write.new is None else None
     if not (write and write.old and origin and origin.new and origin.old is None):
         return False
-    if not same(write.old, origin.new):
+    if os.name == "nt" or not same(write.old, origin.new):
         plan.drop([path, origin.path])
-        why = f"it is now {plan.name(path)}, which has changed and is open for writing"
+        state = "is in use" if os.name == "nt" else "has changed and is open for writing"
+        why = f"it is now {plan.name(path)}, which {state}"
         plan.not_restored.append(Left(why, origin.path, "run this again when that has stopped", can_retry=True))
         return True
     del plan.writes[path], plan.writes[origin.path]

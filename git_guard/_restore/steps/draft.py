@@ -11,7 +11,7 @@ from functools import cached_property
 
 from ... import _git
 from ..._base import fs, fspaths
-from ..._base.text import some
+from ..._base.text import shell_word, some
 from ..._store import chain as chains
 from ..._store.configkeys import Values
 from ..._store.loss import Discard
@@ -50,11 +50,13 @@ class Draft:
         self._clashes: dict[tuple[ConflictKind, str], None] = {}
         self.favour: Favour | None = None  # if it is set, lines of files that conflict are no clash
         self._marked: set[str] = set()
+        self._given_up: set[str] = set()
 
     def trial(self) -> "Draft":
         """A copy with no clashes yet, in which changes to files can be tried."""
         other = copy.copy(self)
         other.files, other.left, other._clashes = dict(self.files), dict(self.left), {}
+        other.plan, other._given_up = Plan(self.root), set()
         return other
 
     @property
@@ -104,6 +106,19 @@ class Draft:
             self.left[path] = is_harmless
         elif gap.hold != "regenerable":
             self.left[path + "/" if gap.is_folder else path] = is_harmless
+
+    def give_up(self, path: str) -> None:
+        """A file does not come back, so whatever has its content under another name stays."""
+        self.files.pop(path, None)
+        self._given_up.add(self.whole_path(path))
+
+    def block(self, path: str) -> None:
+        """Give up a file whose place is taken by something that is saved nowhere."""
+        self.give_up(path)
+        why, way_on = "something that the timeline does not hold has its name", "move that aside, and run this again"
+        left = Left(why, self.whole_path(path), way_on, can_retry=True)
+        if left not in self.plan.not_restored:
+            self.plan.not_restored.append(left)
 
     def note_not_covered(self, snapshots: Iterable[Snapshot]) -> None:
         """`snapshots` are oldest first."""
@@ -163,7 +178,7 @@ class Draft:
             if not self._has_place(path, overwrites):
                 del self.files[path]
         for path, origin in self.needs.items():
-            if fspaths.relative(origin, self.root) in self.left:
+            if origin in self._given_up or fspaths.relative(origin, self.root) in self.left:
                 self.files.pop(path, None)
         for path in sorted(self.files, reverse=True):
             now, wanted = self.now(path), self.files[path]
@@ -185,11 +200,21 @@ class Draft:
         new = []
         for name, is_harmless in self.left.items():
             if not is_harmless:
-                self.plan.not_restored.append(Left("the timeline does not hold it", os.path.join(self.root, name)))
+                why, path = "the timeline does not hold it", os.path.join(self.root, name)
+                self.plan.not_restored.append(Left(why, path, self._way_to_old_version(name)))
             elif os.path.lexists(self.whole_path(name.removesuffix("*"))) and not name.endswith(".log"):
                 new.append(name)
         if new:
             self.warnings.append(f"left as it is, because the timeline does not hold it: {some(new, 20)}")
+
+    def _way_to_old_version(self, name: str) -> str:
+        """For a file that could not be read when its step ended."""
+        for step in reversed(self.steps):
+            old, new = step.delta.files.get(name, (None, None))
+            if old and old.oid and new and new.hold == "postponed":
+                path = shell_word(self.whole_path(name))
+                return f"`git guard restore --force {step.id} {path}` puts the old version back"
+        return ""
 
     def _as_plan(self) -> Plan:
         plan = self.plan

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from ..._store.snapshots import Changes
-from ..._store.versions import Version, is_gap, same
+from ..._store.versions import Version, is_built_over, is_gap, same
 from ..merging import Favour, Sides
 from .draft import Draft
 
@@ -18,6 +18,8 @@ def take_back(draft: Draft, changes: Changes[Version], arrivals: Arrivals) -> No
         if is_gap(now):
             draft.clash("file", path)
             draft.leave(path, now, is_harmless=old is None)
+            if is_built_over(old, now):
+                draft.block(path)
         elif same(now, new) or (now is None and old and new and old.is_folder != new.is_folder):
             draft.files[path] = old
         elif all(side is None or side.is_folder for side in (old, new, now)):

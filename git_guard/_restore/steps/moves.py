@@ -83,8 +83,8 @@ def _pair_renames(draft: Draft, snapshot: Snapshot) -> None:
 
 
 def _pair(draft: Draft, moved: _Moved, versions: Mapping[str, Version]) -> None:
-    source = draft.whole_path(moved.source)
-    draft.needs |= {moved.target + rest: source + rest for rest, version in versions.items() if version.oid}
+    held = (rest for rest, version in versions.items() if version.oid)
+    draft.needs |= {moved.target + rest: draft.whole_path(moved.source + rest) for rest in held}
 
 
 def _lost_track_of(draft: Draft, snapshot: Snapshot) -> list[str]:
@@ -286,7 +286,7 @@ def _copy_back(draft: Draft, moved: _Moved, is_chosen: bool) -> None:
         for rest, version in moved.versions.items()
         if (is_chosen or moved.target + rest in draft.files) and not same(draft.file(moved.target + rest), version)
     }
-    wanted = [Wanted(source + rest, base, version, draft.source) for rest, version in going.items()]
+    wanted = [Wanted(os.path.normpath(source + rest), base, each, draft.source) for rest, each in going.items()]
     missing = [
         each for each in wanted if each.path not in plan.writes and not has_content(disk.now(each), each.version)
     ]

@@ -6,7 +6,7 @@ from ..._base import fspaths
 from ..._base.errors import GuardError
 from ..._base.text import count, some, utc
 from ..._store.snapshots import Snapshot, composed
-from ..._store.versions import TOLD, is_gap
+from ..._store.versions import TOLD, is_built_over, is_gap
 from ..._timeline.bridging import is_untouched
 from ..._timeline.timeline import Timeline
 from .. import config, later_work, past, rules
@@ -75,6 +75,8 @@ def plan(timeline: Timeline, target: Snapshot, newer: Sequence[Snapshot], asked:
         now = timeline.ledger.version(path)
         if not (is_gap(old) or is_gap(now)):
             draft.files[path] = old
+        elif is_built_over(old, now):
+            draft.block(path)
         elif not is_untouched(old, now):
             held_nothing = old is None or old.hold == "special" or (old.hold == "crowded" and not old.mtime)
             draft.leave(path, now if is_gap(now) else old, is_harmless=held_nothing)

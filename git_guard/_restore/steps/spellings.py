@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 
 from ..._base import volumes
-from ..._store.versions import Version, is_gap, same
+from ..._store.versions import is_gap, same
 from ..plan import Move
 from .draft import Draft
 
@@ -19,32 +19,26 @@ def settle(draft: Draft, overwrites: bool) -> None:
     respelled = {place_of(name): name for name in draft.respelled}
     arriving = [path for path, version in draft.files.items() if version and not draft.now(path)]
     moved = {path: place for path in arriving if (place := place_of(path)) != path}
+    origins = {}
     for path, place in moved.items():
-        wanted = draft.files.pop(path)
-        assert wanted
-        if _may_take(draft, place, wanted, overwrites):
+        wanted, there = draft.files.pop(path), draft.file(place)
+        if there and wanted and ((there.is_folder and wanted.is_folder) or same(there, wanted)):
+            continue
+        is_allowed = there is None or overwrites or draft.clash("file", place)
+        if is_gap(there):
+            draft.block(path)
+        elif not is_allowed:
+            draft.give_up(path)
+        else:
             draft.files[place], respelled[place] = wanted, path
             draft.needs.pop(place, None)
-    origins = {draft.whole_path(path): draft.whole_path(place) for path, place in moved.items()}
+            origins[draft.whole_path(path)] = draft.whole_path(place)
     draft.needs = {path: origins.get(origin, origin) for path, origin in draft.needs.items()}
     for place, name in respelled.items():
         source = draft.whole_path(place)
         target = os.path.join(os.path.dirname(source), os.path.basename(name))
         if source != target and draft.file(place):
             draft.plan.moves.append(Move(source, target))
-
-
-def _may_take(draft: Draft, place: str, wanted: Version, overwrites: bool) -> bool:
-    there = draft.file(place)
-    if there is None:
-        return True
-    if (there.is_folder and wanted.is_folder) or same(there, wanted):
-        return False
-    is_allowed = overwrites or draft.clash("file", place)
-    if is_gap(there):
-        draft.leave(place, there)
-        return False
-    return is_allowed
 
 
 def _places(draft: Draft) -> Callable[[str], str]:

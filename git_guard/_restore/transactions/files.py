@@ -224,8 +224,8 @@ class _Planner:
         if has_content(now, version):
             if entry.fate != "guess" and needs_chmod(now, version):
                 self.disk.write(self.plan, wanted, now)
-            elif now and entry.fate != "guess" and self.part.manifest.git and self.overwrite != "none":
-                respell(self.plan, path)  # git may have checked it out under another commit's spelling
+            elif now and self.part.manifest.git and self.overwrite != "none":
+                self._respell(entry, path)
         elif now is None:
             obstacle = self.disk.obstacle(wanted)
             if self.overwrite == "unedited" and self._was_never_lost(entry, path) and self.left:
@@ -238,6 +238,13 @@ class _Planner:
             self.disk.write(self.plan, wanted, now)
             if version is None:
                 self.removed.append(wanted)
+            else:
+                self._respell(entry, path)
+
+    def _respell(self, entry: Entry, path: str) -> None:
+        """Only where the command took the name away, as a checkout does. Any other new spelling is later work."""
+        if entry.fate == "deleted" or (entry.fate != "guess" and self.part.manifest.git):
+            respell(self.plan, path)
 
     def remove_emptied_folders(self) -> None:
         """As git does, take away the folders that held only files which go, unless they were there before."""

@@ -7,17 +7,32 @@ from ..._base import fspaths
 from .. import globs
 from ..invocations import Word
 
-# Alone, or as the value in `--out=/tmp/x` or `of=/c/x`.
-_MOUNT = re.compile(r"(?P<option>[\w-]+=)?(?:(?:/cygdrive)?/(?P<drive>[A-Za-z])|/tmp)(?:/|$)")
+# Alone, or as the value in `--out=/tmp/x`, `-o/c/x` or `file=@/c/x`.
+_MOUNT = re.compile(r"(?P<option>(?:[^/=\s]+=|-[A-Za-z]+)?[@<]?)(?:(?:/cygdrive)?/(?P<drive>[A-Za-z])|/tmp)(?:/|$)")
+_SWITCH = re.compile(r"//?[A-Za-z](?::\w+)?")
 
 
 def native(words: list[Word]) -> list[Word]:
-    """Elsewhere than on Windows, the words stay as they are. So does all after `cmd`, which has its `/c`."""
+    """Elsewhere than on Windows, the words stay as they are. So do the switches of `cmd`, such as `/c`."""
     if os.name != "nt":
         return words
-    names = [os.path.basename(word.text).lower().removesuffix(".exe") for word in words]
-    end = names.index("cmd") if "cmd" in names[:-1] and words[names.index("cmd") + 1].text[:1] == "/" else len(words)
-    return [*map(_native, words[:end]), *words[end:]]
+    found, is_for_cmd = [], False
+    for number, word in enumerate(words):
+        is_switch = bool(_SWITCH.fullmatch(word.text))
+        program = os.path.basename(words[number - 1].text).lower() if number else ""
+        is_for_cmd = is_for_cmd or (is_switch and program in ("cmd", "cmd.exe"))
+        found.append(word if is_switch and is_for_cmd else _native(word))
+    return found
+
+
+def matches(word: Word, cwd: str) -> list[str]:
+    """Those of a word's wildcards, as bash spells them. In a variable, `/tmp` has no space to be split at."""
+    (there,) = native([word])
+    found = globs.expand(there.pattern or "", cwd)
+    if there == word or not (mount := _MOUNT.match(word.text)):
+        return found
+    length = len(there.text) - len(word.text) + mount.end()
+    return [mount[0] + match[length:] for match in found]
 
 
 def _native(word: Word) -> Word:
@@ -27,6 +42,6 @@ def _native(word: Word) -> Word:
     folder = f"{mount['drive'].upper()}:/" if mount["drive"] else os.path.join(next(iter(fspaths.temp_dirs()), ""), "")
     if not os.path.isdir(folder):  # such as sed's `/x/d`
         return word
-    start = (mount["option"] or "") + folder.replace(os.sep, "/")
+    start = mount["option"] + folder.replace(os.sep, "/")
     pattern = word.pattern and globs.escape(start) + word.pattern[mount.end() :]
     return word._replace(text=start + word.text[mount.end() :], pattern=pattern)

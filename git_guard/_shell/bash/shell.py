@@ -3,10 +3,9 @@
 from abc import ABC, abstractmethod
 
 from ..._base import fspaths
-from .. import globs
 from ..invocations import UNKNOWN, Invocation, Redirect, Word, hides_a_command, inherited, output_of, sources_of
+from . import gitbash
 from .expand import UNSET, expand, expand_text
-from .gitbash import native
 from .scan import DECLARERS, Assignment, Command, Redirection, literal
 from .state import State
 from .words import Param, Subst, Text
@@ -32,9 +31,9 @@ class Script(ABC):
 def matches(words: list[Word], state: State) -> list[Word]:
     """`words` with their wildcards expanded, for a loop, an array or a call."""
     items = []
-    for word in native(words):
+    for word in words:
         if word.pattern and word.known and UNKNOWN not in state.cwd:
-            matches = globs.expand(word.pattern, state.cwd) or [word.text]
+            matches = gitbash.matches(word, state.cwd) or [word.text]
             items += [Word(match, globbed=True) for match in matches]
         else:
             items.append(word)
@@ -121,8 +120,8 @@ class Shell:
             cwd = fspaths.real(cwd)
         variables = self.state.variables
         env = {name: variables[name][0] for name in self.state.exported if variables.get(name)} | self.prefix
-        env = {name: native([value])[0] for name, value in env.items()}
-        inv = Invocation(tuple(native(argv)), cwd, stdin=self.script.stdin, env=env, user=caller.user)
+        env = {name: gitbash.native([value])[0] for name, value in env.items()}
+        inv = Invocation(tuple(gitbash.native(argv)), cwd, stdin=self.script.stdin, env=env, user=caller.user)
         inv = inv._replace(moved=caller.moved or cwd != caller.cwd, doubtful=self.state.doubtful)
         inv = inv._replace(captured=self.script.captured)
         for redirection in command.redirections if command else ():
@@ -137,10 +136,10 @@ class Shell:
             elif isinstance(parts[0], Subst) and parts[0].as_file:
                 stdin = self.capture(parts[0].script)
             else:
-                stdin = output_of(inv.running([Word("cat"), *native(expand(parts, self))]))
+                stdin = output_of(inv.running([Word("cat"), *gitbash.native(expand(parts, self))]))
             return inv._replace(stdin=stdin) if redirection.descriptor in ("", "0") else inv
         # Bash refuses a target that splits into several words, and zsh writes to each.
-        targets = native(expand(parts, self, split=False))
+        targets = gitbash.native(expand(parts, self, split=False))
         if operator == ">&":
             targets = [word for word in targets if word.text.strip("0123456789-")]
         added = (Redirect(word, ">>" in operator, redirection.descriptor in ("", "1")) for word in targets)

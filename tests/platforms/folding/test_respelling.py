@@ -84,6 +84,7 @@ def test_what_git_ignores_by_a_composed_name_stays_out_of_the_repository(work):
 
 
 def test_a_commit_keeps_the_case_that_git_has(work):
+    work.step("true")
     work.user(rename("src", "Src"))
     work.edit("src/new.py", "new\n", turn="t")
     work.edit("src/a.py", "changed\n", turn="t")
@@ -97,3 +98,35 @@ def test_protection_holds_in_every_spelling(work):
     assert work.check("rm y.CSV").code == "BLOCK_PROTECTED_PATH"
     write = FileWrite(str(work / ".Claude/SETTINGS.json"), '{"disableAllHooks": true}')
     assert work.check(None, tool="Write", writes=(write,)).code == "BLOCK_GUARD_TAMPER"
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        pytest.param("sqlite3 app.db '.dbconfig no_ckpt_on_close on' 'delete from t'", id="side files"),
+        pytest.param(rename("App.db", "app.db") + "; sqlite3 app.db 'delete from t'", id="renamed"),
+    ],
+)
+def test_a_database_is_whole_in_any_spelling(work, later):
+    work.user("sqlite3 App.db 'pragma journal_mode=wal; create table t(x); insert into t values (1)'")
+    work.save("good")
+    work.step(later)
+    work.rewind("good")
+    assert "App.db" in os.listdir(work.path)
+    assert work.bash("sqlite3 App.db 'select count(*) from t'").stdout == "1\n"
+
+
+def test_a_moved_file_stays_if_its_old_name_is_taken(work):
+    work.write("a.md", "old\n")
+    step = work.step("mv a.md b.md", command="mv a.md b.md")
+    work.write("A.md", "mine\n")
+    assert work.guard("undo", "--merge", step).returncode == 1
+    assert [(work / name).read_text() for name in ("A.md", "b.md")] == ["mine\n", "old\n"]
+
+
+def test_the_persons_own_respelling_stays(work):
+    work.write("notes.md", "idea\n")
+    work.step("echo new >notes.md", command="echo new >notes.md")
+    work.user(rename("notes.md", "Notes.md"))
+    work.guard("undo", check=True)
+    assert "Notes.md" in os.listdir(work.path) and (work / "Notes.md").read_text() == "idea\n"

@@ -1,5 +1,7 @@
 """On Windows a file that is open cannot be replaced or deleted, and may not even be readable."""
 
+from contextlib import ExitStack
+
 import pytest
 from platforms.windows.driving import unshared
 
@@ -82,4 +84,27 @@ def test_a_save_is_undone_around_a_file_in_use_and_finished_later(project, hold)
     assert project.files() == all_but_that
 
     project.guard("undo", check=True)
+    assert project.files() == before
+
+
+def test_a_moved_file_that_is_in_use_is_not_copied_back(project):
+    before = project.files()
+    with project.tool("Bash", command="mv src lib"):
+        (project / "src").rename(project / "lib")
+    with open(project / "lib/a.py"):
+        assert project.guard("undo", "--last").returncode == 1
+    assert not (project / "src/a.py").exists()
+    project.guard("undo", "--last", check=True)
+    assert project.files() == before
+
+
+def test_a_file_that_was_locked_as_its_call_ended_can_be_put_back(project):
+    before = project.files()
+    with ExitStack() as stack, project.script():
+        stack.enter_context(unshared(project.write("src/a.py", "ruined")))
+        project.write("made.txt")
+    done = project.guard("undo", "--last")
+    assert done.returncode == 1 and "git guard restore --force" in done.stderr
+    step = done.stderr.partition("restore --force ")[2].split()[0]
+    project.guard("restore", "--force", step, "src/a.py", check=True)
     assert project.files() == before

@@ -64,3 +64,9 @@ def test_in_a_large_project_git_names_only_the_file_that_has_changed(project):
     with environment.of(os.environ):
         workspace, chain = locate(_workspace.find(str(project.path)))
         assert Search(chain.store, workspace.root).suspects() == ["many/f1"]
+
+    before = project.files()
+    os.replace(project.write("swap", (project / "many/f2").read_bytes().upper()), project / "many/f2")
+    os.utime(project / "many/f2", ns=(0, (project / "many/f3").stat().st_mtime_ns + 1000))
+    project.guard("rewind", "save-3", check=True)
+    assert project.files()[r"many\f2"] == before[r"many\f2"]
