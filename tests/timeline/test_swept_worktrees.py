@@ -321,7 +321,7 @@ def test_a_sweep_during_a_test_run_is_not_that_calls(work, place):
 def test_the_hook_that_notices_says_so(work, event):
     busy(work)
     work.user(SWEEPS["remove and delete"].format("../w"))
-    fields = {"prompt": "go on", "tool_name": "Bash", "tool_input": {"command": "make"}}
+    fields = {"tool_name": "Bash", "tool_input": {"command": "make"}} if event == "PreToolUse" else {"prompt": "go on"}
     payload = json.dumps({"hook_event_name": event, "session_id": "s", "cwd": str(work.path), **fields})
     assert "the worktree ~/w has gone" in work.guard("hook", "claude", stdin=payload, check=True).stdout
 

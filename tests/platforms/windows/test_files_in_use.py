@@ -100,10 +100,11 @@ def test_a_moved_file_that_is_in_use_is_not_copied_back(project):
 
 def test_a_file_that_was_locked_as_its_call_ended_can_be_put_back(project):
     before = project.files()
-    with ExitStack() as stack, project.script():
-        stack.enter_context(unshared(project.write("src/a.py", "ruined")))
-        project.write("made.txt")
-    done = project.guard("undo", "--last")
+    with ExitStack() as stack:
+        with project.script():
+            stack.enter_context(unshared(project.write("src/a.py", "ruined")))
+            project.write("made.txt")
+        done = project.guard("undo", "--last")
     assert done.returncode == 1 and "git guard restore --force" in done.stderr
     step = done.stderr.partition("restore --force ")[2].split()[0]
     project.guard("restore", "--force", step, "src/a.py", check=True)

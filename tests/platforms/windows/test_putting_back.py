@@ -149,7 +149,7 @@ def test_what_is_dropped_leaves_no_pack_behind(project, home):
     assert not list((home / ".local/state").rglob("*.pack"))
 
 
-@pytest.mark.parametrize("command", [("drop", "--path", ".env"), ("gc", "--max-count", "1")], ids=lambda its: its[0])
+@pytest.mark.parametrize("command", [("drop", "--path", ".env"), ("gc", "--retention", "0")], ids=lambda its: its[0])
 def test_the_private_store_is_repacked_without_a_file(project, command):
     for _ in range(2):
         project.write(".env", os.urandom(8).hex().encode())
