@@ -40,6 +40,19 @@ if [ -n "$uninstall" ] && [ -n "$hosts" ]; then
 fi
 
 checkout=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+
+# There may be no Python yet, so the hosts' names and titles are read from their files.
+for host in $hosts; do
+	spelling=$(echo "$host" | tr - ' ')
+	grep -Eqi "^ +name, title[a-z_, ]* = (\"[a-z]+\", )?\"$spelling\"" "$checkout"/git_guard/_hosts/*.py && continue
+	case $host in
+	pre-push) continue ;;
+	uninstall | purge | help | mcp) fail "unknown host '$host'" "did you mean \`$0 --$host\`?" ;;
+	esac
+	names=$(sed -n '/^NAMES = (/,/^)/p' "$checkout/git_guard/_hosts/__init__.py" | grep '"' | tr -d '" \r\n' | sed 's/,$//; s/,/, /g')
+	fail "unknown host '$host'" "the hosts are $names"
+done
+
 case ${XDG_DATA_HOME-} in /*) data=$XDG_DATA_HOME ;; *) data=$HOME/.local/share ;; esac
 environment=$data/git-guard/venv
 scripts=bin exe=''
@@ -130,7 +143,6 @@ fi
 echo
 "$guard" demo
 echo
-# The program knows the hosts, and sets up none if a name is wrong.
 # shellcheck disable=SC2086 # the list is meant to be split
 [ -z "$hosts" ] || "$guard" install $hosts
 [ -n "$hosts" ] || echo "Next, guard an agent: git guard install claude    (or plain \`git guard install\` to choose)"

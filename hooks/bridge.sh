@@ -119,6 +119,7 @@ tool_reads() {
 	spawn_subagent | get_command_or_subagent_output | scheduler_list | kill_command_or_subagent | agent | get_goal) ;;
 	update_goal | find | ls | file_search | semantic_search | get_errors | fetch_webpage | manage_todo_list) ;;
 	get_terminal_output | get_task_output | kill_terminal | runSubagent | search_subagent | vscode_askQuestions) ;;
+	hashline_read | hashline_grep) ;;
 	*) return 1 ;;
 	esac
 	[ -n "$is_whole" ] && return
@@ -344,6 +345,7 @@ suspect_tool() {
 	string_at tool_name || string_at toolName
 	case ${value%%\"*} in
 	Read | NotebookRead | read | view | read_file | read_many_files | Grep | grep | grep_search | search_file_content) ;;
+	hashline_read | hashline_grep) ;;
 	*) return ;;
 	esac
 	[ -n "$is_whole" ] || is_suspect=1
@@ -726,8 +728,18 @@ only_reads() {
 	[ -z "$is_suspect" ]
 } 2>/dev/null
 
+# Fails if the payload has a mark of another program that runs this host's hook. Python knows them better.
+is_from_the_host() {
+	case $host in
+	claude) case $head in *'"hookEventName":'* | *'"hook_source":'* | *'_version":'* | *'"timestamp":'*) return 1 ;; esac ;;
+	cursor) case $head in *'"hookEventName":'* | *'"hook_source":'*) return 1 ;; esac ;;
+	copilot) case $head in *'"tool_use_id":'*) return 1 ;; esac ;;
+	vscode) case $head in *'"tool_use_id":'*) ;; *) return 1 ;; esac ;;
+	esac
+}
+
 pass() {
-	[ -d "$state/fired" ] && true 2>/dev/null >"$state/fired/$host"
+	[ -d "$state/fired" ] && is_from_the_host && true 2>/dev/null >"$state/fired/$host"
 	[ "$host" = cursor ] && echo '{}'
 	exit 0
 }

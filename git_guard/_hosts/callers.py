@@ -3,7 +3,7 @@
 import re
 
 from .._base import environment
-from . import load
+from . import NAMES, load
 from .host import Fields, Host
 
 # The hosts whose settings other programs load.
@@ -21,6 +21,14 @@ _CLAUDES = """
     is_interrupt
 """
 _CLAUDES_MODES = ("default", "manual", "plan", "acceptEdits", "auto", "dontAsk", "bypassPermissions")
+
+
+def every() -> list[Host]:
+    """All that `sender` tells apart."""
+    from .opencode import OH_MY_OPENCODE
+    from .strangers import Devin, Stranger
+
+    return [*map(load, NAMES), OH_MY_OPENCODE, Devin("devin"), Stranger("")]
 
 
 def sender(payload: Fields, hooked: Host) -> Host:
@@ -64,7 +72,23 @@ def _by_shape(payload: Fields, hooked: Host) -> Host | None:
         return _copilot_or_vs_code(payload, hooked)
     if hooked.name == "claude":
         return hooked if _is_claudes(payload) else None
-    return None if "permission_mode" in payload else hooked
+    if "permission_mode" in payload:
+        return None
+    if hooked.name == "copilot" and not payload.keys().isdisjoint(("sessionId", "toolName")):
+        return hooked
+    is_marked = hooked.name == "cursor" and not payload.keys().isdisjoint(("conversation_id", "workspace_roots"))
+    is_usual = is_marked or "tool_name" not in payload or payload.keys() <= {*_CLAUDES.split()}
+    return hooked if is_usual and not _has_anothers_tool(payload, hooked) else None
+
+
+def _has_anothers_tool(payload: Fields, host: Host) -> bool:
+    """Would the host pass over a tool that is judged for a stranger?"""
+    tool = payload.get("tool_name")
+    if tool in host.tools:
+        return False
+    from .strangers import Stranger, command_in
+
+    return tool in Stranger(host.name).tools or bool(command_in(tool, payload.get("tool_input")))
 
 
 def _copilot_or_vs_code(payload: Fields, hooked: Host) -> Host | None:
@@ -77,7 +101,9 @@ def _copilot_or_vs_code(payload: Fields, hooked: Host) -> Host | None:
     if tool in vscode.tools and (tool != "apply_patch" or "tool_use_id" in payload or hooked.name != "claude"):
         return vscode
     if "tool_use_id" not in payload:
-        return load("copilot")
+        copilot, _ = load("copilot").translate(payload)
+        is_mcp = "-" in str(tool)  # it calls such a tool SERVER-TOOL
+        return load("copilot") if is_mcp or not _has_anothers_tool(payload, copilot) else None
     from .strangers import command_in
 
     return None if str(tool)[:1].isupper() or command_in(tool, payload.get("tool_input")) else vscode

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 
-from .._base import fspaths
+from .._base import fs, fspaths
 from .host import NATIVE, Answer, Fields, Finding, Host, JsonHooks, Kind, Site, doubt, managed_files
 
 _MANAGED = ("/etc/github-copilot", "/Library/Application Support/GitHubCopilot", r"C:\Program Files\GitHubCopilot")
@@ -75,6 +75,13 @@ class Copilot(Host):
 
     def handler(self, line: str, shared: bool) -> Fields:
         return {"type": "command", "bash" if shared else NATIVE: line}
+
+    def is_present(self) -> bool:
+        """The hook for VS Code is in its folder, and proves nothing."""
+        hooks = fs.listing(os.path.join(self.home(), "hooks"))
+        if fs.listing(self.home()) == ["hooks"] and set(hooks) <= {"git-guard-vscode.json"}:
+            return self.program() is not None
+        return super().is_present()
 
     def obstacles(self, site: Site) -> Iterator[Finding]:
         project = [fspaths.absolute(name, site.workspace) for name in _PROJECT_SETTINGS]

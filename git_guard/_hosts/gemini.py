@@ -22,7 +22,7 @@ class Gemini(Host):
     format, matching = JsonHooks(ticks=1000, default_timeout=60), "search"
     rejects = ("trailing commas", "a byte-order mark")
     steps = ("trust your folders when Gemini CLI asks; it runs no hooks in an untrusted one",)
-    skipping_flags = {"--sandbox in a container": ""}
+    skipping_flags = {"--sandbox, if that uses a container,": ""}
     headless = ("--allowed-tools", "run_shell_command(touch)", "-p")
     trusting = {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
 

@@ -24,7 +24,7 @@ def _camel(name: str) -> str:
 class Grok(Host):
     name, title = "grok", "Grok Build"
     shells = {"run_terminal_command": "bash", "run_terminal_cmd": "bash", "monitor": "bash"}
-    writers = ("write", "search_replace", "apply_patch")
+    writers = ("write", "search_replace", "hashline_edit", "apply_patch")
     watchers, still_running = ("monitor",), '"type": "BackgroundTaskStarted"'
     events = {**Host.events, "StopCancelled": "stop"}
     expands_variables = True

@@ -183,7 +183,7 @@ def serve(name: str, process: Process) -> int:
         event = payloads.read(raw, host)
         _catch_up(event)
         if event.kind not in OF_A_TURN:
-            receipts.note_fired(name)
+            receipts.note_fired(host, event.host)
             if event.unknown_tool:
                 receipts.note_unknown(name, mask(event.unknown_tool[:1000]), event.host.title)
             return _handle(event, process)
@@ -193,9 +193,9 @@ def serve(name: str, process: Process) -> int:
             return _refuse(host, error)
         if (kind := event.kind if event else payloads.guess_kind(raw, host)) in OF_A_TURN:
             return 0
+        hooked, host = host, event.host if event else payloads.guess_sender(raw, host)
         if raw:
-            receipts.note_fired(name)
-        host = event.host if event else payloads.guess_sender(raw, host)
+            receipts.note_fired(hooked, host)
         if kind == "before":
             return _refuse(host, error)
         # The tool has run. Refusing now would only hide its result from the agent.

@@ -18,6 +18,7 @@ TURNS: Mapping[str, Kind] = {"UserPromptSubmit": "prompt", "Stop": "stop"}
 AROUND_A_TOOL: Mapping[str, Kind] = {"PreToolUse": "before", "PostToolUse": "after"}
 IN_A_SKILL = "PreSkillShellCommand"  # before a shell command in a skill's text. No event comes after it.
 INTERRUPT = "Interrupt"  # after Esc, Claude Code sends neither the event after the tool nor a stop
+LACKS_CWD = "lacks_cwd"  # a field that `translate` sets where `cwd` is only the folder that the hook was started in
 
 # Some hosts keep one tool name, and run the platform's own shell behind it.
 NATIVE = "powershell" if os.name == "nt" else "bash"
@@ -264,10 +265,14 @@ class Host(Protocol):
         """The hook files of our plugin, where its own plugin manager has installed and enabled that."""
         return ()
 
+    @property
+    def programs(self) -> tuple[str, ...]:
+        return (*self.other_programs, self.name)
+
     def program(self) -> str | None:
         from shutil import which
 
-        return next(filter(None, map(which, (*self.other_programs, self.name))), None)
+        return next(filter(None, map(which, self.programs)), None)
 
     def unattended(self, major: int) -> tuple[str, ...]:
         """The `headless` arguments for this major version."""

@@ -4,12 +4,15 @@ import os
 from collections.abc import Iterator
 
 from .._base import environment, fspaths
-from .host import AROUND_A_TOOL, NATIVE, TURNS, Fields, Finding, Host, Site, is_set, obstacle
+from .host import AROUND_A_TOOL, NATIVE, TURNS, Fields, Finding, Host, Site, dig, is_set, obstacle
+
+_TMUX = "interactive_bash"  # a tool that oh-my-opencode adds
 
 
 class OpenCode(Host):
     name, title = "opencode", "OpenCode"
-    shells = {"bash": NATIVE, "shell": NATIVE}  # version 2 renamed it
+    shells = {"bash": NATIVE, "shell": NATIVE, _TMUX: "bash"}  # version 2 renamed the first
+    watchers = (_TMUX,)
     writers, directory = ("write", "edit", "multiedit", "apply_patch", "patch"), ("workdir",)
     events = {**AROUND_A_TOOL, **TURNS}
     folder, variable, below_variable = ".config/opencode", "XDG_CONFIG_HOME", "opencode"
@@ -20,6 +23,14 @@ class OpenCode(Host):
     restart = "if {} is version 1, restart it; only version 2 sees the change in sessions that are already open"
     skipping_flags = {"--pure": "OPENCODE_PURE"}
     headless = ("run",)
+
+    def translate(self, payload: Fields) -> tuple[Host, Fields]:
+        line = dig(payload, "tool_input", "tmux_command")
+        if payload.get("tool_name") != _TMUX or not isinstance(line, str):
+            return self, payload
+        from . import tmux
+
+        return self, {**payload, "tool_input": tmux.as_shell_input(line)}
 
     def home(self) -> str:
         return os.path.join(fspaths.config_home(), "opencode")
@@ -48,7 +59,7 @@ class _OhMyOpenCode(OpenCode):
         """With its own name back, a call is known to be the same that our plugin reports."""
         names = {tool.replace("_", ""): tool for tool in (*self.tools, "read", "grep", "skill")}
         tool = names.get(str(payload.get("tool_name")).lower())
-        return self, {**payload, "tool_name": tool} if tool else payload
+        return super().translate({**payload, "tool_name": tool} if tool else payload)
 
 
 HOST = OpenCode()

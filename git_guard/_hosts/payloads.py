@@ -13,7 +13,7 @@ from .._base import environment, fs, fspaths
 from .._base.errors import GuardError
 from .._base.request import BY_THE_PERSON, MAX_PAYLOAD, Background, FileWrite, Request
 from . import callers, tools
-from .host import IN_A_SKILL, INTERRUPT, OF_A_TURN, Fields, Host, Kind, items
+from .host import IN_A_SKILL, INTERRUPT, LACKS_CWD, OF_A_TURN, Fields, Host, Kind, items
 
 # The file-writing tools of all hosts mean the same few things, under these names.
 _PATH = ("file_path", "filePath", "path", "notebook_path")
@@ -21,6 +21,7 @@ _NEW = (
     "content", "contents", "file_text", "new_string", "newString", "new_str", "newText", "new_source", "insert_text",
 )  # fmt: skip
 _OLD = ("old_string", "oldString", "old_str", "oldText")
+_ADDING = ("append", "prepend", "insert_after")
 _PATCH = ("patchText", "patch_text", "patch", "input", "command")
 # The shell tools' ways to ask for the background, and where a payload has a tool's response.
 _BACKGROUND = {
@@ -32,6 +33,7 @@ _RESPONSE = ("tool_response", "tool_output", "tool_result", "toolResult")
 _FROM_HOST = r"\s*<(task-notification|teammate-message|(system|subagent)[-_]notification|notification)[\s>]"
 _HOSTS_OWN_SOURCES = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
 _INTERRUPTS = ((INTERRUPT, "stop"), ("StopCancelled", "user_interrupt"))  # an event and its `reason`
+_TO_AN_UNKNOWN_FOLDER = 'cd "$(folder-of-the-terminal)"'  # the same in PowerShell
 _MAX_STRINGS, _MAX_STRING = 1_000, 100_000
 
 
@@ -168,12 +170,24 @@ def _writes(arguments: Fields) -> Iterator[FileWrite]:
 
         yield from patches.writes(patch)
     else:
-        adds = "insert_line" in arguments or "notebook_path" in arguments or arguments.get("mode") == "append"
-        edits = arguments.get("edits")
-        for edit in edits if isinstance(edits, list) and edits else [arguments]:
-            if not isinstance(edit, dict):
-                raise _bad("has an edit that is not an object")
-            yield FileWrite(path, _text(edit, *_NEW) or "", "" if adds else _text(edit, *_OLD))
+        writes = list(_edits(path, arguments))
+        destination = _text(arguments, "rename")
+        if destination and destination != path:
+            writes = [FileWrite(path), FileWrite(destination, "".join(write.text for write in writes))]
+        yield from writes
+
+
+def _edits(path: str, arguments: Fields) -> Iterator[FileWrite]:
+    """One that names its passage only by line numbers may replace anything, so it counts as the whole file's."""
+    adds = "insert_line" in arguments or "notebook_path" in arguments or arguments.get("mode") == "append"
+    for edit in items(arguments, "edits") or [arguments]:
+        if not isinstance(edit, dict):
+            raise _bad("has an edit that is not an object")
+        lines = edit.get("lines")
+        text = _text(edit, *_NEW) or _encodable(
+            "\n".join(map(str, lines)) if isinstance(lines, list) else str(lines or "")
+        )
+        yield FileWrite(path, text, "" if adds or edit.get("op") in _ADDING else _text(edit, *_OLD))
 
 
 def _strings(arguments: object) -> Iterator[str]:
@@ -267,9 +281,18 @@ def _request(payload: Fields, host: Host, event: str, tool: str) -> Request | No
         raise _bad("has no `command`")
     folder = next(filter(None, (_text(arguments, name) for name in host.directory)), ".")
     request = request._replace(cwd=_locate(folder, request.cwd), command=command, dialect=host.shells[tool])
+    if payload.get(LACKS_CWD) and not os.path.isabs(folder) and not _is_in_a_project(request.cwd):
+        request = request._replace(command=f"{_TO_AN_UNKNOWN_FOLDER}; {command}", label=command)
     if isinstance(arguments.get("description"), str):
         request = request._replace(description=_text(arguments, "description") or "")
     return request._replace(background=_background(payload, arguments, host, request, event))
+
+
+def _is_in_a_project(folder: str) -> bool:
+    """A host that names no folder may have started the hook anywhere, and most likely in the home folder."""
+    from .. import _git
+
+    return _git.enclosing(fspaths.real(folder)) not in (None, fspaths.real(fspaths.home()))
 
 
 def guess_sender(raw: bytes, hooked: Host) -> Host:

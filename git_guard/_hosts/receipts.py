@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from .._base import fs, fspaths
 from .._base.request import Request
+from .host import Host
 
 # `doctor --live` names a dialect that starts like this. No such dialect exists, so the call is refused.
 LIVE_DIALECT = "doctor-live-"
@@ -13,12 +14,16 @@ _MOST_UNKNOWN, _LONGEST_NAME = 100, 80
 
 
 def fired_folder() -> str:
-    """Holds a file for each host, whose mtime is that of its last tool call. The bridge touches them too."""
+    """Holds a file for each host, whose mtime is that of its last tool call. The bridge touches them too.
+
+    Another program that has called a host's hook has the file HOST.TITLE.
+    """
     return os.path.join(fspaths.state_dir(), "fired")
 
 
-def note_fired(host: str) -> None:
-    path = os.path.join(fired_folder(), host)
+def note_fired(hooked: Host, caller: Host) -> None:
+    name = hooked.name if caller.title == hooked.title else f"{hooked.name}.{caller.title}"
+    path = os.path.join(fired_folder(), name)
     with suppress(OSError):
         try:
             os.utime(path)
@@ -37,6 +42,20 @@ def last_fired(host: str) -> float | None:
         return os.stat(os.path.join(fired_folder(), host)).st_mtime
     except OSError:
         return None
+
+
+def other_callers(host: str) -> dict[str, float]:
+    """The titles of the other programs that have called this host's hook, with the time of the last call."""
+    names = (name for name in fs.listing(fired_folder()) if name.startswith(f"{host}."))
+    return {name.partition(".")[2]: when for name in names if (when := last_fired(name))}
+
+
+def forget_others(host: str) -> None:
+    """A release that is being installed may know the programs and the tools that an earlier one did not."""
+    with suppress(OSError):
+        fs.remove(_unknown_path(host))
+        for title in other_callers(host):
+            fs.remove(os.path.join(fired_folder(), f"{host}.{title}"))
 
 
 def _unknown_path(host: str) -> str:

@@ -19,10 +19,11 @@ _IN_LOWER_CASE = """
     list_dir search_tool todo_write ask_user_question spawn_subagent get_command_or_subagent_output scheduler_list
     kill_command_or_subagent agent get_goal update_goal find ls file_search semantic_search get_errors fetch_webpage
     manage_todo_list get_terminal_output get_task_output kill_terminal runSubagent search_subagent vscode_askQuestions
+    hashline_read hashline_grep
 """
 PASSED_OVER = frozenset((_CAPITALISED + _IN_LOWER_CASE).split())
 # It runs the shell commands in a skill's text.
 SKILL = "Skill"
 # Those of `PASSED_OVER` that show the content of the files that they name.
-PRINTING = ("Read", "NotebookRead", "read", "view", "read_file", "read_many_files")
-SEARCHING = ("Grep", "grep", "grep_search", "search_file_content")
+PRINTING = ("Read", "NotebookRead", "read", "view", "read_file", "read_many_files", "hashline_read")
+SEARCHING = ("Grep", "grep", "grep_search", "search_file_content", "hashline_grep")

@@ -3,17 +3,20 @@
 import os
 
 from .._base import fspaths
-from .host import AROUND_A_TOOL, NATIVE, TURNS, Fields, Host, JsonHooks, items
+from .host import AROUND_A_TOOL, LACKS_CWD, NATIVE, TURNS, Fields, Host, JsonHooks, items
 
 # These say what a passage is to become, and not what it was. The argument has the new text.
 _REWRITERS = {"insert_edit_into_file": "code", "edit_notebook_file": "newCode"}
 
 
 def _task(arguments: Fields, task: Fields) -> Fields:
-    """A shell task's arguments are joined to its command, and quoted only if they have a space."""
+    """A shell task's arguments are joined to its command, and quoted only if they have a space.
+
+    The tool drops a task's `options`, so it runs in `workspaceFolder` whatever those say.
+    """
     words = (f"'{word}'" if " " in word else word for word in map(str, items(task, "args")))
     command = task.get("command")
-    return {**arguments, **task, "command": " ".join((command, *words)) if isinstance(command, str) else command}
+    return {**task, **arguments, "command": " ".join((command, *words)) if isinstance(command, str) else command}
 
 
 class VSCode(Host):
@@ -31,10 +34,11 @@ class VSCode(Host):
     project_steps = ("trust this workspace when VS Code asks",)
 
     def translate(self, payload: Fields) -> tuple[Host, Fields]:
-        """It may leave out the directory, and its documentation spells two fields in camel case."""
+        """With no folder open it names no directory. Its documentation spells two fields in camel case."""
         tool, arguments = payload.get("tool_name"), payload.get("tool_input")
         documented = {"hook_event_name": payload.get("hookEventName"), "session_id": payload.get("sessionId")}
         fields = {**documented, **payload, "cwd": payload.get("cwd") or os.getcwd()}
+        fields[LACKS_CWD] = not payload.get("cwd")
         if not isinstance(arguments, dict):
             return self, fields
         if tool == "create_and_run_task" and isinstance(task := arguments.get("task"), dict):

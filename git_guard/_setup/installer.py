@@ -8,8 +8,10 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+from .. import _hosts
 from .._base import fs, fspaths
 from .._base.errors import GuardError
+from .._hosts import receipts
 from .._hosts.host import SH, Host, on_windows
 from . import installed, lines, memo, shared_entry, textfile
 
@@ -35,7 +37,7 @@ def _edit(path: str, edit: Callable[[str], _Result]) -> tuple[str | None, _Resul
 
 
 def created_memo() -> str:
-    """Lists the settings files that we made, which `uninstall` may delete once they are empty again."""
+    """Lists the settings files and the folders that we made, which `uninstall` may delete once they are empty again."""
     return os.path.join(fspaths.data_dir(), "created.json")
 
 
@@ -116,16 +118,17 @@ def install(
     # The bridge comes first, because a running host may pick up its new settings at once.
     placed = [_place(name) for name in ("bridge.sh", *host.placed)]
     shared_entry.place()
+    receipts.forget_others(host.name)
     with suppress(OSError):
         compileall.compile_dir(os.path.dirname(fspaths.launcher()), quiet=2)
 
     changes = []
     for (what, path), (old, new) in edits.items():
         if new != old:
-            is_new = not os.path.lexists(path)
+            made = [each for each in (path, *fspaths.parents(path)) if not os.path.lexists(each)]
             textfile.write(path, new, mode=0o600 if what == "hook" and not shared else 0o644)
-            if is_new:
-                _remember(path, True)
+            for each in made:
+                _remember(each, True)
         changes.append(SettingsEdit(what, path, new != old, bool(old and (what == "skill" or editor.entries(old)))))
     if any(placed) and not changes[0].changed:
         changes.append(SettingsEdit("bridge", fspaths.data_dir(), True))
@@ -133,14 +136,15 @@ def install(
 
 
 def _delete(path: str, top: str) -> None:
-    """Remove a file of ours, and the folders below `top` that this leaves empty."""
+    """Remove a file of ours, and the folders that this leaves empty, if they are below `top` or we made them."""
     os.unlink(path)
     _remember(path, False)
     with suppress(OSError):
         for folder in fspaths.parents(path):
-            if not fspaths.within(os.path.dirname(folder), top):
+            if not fspaths.within(os.path.dirname(folder), top) and folder not in created_files():
                 break
             os.rmdir(folder)
+            _remember(folder, False)
 
 
 def remove_hook(host: Host, path: str, top: str) -> list[SettingsEdit]:
@@ -158,9 +162,17 @@ def remove_hook(host: Host, path: str, top: str) -> list[SettingsEdit]:
     return [SettingsEdit("hook", path, True)]
 
 
+def _is_anothers_too(host: Host, skill: str, workspace: str) -> bool:
+    """Does another host have a hook in this project, and read its skill from the same file?"""
+    others = (each for each in _hosts.every() if each.name != host.name and _skill(each, workspace, True) == skill)
+    return any(config.project and config.entries for each in others for config in installed.configs(each, workspace))
+
+
 def remove_skill(host: Host, top: str, *, project: bool) -> list[SettingsEdit]:
     """`top` is the project, or the folder of the user's settings. Someone else's skill of that name stays."""
     path = _skill(host, top, project)
+    if project and _is_anothers_too(host, path, top):
+        return []
     with suppress(ValueError):
         if text := textfile.read(path):
             _own_skill(text)

@@ -21,11 +21,10 @@ _STRING = rf"'(?:[^{_QUOTES}]|[{_QUOTES}]{{2}})*'"
 _WORD = rf"{_STRING}|\({_STRING}(?: \+ {_STRING})+\)"
 _LINE = (
     rf"& (?P<python>{_WORD}) -I -S -X utf8 (?P<launcher>{_WORD}) --within \d+ hook (?P<host>{_WORD});"
-    rf".* -LiteralPath (?P<bridge>{_WORD})"
+    rf".*'{UNINSTALLED}' -LiteralPath (?P<bridge>{_WORD})"
 )
 _DRAIN = "[Console]::OpenStandardInput().CopyTo([IO.Stream]::Null)"
-# Python has refused by itself, with its reason. A second reply could void its own.
-_PASS_ON = f"if ((Get-Variable -ErrorAction Ignore -ValueOnly LASTEXITCODE) -eq {REFUSED}) {{ exit {REFUSED} }}"
+_HAS_REFUSED = f"(Get-Variable -ErrorAction Ignore -ValueOnly LASTEXITCODE) -eq {REFUSED}"
 
 
 def runs_hooks_of(host: Host) -> bool:
@@ -51,21 +50,24 @@ def _complain(text: str) -> str:
     return f"[Console]::Error.WriteLine({_quote(text)})"
 
 
-def _on_failure(host: Host, kind: Kind) -> list[str]:
+def _on_failure(host: Host, kind: Kind, launcher: str) -> list[str]:
     if kind == "after":
         return [_complain("git-guard: its hook failed, so this call was not checked for lost work."), "exit 0"]
     if kind != "before":
         return ["exit 0"]
     reason = (
-        "git-guard: its hook failed, so the call was refused. If every call is, "
-        f"ask the user to install git-guard again, and to run: git guard install {host.name}"
+        "git-guard: its hook failed, so the call was refused. If even reads are, only the user can repair it, "
+        f"in a terminal of their own: install git-guard again, and run: git guard install {host.name}. "
+        f"To go on unguarded, they can delete the entries that mention git-guard from the hooks of {host.title}."
     )
     refusal = _reply(host, Answer(host.gate, kind, reason, "deny"))
     if host.hides_stderr:  # VS Code runs such a line too, and reads only stderr
         return [*refusal, _complain(reason), f"exit {REFUSED}"]
+    # A second reply could void the guard's own refusal. But Python has the same status for a script that is missing.
+    pass_on = f"if ({_HAS_REFUSED} -and (Test-Path -LiteralPath {_quote(launcher)})) {{ exit {REFUSED} }}"
     if host.loses_status_on_windows:
-        return [_PASS_ON, *refusal, "exit 0"]
-    return [_PASS_ON, *refusal, _complain(reason), f"exit {REFUSED}"]
+        return [pass_on, *refusal, "exit 0"]
+    return [pass_on, *refusal, _complain(reason), f"exit {REFUSED}"]
 
 
 def write(host: Host, kind: Kind, python: str, launcher: str, bridge: str, seconds: int) -> str:
@@ -79,7 +81,7 @@ def write(host: Host, kind: Kind, python: str, launcher: str, bridge: str, secon
         statements.append(_DRAIN)
     is_stub = f"Select-String -Quiet -ErrorAction Ignore {_quote(UNINSTALLED)} -LiteralPath {_quote(bridge)}"
     go_on = "; ".join([*_reply(host, Answer(host.gate, "before")), "exit 0"])
-    return "; ".join([*statements, f"if ({is_stub}) {{ {go_on} }}", *_on_failure(host, kind)])
+    return "; ".join([*statements, f"if ({is_stub}) {{ {go_on} }}", *_on_failure(host, kind, launcher)])
 
 
 def read(line: str) -> dict[str, str] | None:

@@ -9,6 +9,7 @@ from git_guard._base.request import FileWrite
 from git_guard._hosts import load, payloads, receipts
 
 from made_up import token
+from support import guard
 
 pytestmark = pytest.mark.usefixtures("stand_in")
 
@@ -108,6 +109,58 @@ def test_oh_my_opencode_is_opencode():
     assert read(call("/repo", "ApplyPatch", patch, **marks)).request.writes == (FileWrite("/repo/f"),)
 
 
+def test_what_a_renaming_edit_overwrites_is_brought_back(repo, home):
+    source, target = repo.write("a.py"), home / "outside.txt"
+    target.write_text("precious")
+    arguments = {"file_path": str(source), "rename": str(target), "edits": [{"op": "append", "lines": ["x"]}]}
+    marks = {"hook_source": "opencode-plugin", "session_id": "s", "tool_use_id": "c"}
+    send(repo, call(repo.path, "Edit", arguments, **marks))
+    source.replace(target)
+    send(repo, call(repo.path, "Edit", arguments, "PostToolUse", **marks))
+    repo.guard("undo", "--last", check=True)
+    assert target.read_text() == "precious" and source.exists()
+
+
+@pytest.mark.parametrize(
+    ("edits", "meant"),
+    [
+        ([], ("", None)),
+        ([{"op": "write", "content": "x"}], ("x", None)),
+        ([{"op": "replace", "lines": ["x", "y"]}], ("x\ny", None)),
+        ([{"op": "insert_after", "content": "x"}], ("x", "")),
+    ],
+)
+def test_edits_by_line(edits, meant):
+    request = read(grok("/repo", "hashline_edit", {"file_path": "f", "edits": edits})).request
+    assert request.writes == (FileWrite("/repo/f", *meant),)
+
+
+@pytest.mark.parametrize(
+    ("line", "command"),
+    [
+        ('send-keys -t a "make all" Enter', "make all"),
+        ("-L x send -ta C-c make Space all C-m ls", "make all\nls"),
+        ("send-keys -l make Space", "makeSpace"),
+        ("new -d -s a ; splitw -h make 'a b'", "tmux new -d -s a\nmake 'a b'"),
+        ("new-session -c sub 'make all'; send ls", "(cd sub || exit\nmake all\n)\nls"),
+    ],
+)
+def test_what_tmux_is_told_to_run(line, command):
+    borrowed = read(call("/repo", "InteractiveBash", {"tmux_command": line}, hook_source="opencode-plugin"))
+    own = read(call("/repo", "interactive_bash", {"tmux_command": line}), "opencode")
+    assert borrowed.request.command == own.request.command == command
+
+
+def test_tmux_is_judged_in_the_folder_that_it_names(repo):
+    repo.write("sub/NOTES.md")
+    for line in ("new -d -c sub 'rm NOTES.md'", "kill-session -t a"):
+        done = send(repo, call(repo.path, "interactive_bash", {"tmux_command": line}), "opencode")
+        assert done.returncode == 0 and "deny" not in done.stdout
+    assert len(repo.log()) == 1
+    done = send(repo, call(repo.path, "interactive_bash", {"tmux_command": "send 'unclosed"}), "opencode")
+    assert done.returncode == 2 and "cannot be read" in done.stderr
+
+
 @pytest.mark.parametrize("hooked", ["claude", "copilot", "vscode"])
 @pytest.mark.parametrize(
     ("tool", "arguments", "meant"),
@@ -144,6 +197,18 @@ def test_vs_code_may_name_no_directory_and_reads_its_refusals(repo):
     assert decision(send(repo, payload | {"tool_input": {"command": NEEDS_ASKING}}, "copilot")) == "ask"
     fault = send(repo, payload | {"tool_input": {}}, "copilot")
     assert (fault.returncode, fault.stdout) == (2, "") and "no `command`" in fault.stderr
+
+
+@pytest.mark.parametrize("dialect", ["bash", "powershell"])
+def test_nothing_is_deleted_in_a_folder_that_is_not_known(repo, home, dialect):
+    def answer(command):
+        payload = json.dumps(vscode("", "run_in_terminal", {"command": command}))
+        return guard("hook", "vscode", cwd=home, stdin=payload, env={"AGENT_GUARD_DIALECT": dialect}, check=True).stdout
+
+    repo.write("NOTES.md")
+    assert "UNDETERMINABLE" in answer("rm NOTES.md") and "UNDETERMINABLE" in answer("git reset --hard")
+    assert "permissionDecision" not in answer("make") + answer(f"rm {repo.path}/NOTES.md")
+    assert len(repo.log()) == 1
 
 
 def test_vs_code_as_its_documentation_spells_it():
@@ -195,12 +260,47 @@ def test_a_stranger_is_refused_in_every_form(repo, hooked):
         ("terminal", {"command": "make"}, "make"),
         ("terminal", {"cmd": ["sh", "-c", "make all"]}, "sh -c 'make all'"),
         ("editor", {"command": "create", "path": "f"}, None),
+        ("shell", {"command": "make", "path": "."}, "make"),
+        ("run", {"command": "make all", "path": "."}, "make all"),
+        ("run", {"command": "make", "args": ["a b"]}, "make 'a b'"),
+        ("run_commands", {"commands": ["make", {"command": "ls", "args": ["-l"]}]}, "(make\n)\n(ls -l\n)"),
         ("mcp__db__run", {"command": "select"}, None),
     ],
 )
 def test_a_strangers_tool_is_taken_for_a_shell_if_it_looks_like_one(tool, arguments, command):
     for fields in ({"acme_version": "1"}, {"timestamp": "2027", "tool_use_id": "t"}):
         assert read(call("/repo", tool, arguments, **fields)).request.command == command
+
+
+@pytest.mark.parametrize(
+    ("hooked", "tool", "fields"),
+    [
+        ("copilot", "Bash", {"acme_session": "1"}),
+        ("copilot", "bash", {"acme_session": "1"}),
+        ("copilot", "terminal", {}),
+        ("vscode", "Bash", {}),
+        ("cursor", "Bash", {}),
+        ("cursor", "terminal", {"conversation_id": "c"}),
+        ("claude", "exec_shell", {"timestamp": "2027"}),
+    ],
+)
+def test_a_stranger_is_not_taken_for_the_host(hooked, tool, fields):
+    request = read(call("/repo", tool, {"command": "make"}, **fields), hooked).request
+    assert (request.command, request.can_ask) == ("make", False)
+
+
+def test_doctor_credits_each_call_to_its_program(repo):
+    repo.guard("install", "claude", check=True)
+    for command in ("git status", "make"):
+        send(repo, grok(repo.path, "run_terminal_command", {"command": command}))
+        send(repo, call(repo.path, "Bash", {"command": command}, hook_source="acme"))
+    receipts.note_unknown("claude", "hashline_edit", "Grok Build")
+    receipts.note_unknown("claude", "InteractiveBash", "oh-my-opencode")
+    report = repo.guard("doctor", check=True).stdout
+    assert "has not been loaded" in report and "not understood" not in report
+    assert "Grok Build called this hook" in report and "does not know called this hook" in report
+    repo.guard("install", "claude", check=True)
+    assert "called this hook" not in repo.guard("doctor", check=True).stdout
 
 
 def test_doctor_names_the_tools_that_were_not_understood(repo):

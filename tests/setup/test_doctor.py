@@ -173,6 +173,23 @@ def test_it_knows_when_the_hook_last_fired(repo, command):
     assert " ago" in said(repo, "kimi", "ok")
 
 
+def test_on_windows_it_names_who_cannot_run_claude_codes_line(repo, home, monkeypatch):
+    install("claude")
+    (home / ".grok").mkdir()
+    assert "Grok Build" not in said(repo, "claude", "warning")
+    monkeypatch.setenv("OS", "Windows_NT")
+    assert "Grok Build is unguarded" in said(repo, "claude", "warning")
+    install("grok")
+    assert "Grok Build" not in said(repo, "claude", "warning")
+
+
+def test_vs_code_is_spoken_of_in_its_own_terms(repo):
+    install("vscode")
+    done = repo.guard("doctor", check=True)
+    assert "`code` is not on PATH" in done.stdout and "start a new chat in VS Code, let it" in done.stdout
+    assert "Copilot CLI" not in done.stderr
+
+
 def test_the_probe_catches_a_bridge_that_lets_everything_through(repo, home):
     install("claude")
     (home / ".local/share/git-guard/bridge.sh").write_text("exit 0\n")

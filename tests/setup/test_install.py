@@ -67,6 +67,21 @@ def test_every_host_is_installed_twice_and_uninstalled(home):
     assert guard("uninstall", *HOSTS, check=True).stdout.count("no hook in") == len(HOSTS)
 
 
+def test_uninstalling_removes_only_the_folders_that_installing_made(home):
+    (home / ".qwen").mkdir()
+    for verb in (["install", "--skill"], ["uninstall"]):
+        guard(*verb, *HOSTS, check=True)
+    assert [name for name, host in HOSTS.items() if Path(host.home()).exists()] == ["qwen"]
+
+
+def test_a_skill_that_two_hosts_read_goes_with_the_last(repo):
+    repo.guard("install", "codex", "vscode", "--project", "--skill", check=True)
+    repo.guard("uninstall", "vscode", "--project", check=True)
+    assert (repo / ".agents/skills/git-guard/SKILL.md").exists()
+    repo.guard("uninstall", "codex", "--project", check=True)
+    assert not (repo / ".agents").exists()
+
+
 def test_another_name_for_the_same_interpreter_changes_nothing(settings):
     for name in ("python", "python3"):
         done = run(Path(sys.executable).with_name(name), "-m", "git_guard", "install", "claude", check=True)
@@ -237,14 +252,20 @@ def only_py(home, stand_in):
 
 
 def test_install_sh_tries_py_and_takes_any_host_of_the_program(home, only_py):
-    run(CHECKOUT / "install.sh", *HOSTS, check=True)
+    run(CHECKOUT / "install.sh", *HOSTS, "Claude-Code", check=True)
     assert hosts_with_hook(str(home)) == list(HOSTS)
 
 
 def test_install_sh_sets_up_no_host_if_one_is_mistyped(home, only_py):
     done = run(CHECKOUT / "install.sh", "claude", "codx")
     assert done.returncode == 1 and "unknown host 'codx'" in done.stderr and ", ".join(HOSTS) in done.stderr
-    assert not (home / ".claude").exists()
+    assert not (home / ".claude").exists() and not (home / ".local").exists()
+
+
+@pytest.mark.parametrize("word", ["uninstall", "purge", "help"])
+def test_install_sh_installs_nothing_for_an_option_without_its_dashes(home, only_py, word):
+    done = run(CHECKOUT / "install.sh", word)
+    assert done.returncode == 1 and f"--{word}`?" in done.stderr and not (home / ".local").exists()
 
 
 @pytest.mark.parametrize("argument", ["--mpc", "*", "claude codex", ""])

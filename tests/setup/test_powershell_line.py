@@ -119,12 +119,16 @@ def test_it_refuses_where_a_policy_constrains_the_language(repo, home):
     assert done.returncode == 2 and json.loads(done.stdout)["decision"] == "deny"
 
 
-@pytest.mark.parametrize("script", ["print('{}'); raise SystemExit(2)", None], ids=["refusing", "gone"])
-def test_a_status_of_2_is_passed_on_with_no_second_reply(repo, home, script):
-    if script:
-        (home / "launcher.py").write_text(script)
+@pytest.mark.parametrize("name", ["codex", "gemini"])
+def test_a_missing_launcher_is_refused_with_the_way_out(repo, home, name):
+    done = call(name, line_of(name, launcher=str(home / "gone.py")), repo)
+    assert is_refused(name, done) and "delete the entries" in done.stdout
+
+
+def test_a_status_of_2_is_passed_on_with_no_second_reply(repo, home):
+    (home / "launcher.py").write_text("print('{}'); raise SystemExit(2)")
     done = call("codex", line_of("codex", launcher=str(home / "launcher.py")), repo)
-    assert (done.returncode, done.stdout) == (2, "{}\n" if script else "")
+    assert (done.returncode, done.stdout) == (2, "{}\n")
 
 
 def test_it_refuses_if_python_hangs_with_its_lock_held(repo, home):

@@ -8,16 +8,15 @@ from contextlib import suppress
 
 from ..._base import environment, fspaths
 from ..._base.errors import GuardError, cause
-from ..._base.text import ago, one_line, some
+from ..._base.text import ago, one_line
 from ..._hosts import processes, receipts
 from ..._hosts.host import IN_A_SKILL, INTERRUPT, OF_A_TURN, Finding, Host, State, is_set, obstacle
 from .. import installed, lines, shared_entry, textfile
 from ..formats import Entry, plugins
 from ..installed import Config
-from . import live, probe
+from . import live, others, probe
 
 _START_LIMIT = 30
-_MOST_NAMED = 20
 _WITHOUT = {
     "prompt": ", so the timeline shows no prompts, and `undo --turn` may not know the turns",
     "stop": ", so a call whose end goes unreported is not looked at until the next",
@@ -201,7 +200,7 @@ def _start(host: Host) -> Finding:
     """Can the host start at all? If not, its hook's silence says nothing about the hook."""
     program = host.program()
     if program is None:
-        return Finding("host", "note", f"`{host.name}` is not on PATH, so it was not started")
+        return Finding("host", "note", f"`{host.programs[0]}` is not on PATH, so it was not started")
     hint = f"repair {host.title} first; this is not a fault of the hook"
     try:
         done = processes.run([program, "--version"], _START_LIMIT)
@@ -228,18 +227,9 @@ def _fired(host: Host, start: Finding) -> Finding:
     if start.state == "problem":
         return Finding("fired", "note", "never, which is to be expected while the host has a problem")
     detail = "never: the hook has not been loaded, or no tool has been called yet"
-    first = f"restart {host.title}, let it" if host.restart else f"let {host.title}"
+    restart = re.split(";|, in case", host.restart.format(host.title))[0]  # without its reason
+    first = f"{restart}, let it" if restart else f"let {host.title}"
     return Finding("fired", "warning", detail, f"{first} run a command, and look again")
-
-
-def _unknown_tools(host: Host) -> Iterator[Finding]:
-    """Those of MCP servers come last, since they are to be expected."""
-    seen = receipts.unknown_tools(host.name)
-    for caller in dict.fromkeys(seen.values()):
-        names = sorted((tool for tool in seen if seen[tool] == caller), key=lambda tool: (tool.startswith("mcp"), tool))
-        detail = f"not understood, in calls from {caller}: {some(names, _MOST_NAMED)}"
-        hint = "what such a tool changes in the workspace is recorded, but little that it does can be refused"
-        yield Finding("tools", "note" if caller == host.title else "warning", detail, hint)
 
 
 def examine(host: Host, workspace: str, *, probing: bool = False, live_limit: float = 0) -> list[Finding]:
@@ -269,4 +259,4 @@ def examine(host: Host, workspace: str, *, probing: bool = False, live_limit: fl
         tested = [live.not_verified("the host cannot run the hook")]
     elif live_limit:
         tested = [live.run(host, workspace if working[0].project else None, live_limit, _major(start))]
-    return [*dict.fromkeys(findings), _fired(host, start), *_unknown_tools(host), *tested]
+    return [*dict.fromkeys(findings), _fired(host, start), *others.findings(host, workspace), *tested]

@@ -46,7 +46,7 @@ def run(host: Host, workspace: str | None, limit: float, major: int) -> Finding:
     if not host.headless:
         return not_verified(f"git-guard knows no way to run {host.title} unattended")
     if program is None:
-        return not_verified(f"`{host.name}` is not on PATH")
+        return not_verified(f"`{host.programs[0]}` is not on PATH")
     nonce = os.urandom(6).hex()
     marker, dialect = f"live-check-{nonce}", receipts.LIVE_DIALECT + nonce
     command = f"touch {marker}"
