@@ -22,6 +22,8 @@ def parse_when(text: str) -> float | None:
     """Seconds since 1970. A day means its start. Git's own parser would read a mistyped name as "now"."""
     if age := re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?)([smhdw])", text):
         return time.time() - float(age[1]) * _UNITS[age[2]]
+    if re.fullmatch(ID, text):  # Python would read its last four digits as a time zone
+        return None
     if text.lower() in _DAYS_AGO:
         return datetime.combine(date.today() - timedelta(_DAYS_AGO[text.lower()]), time_of_day()).timestamp()
     try:

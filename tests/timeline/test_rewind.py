@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 
 from git_guard._base.errors import GuardError
-from git_guard._store import places
+from git_guard._store import marks, places
 
 from stepping import warnings
 
@@ -74,3 +74,12 @@ def test_a_ledger_that_is_lost_during_a_call(work):
         work.user("mkdir new; echo x > new/two; rm -r src")
     assert "not known" in warnings(work.rewind(work.timeline()[-1].snapshot.id))
     assert work.state() == before and [by for by, _ in work.changes()] == ["guard", "agent", "agent"]
+
+
+def test_an_id_that_ends_like_a_time_zone_is_no_time(work, monkeypatch):
+    id_at = marks.id_at
+    monkeypatch.setattr(marks, "id_at", lambda seconds: id_at(seconds)[:-4] + "0955")
+    before = work.state()
+    work.step("rm src/a.py", command="rm src/a.py")
+    work.rewind(work.log()[0]["txid"])
+    assert work.state() == before
