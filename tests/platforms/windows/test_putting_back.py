@@ -149,11 +149,12 @@ def test_what_is_dropped_leaves_no_pack_behind(project, home):
     assert not list((home / ".local/state").rglob("*.pack"))
 
 
-@pytest.mark.parametrize("command", [("drop", "--path", ".env"), ("gc", "--retention", "0")], ids=lambda its: its[0])
-def test_the_private_store_is_repacked_without_a_file(project, command):
-    for _ in range(2):
-        project.write(".env", os.urandom(8).hex().encode())
-        with project.tool("Bash", command="rm .env"):
-            (project / ".env").unlink()
-    project.guard(*command, check=True)
-    assert project.log()[-1]["state"] == "PURGED" and not project.printed("verify")["damaged"]
+def test_the_private_store_is_repacked_without_a_file_and_without_its_steps(project):
+    for name in (".env", ".env.local"):
+        project.write(name, os.urandom(8).hex().encode())
+        with project.tool("Bash", command=f"rm {name}"):
+            (project / name).unlink()
+    project.guard("drop", "--path", ".env", check=True)
+    assert [each["state"] for each in project.log()] == ["RESTORABLE", "PURGED"]
+    project.guard("gc", "--retention", "0", check=True)
+    assert not project.steps() and not project.printed("verify")["damaged"]
