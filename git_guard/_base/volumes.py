@@ -51,12 +51,11 @@ class Names:
         return self.spelling_of(name) is not None
 
     def spelling_of(self, name: str) -> str | None:
-        if name in self._exact:
-            return name
-        for each in self._by_key.get(folded(name), ()):
-            if same(os.path.join(self._root, each), os.path.join(self._root, name)):
-                return each
-        return None
+        return name if name in self._exact else next(self.spellings_of(name), None)
+
+    def spellings_of(self, name: str) -> Iterator[str]:
+        alike = self._by_key.get(folded(name), ())
+        return (each for each in alike if same(os.path.join(self._root, each), os.path.join(self._root, name)))
 
 
 @lru_cache(maxsize=1024)

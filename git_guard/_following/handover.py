@@ -19,7 +19,7 @@ from .._base import fs, fspaths
 from .._base.errors import Damaged, GuardError
 from .._base.text import one_line
 from .._losses import saving
-from .._store import auditlog, format2, marks
+from .._store import auditlog, capture, format2, marks
 from .._store.snapshots import NONE, Delta, Snapshot
 from .._store.versions import BORROWED, Version, differs, is_gap, same
 from .._timeline import borrowing, contents, labels, moments, ownsteps, steps
@@ -32,7 +32,6 @@ from .pending import Mailbox, Pending
 
 _MAX_NOTE = 64 << 20
 _VERBS = ("undo", "redo", "rewind", "restore", "reject")
-_READ = os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | fs.BINARY
 
 
 class Deed(NamedTuple):
@@ -70,7 +69,7 @@ def write(path: str, note: Note) -> None:
 def read(path: str) -> Note | None:
     """None unless it is a note, in a plain file of this user's."""
     try:
-        with open(os.open(path, _READ), "rb") as file:
+        with open(os.open(path, capture.OPEN_FLAGS), "rb") as file:
             info = os.fstat(file.fileno())
             if not stat.S_ISREG(info.st_mode) or (hasattr(os, "geteuid") and info.st_uid != os.geteuid()):
                 return None
@@ -206,7 +205,7 @@ def _follow(step: Snapshot, deed: Deed, timeline: Timeline) -> None:
     behind = list(_behind(taken_back, timeline))
     concerned = {deed.source, *(each.txid for each in (*taken_back, *behind))} - {""}
     for txid in concerned.intersection(deed.restored):
-        _mark(timeline, txid, bool(deed.restored[txid]))
+        marks.set_restored(filter(None, (timeline.private, timeline.workspace.repo)), txid, bool(deed.restored[txid]))
     fields: dict[str, object] = {"step": step.id, "displaced": None, "complete": not step.interrupted}
     fields |= {"txid": deed.source} if deed.source else {"steps": deed.takes_back[:200]}
     auditlog.record(timeline.private, step.caller.tool, step.caller, sync=True, **fields)
@@ -288,12 +287,6 @@ def _behind(taken_back: Sequence[Snapshot], timeline: Timeline) -> Iterator[Snap
     while ids := {id for step in taken_back for id in step.undoes}:
         taken_back = list(islice((each for each in timeline.chain.newest_first() if each.id in ids), len(ids)))
         yield from taken_back
-
-
-def _mark(timeline: Timeline, txid: str, is_restored: bool) -> None:
-    for store in filter(None, (timeline.private, timeline.workspace.repo)):
-        with suppress(OSError):
-            (marks.put if is_restored else marks.clear)(store, "restored", txid)
 
 
 def _tell_other_sessions(step: Snapshot, taken_back: Sequence[Snapshot], behind: Sequence[Snapshot], root: str) -> None:

@@ -59,12 +59,12 @@ def prepare(request: Request, here: Workspace, selection: Selection) -> Prepared
         in_index = gitstatus.index_entries(repo, list(names.values()))
         tree = {name: in_head[its] for name, its in names.items() if its in in_head}
         index = {name: in_index[its] for name, its in names.items() if its in in_index}
-        left_out = _not_for_git(repo, names, tree, warnings)
+        left_out, screen = _not_for_git(repo, names, tree, warnings), Screen(here.root, here.settings.private)
         prepared = Prepared(repo, head, chosen[::-1], {}, tree, {}, Contents(chain), [], warnings)
         for track in (each for each in tracks if not left_out.issuperset(each.names)):
             its_ids = _not_committed(track, ids, tree)
             if (its := track.since(partial(picking.is_among, its_ids))).events:
-                _add(prepared, track, its, its_ids, left_out, Screen(here.root, here.settings.private))
+                _add(prepared, track, its, its_ids, left_out, screen)
                 _add_to_staged(prepared, track, its, its_ids, index.get(its.first_path, {}).get(0))
     if not prepared.files:
         why = "; ".join(warnings) or "their changes are committed already, or have been taken back"

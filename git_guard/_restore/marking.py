@@ -62,9 +62,7 @@ def follow_steps(timeline: Timeline, newest: Snapshot, unfinished: Collection[st
     restored, warnings = restored_after(timeline, newest, unfinished, timeline.chain.newest_first())
     with Catalog(timeline.workspace, [timeline.private]) as catalog:
         for txid, is_restored in restored.items():
-            for store in catalog.stores:
-                with suppress(OSError):
-                    (marks.put if is_restored else marks.clear)(store, "restored", txid)
+            marks.set_restored(catalog.stores, txid, is_restored)
     return warnings
 
 

@@ -18,7 +18,7 @@ NAMING_COMMITS = ("_HEAD", "AUTOSTASH", "/autostash", "/orig-head", "/onto", "/h
 _STREAMED = 4 * CHUNK
 _MAX_IDENTIFIED = 32 * CHUNK
 # A FIFO that has taken a file's place must not hang us, nor a symlink lead us elsewhere.
-_OPEN_FLAGS = os.O_RDONLY | fs.BINARY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+OPEN_FLAGS = os.O_RDONLY | fs.BINARY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
 def describe(path: str, info: os.stat_result | None, fate: Fate = "overwritten") -> Entry | None:
@@ -48,7 +48,7 @@ def walk(top: str, prune: Callable[[str], bool] = lambda _: False) -> Iterator[t
 
 
 def _open(path: str) -> BinaryIO:
-    return open(os.open(path, _OPEN_FLAGS), "rb", buffering=0)
+    return open(os.open(path, OPEN_FLAGS), "rb", buffering=0)
 
 
 def _chunks(file: BinaryIO, size: int, advance: Callable[[int], None] = lambda _: None) -> Iterator[bytes]:
@@ -63,7 +63,7 @@ def content(entry: Entry) -> bytes:
     """The bytes of a small file, or a symlink's target."""
     if entry.type == "link":
         return os.fsencode(os.readlink(entry.path))
-    descriptor = os.open(entry.path, _OPEN_FLAGS)
+    descriptor = os.open(entry.path, OPEN_FLAGS)
     try:
         data = os.read(descriptor, entry.size + 1)
         while len(data) != entry.size and len(data) < 2 * _STREAMED and (more := os.read(descriptor, CHUNK)):

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
@@ -59,6 +59,13 @@ def noted_commit(repo: Repo, txid: str) -> str:
 
 def marked(store: Repo, mark: Mark) -> list[str]:
     return [name for name in fs.listing(path(store, mark)) if not name.endswith(".tmp")]
+
+
+def set_restored(stores: Iterable[Repo], txid: str, is_restored: bool) -> None:
+    """In each store that can be written."""
+    for store in stores:
+        with suppress(OSError):
+            (put if is_restored else clear)(store, "restored", txid)
 
 
 def id_at(seconds: float) -> str:

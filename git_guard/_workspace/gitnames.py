@@ -38,4 +38,5 @@ def in_git(repo: Repo, names: Collection[str]) -> dict[str, str]:
 
     # The old name of a rename that is staged is still git's.
     others = {name: other for name, its in found.items() if (other := as_tracked(its)) != its}
-    return found | {name: other for name, other in others.items() if not _git.resolve(repo, f"HEAD:{found[name]}")}
+    committed = set(_git.records(repo, "ls-tree", "-rtz", "--name-only", "HEAD", ok=(0, 128)) if others else ())
+    return found | {name: other for name, other in others.items() if found[name] not in committed}

@@ -34,9 +34,10 @@ _LOOK_BACK = 1_000
 
 
 def asked_in(request: Request, workspace: Workspace, paths: Sequence[str] = (), to: str | None = None) -> Asked:
-    is_inside = fspaths.within(fspaths.real(request.cwd), workspace.root)
+    cwd = fspaths.real(request.cwd)
+    is_inside = fspaths.within(cwd, workspace.root)
     folder = None if to is None else fspaths.real(finding.absolute([to], request.cwd)[0])
-    return Asked(fspaths.real(request.cwd), False, paths, folder, "" if is_inside else workspace.root, request.summary)
+    return Asked(cwd, False, paths, folder, "" if is_inside else workspace.root, request.summary)
 
 
 @operation

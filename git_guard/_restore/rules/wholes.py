@@ -89,11 +89,11 @@ def _touched_wholes(plan: Plan, touched: set[str]) -> Iterator[tuple[Whole, set[
                 if paths := {path for path in rest if fspaths.within(path, top)}:
                     rest -= paths
                     yield Whole((top,), server, folder), paths
+    spelled = volumes.Names(plan.root, rest)
     for main in databases.possible((path, _size_of(plan, path)) for path in sorted(rest)):
         if _is_database(plan, main):
             family = databases.family_on_disk(main)
-            its = volumes.Names(plan.root, family)
-            if paths := {path for path in rest if path in its}:
+            if paths := rest.intersection(path for member in family for path in spelled.spellings_of(member)):
                 rest -= paths
                 yield Whole(tuple(family)), paths
 
@@ -185,7 +185,8 @@ def _is_trifle(whole: Whole, path: str, write: Write | None) -> bool:
 
 def _writes(intent: Intent, whole: Whole, versions: list[Wanted], planned: dict[str, Write]) -> list[Write]:
     """All that it takes to make the paths what they were."""
-    versions = _as_spelled_now(versions)
+    # What is there under another spelling must not be taken for new, and removed.
+    versions = [each._replace(path=volumes.spelled(each.path)) for each in versions]
     wanted = {each.path: each for each in versions if not (whole.is_pid_file(each.path) and _has_bytes(each))}
     root, store = intent.workspace.root, intent.workspace.repo or places.private_store(intent.workspace)
     base = intent.asked.to or base_of(whole.path, root)
@@ -202,11 +203,6 @@ def _writes(intent: Intent, whole: Whole, versions: list[Wanted], planned: dict[
         elif each.path in planned and now and now.is_folder:
             scratch.add(planned[each.path])
     return [w._replace(is_on_timeline=bool(w.old and disk.held(w.path, w.old))) for w in scratch.writes.values()]
-
-
-def _as_spelled_now(versions: list[Wanted]) -> list[Wanted]:
-    """Or else what is there under another spelling would be taken for new, and removed."""
-    return [each._replace(path=volumes.spelled(each.path)) for each in versions]
 
 
 def _has_bytes(wanted: Wanted) -> bool:

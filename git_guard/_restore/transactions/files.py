@@ -179,14 +179,9 @@ def _selected(entries: Iterable[Entry], root: str, paths: Sequence[str], unmatch
 
 def _aliases(entries: list[Entry], root: str) -> dict[str, str]:
     """For each file that is to go, the one that is to stay under another spelling of its name, if there is any."""
-    going = {volumes.folded(entry.path): entry.path for entry in entries if entry.version is None}
-    found = {}
-    for entry in entries:
-        if going and entry.version and (name := going.get(volumes.folded(entry.path), entry.path)) != entry.path:
-            path = fspaths.absolute(entry.path, root)
-            if volumes.same(fspaths.absolute(name, root), path):
-                found[name] = path
-    return found
+    going = volumes.Names(root, (entry.path for entry in entries if entry.version is None))
+    staying = (entry.path for entry in entries if entry.version)
+    return {name: fspaths.absolute(path, root) for path in staying for name in going.spellings_of(path) if name != path}
 
 
 def _stray_side_files(entries: list[Entry], root: str) -> Iterator[Entry]:
