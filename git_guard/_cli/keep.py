@@ -66,7 +66,7 @@ def drop(
 
 def _foresee(id: str, checkpoints: bool, verb: str) -> None:
     found = dropping.foresee(context.request(), id, checkpoints)
-    also = ", and forget its files' content in every step and checkpoint" if checkpoints else ""
+    also = ", and forget its files' content on the whole timeline" if checkpoints else ""
     output.say(printable(f"{verb} {found.what}{also}."))
     for step in found.steps:
         output.say(f"  {step.id}  {shortened(steptext.call_of(step) or some(list(step.delta.files)), 70)}")
@@ -88,7 +88,7 @@ def _drop_one(txid: str, checkpoints: bool) -> None:
     dropped = dropping.drop(context.request(), txid, checkpoints)
     holders = {"step": dropped.steps, "checkpoint": dropped.checkpoints}
     if checkpoints:
-        where = " and ".join(count(len(ids), noun) for noun, ids in holders.items())
+        where = " and ".join(count(len(ids), noun) for noun, ids in holders.items() if ids or noun == "step")
         output.say(f"Dropped {dropped.id}, and forgot its files' content in {where}.")
     else:
         output.say(f"Dropped {dropped.id}.")

@@ -28,7 +28,8 @@ def verify(
         return int(bool(damaged))
     for name, problems in damaged.items():
         output.say("\n".join(f"{name}: {printable(problem)}" for problem in problems))
-    checked = f"{count(transactions, 'save')}, {count(checkpoints, 'checkpoint')} and {count(steps, 'step')}"
+    older = f", {count(checkpoints, 'checkpoint')}" if checkpoints else ""
+    checked = f"{count(transactions, 'save')}{older} and {count(steps, 'step')}"
     output.say(f"Checked {checked}: {f'{len(damaged):,} damaged' if damaged else 'all whole'}.")
     if damaged:
         output.hint("whatever is not named above can still be restored")
