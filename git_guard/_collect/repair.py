@@ -14,7 +14,8 @@ from .._git import GitError
 from .._store import holdings
 from .._store.chain import REPAIR, Chain, read
 from .._store.objects import TREE, Damaged
-from .._store.pack import ids_in, new_pack, pack_path
+from .._store.pack import new_pack, pack_path
+from .._store.packed import ids_in
 from .._store.snapshots import Snapshot, unused_id
 from .._store.versions import Version
 from .._timeline import soundness

@@ -8,7 +8,8 @@ from .._base import fs
 from .._git import Repo
 from .._store import locks, places
 from .._store.objects import copied
-from .._store.pack import ids_in, pack_path
+from .._store.pack import pack_path
+from .._store.packed import ids_in
 
 _SMALL = 4 << 20
 # In the git directory: the locks of git's own upkeep, and the indexes that name packs.

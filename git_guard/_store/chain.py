@@ -18,8 +18,8 @@ from .._git import Repo
 from .._workspace.gitstatus import Blob
 from . import format2, places
 from .objects import GUARD, Damaged, Reader, borrow_from, write_commit, write_tree
-from .pack import Pack, ids_in, linked
-from .packed import Packs
+from .pack import Pack, linked
+from .packed import Packs, ids_in
 from .snapshots import NONE, Snapshot
 from .validity import folded_names
 from .versions import Version, is_gap
@@ -32,7 +32,7 @@ _SUBJECTS = {"outside": "(changed outside an agent's call)", None: "(no step) a 
 _START = "(no step) the workspace when the timeline began"
 _LARGE_RECORD = 1 << 16
 # Choosing a step, planning its undo and marking it each go over the newest steps, and each opens the chain anew.
-_large_record = lru_cache(maxsize=2)(format2.loads)
+_large_record = lru_cache(maxsize=_RECENT)(format2.loads)
 
 
 def every_chain(private: Repo) -> list["Chain"]:
@@ -72,7 +72,7 @@ class Chain:
 
     def __exit__(self, *_: object) -> None:
         self.reader.close()
-        self._packs = Packs(self.store)
+        self._packs.forget()
 
     def create(self, root: str) -> None:
         # Records name objects that no tree does, so git must never prune here.
@@ -141,11 +141,11 @@ class Chain:
         """Link a synced pack of another store into the chain, where it takes no time or room."""
         with linked(store, name, self.store):
             self._held.update(ids_in(self.store, name))
-        self._packs = Packs(self.store)
+        self._packs.forget()
 
     def packs_changed(self) -> None:
         self._held.clear()
-        self._packs = Packs(self.store)
+        self._packs.forget()
 
 
 def read(reader: Reader, commit: str) -> Snapshot:

@@ -14,7 +14,8 @@ from .._workspace.gitstatus import GITLINK
 from . import format2
 from .chain import Chain
 from .objects import Damaged
-from .pack import ids_in, pack_path
+from .pack import pack_path
+from .packed import ids_in
 from .snapshots import Snapshot
 from .versions import Indexed, Version
 

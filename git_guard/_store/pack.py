@@ -17,7 +17,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, BinaryIO, Literal, TypeVar
 
 from .._base import fs
-from .._base.errors import Damaged, GuardError
+from .._base.errors import GuardError
 from .._git import Repo
 from . import deflate, locks, places
 from .versions import LARGE
@@ -242,19 +242,6 @@ def blob_size(start: bytes) -> int:
             break
         size, shift = size | (byte & 0x7F) << shift, shift + 7
     return size
-
-
-def ids_in(store: Repo, name: str) -> list[str]:
-    """The objects of one pack."""
-    with open(pack_path(store, name + ".idx"), "rb") as file:
-        head, length = file.read(1032), len(store.no_object) // 2
-        number = int.from_bytes(head[-4:])
-        if (
-            head[:8] != b"\xfftOc\0\0\0\2"
-            or os.fstat(file.fileno()).st_size < 1032 + number * (length + 8) + 2 * length
-        ):
-            raise Damaged(f"the index of {name} cannot be read")
-        return file.read(length * number).hex(" ", length).split()
 
 
 @contextmanager

@@ -6,11 +6,12 @@ import struct
 from functools import cached_property
 
 from .._base import fs
+from .._base.errors import Damaged
 from .._git import Repo
 from .pack import pack_path
 
 # A version 2 index has a header, then for each first byte the number of ids up to it, and then the sorted ids.
-_COUNTS, _IDS = 8, 1032
+_HEADER, _COUNTS, _IDS = b"\xfftOc\0\0\0\2", 8, 1032
 
 
 class Packs:
@@ -32,6 +33,20 @@ class Packs:
     def hold(self, oid: str) -> bool:
         wanted = bytes.fromhex(oid)
         return any(_lists(index, wanted) for index in self._indexes)
+
+    def forget(self) -> None:
+        """Let go of the indexes, and list the packs again when next asked."""
+        vars(self).pop("_indexes", None)
+
+
+def ids_in(store: Repo, name: str) -> list[str]:
+    """The objects of one pack."""
+    with open(pack_path(store, name + ".idx"), "rb") as file:
+        head, length = file.read(_IDS), len(store.no_object) // 2
+        number = int.from_bytes(head[-4:])
+        if head[:_COUNTS] != _HEADER or os.fstat(file.fileno()).st_size < _IDS + number * (length + 8) + 2 * length:
+            raise Damaged(f"the index of {name} cannot be read")
+        return file.read(length * number).hex(" ", length).split()
 
 
 def _lists(index: mmap.mmap, oid: bytes) -> bool:

@@ -17,7 +17,8 @@ from . import capture, locks, places, reuse, usage
 from .chain import every_chain
 from .layout import OUR_REFS
 from .manifest import Entry
-from .pack import Pack, blob_size, ids_in, linked, mode_in, new_pack, pack_path
+from .pack import Pack, blob_size, linked, mode_in, new_pack, pack_path
+from .packed import ids_in
 from .versions import LARGE
 
 

@@ -9,8 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from git_guard._operations import guarding
-from git_guard._store.pack import ids_in
-from git_guard._store.packed import Packs
+from git_guard._store.packed import Packs, ids_in
 from git_guard._timeline import crowding
 
 
