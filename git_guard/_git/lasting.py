@@ -5,6 +5,7 @@ It is used again only while git would answer the same: with the same variables, 
 
 import os
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .._base import environment, fs, fspaths
@@ -17,12 +18,17 @@ _SECONDS = 60
 _VARIABLES = ("GIT_", "HOME", "XDG_CONFIG_HOME", "PATH", "SUDO_UID")
 
 
+class _Circumstances(NamedTuple):
+    variables: dict[str, str]
+    owners: list[tuple[int, int] | None]
+    stamps: dict[str, fs.Stamp]  # of the config files
+
+
 class _Reading(NamedTuple):
     folder: str
     records: list[str]
     time: float
-    files: list[str]
-    circumstances: tuple[object, ...]
+    circumstances: _Circumstances
 
 
 class Memory:
@@ -35,18 +41,17 @@ class Memory:
         if not self.is_on or any(entry.startswith("include") for entry in records[2::3]):
             return
         read = origins(folder, records)
-        files = list({*read, *_usual_files(folder)})
-        circumstances = _circumstances(folder, files)
-        stamps = {path: stamp for path in files if (stamp := fs.stamp(path))}
+        circumstances = _circumstances(folder, {*read, *_usual_files(folder)})
+        stamps = {path: stamp for path, stamp in circumstances.stamps.items() if stamp}
         # A file is missing if it has just gone, or if git has passed over this `.git` for a repository above it.
         if stamps.keys() >= read and all(changed / 10**9 < started - _SETTLED for _, _, changed in stamps.values()):
-            self._newest = _Reading(folder, records, started, files, circumstances)
+            self._newest = _Reading(folder, records, started, circumstances)
 
     def records(self, folder: str) -> list[str] | None:
         kept = self._newest
         if kept is None or kept.folder != folder or not 0 < time.time() - kept.time < _SECONDS:
             return None
-        return kept.records if kept.circumstances == _circumstances(folder, kept.files) else None
+        return kept.records if kept.circumstances == _circumstances(folder, kept.circumstances.stamps) else None
 
 
 memory = Memory()
@@ -62,10 +67,10 @@ def _usual_files(folder: str) -> list[str]:
     return [os.path.join(folder, name) for name in names]
 
 
-def _circumstances(folder: str, files: list[str]) -> tuple[object, ...]:
+def _circumstances(folder: str, files: Iterable[str]) -> _Circumstances:
     variables = {name: value for name, value in environment.current().items() if name.startswith(_VARIABLES)}
     owners = [_owner(folder), _owner(os.path.join(folder, ".git"))]  # git refuses another user's repository
-    return variables, owners, list(map(fs.stamp, files))
+    return _Circumstances(variables, owners, {path: fs.stamp(path) for path in files})
 
 
 def _owner(path: str) -> tuple[int, int] | None:

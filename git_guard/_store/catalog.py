@@ -64,6 +64,11 @@ class Transaction(NamedTuple):
         return bool(self.missing) or any(part.manifest.partial for part in self.parts)
 
     @property
+    def rebuilds(self) -> bool:
+        """Does it hold a repository that was itself destroyed?"""
+        return any(part.manifest.git and part.manifest.git.rebuilds for part in self.parts)
+
+    @property
     def stores(self) -> list[Repo]:
         return list({part.store.common_dir: part.store for part in self.parts}.values())
 

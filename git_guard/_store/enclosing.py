@@ -1,10 +1,11 @@
 """A `git guard run` inside an agent's call needs no transaction of its own if the hook's has all that it captured."""
 
 from collections.abc import Collection, Mapping
+from functools import partial
 
-from .catalog import Catalog, Part, Transaction
+from .catalog import Part, Transaction
 from .manifest import Manifest
-from .writer import Draft, Writer, is_whole, sync_refs
+from .writer import Draft, Writer
 
 
 def holding(writer: Writer, txids: Mapping[str, bool]) -> list[Manifest]:
@@ -12,20 +13,15 @@ def holding(writer: Writer, txids: Mapping[str, bool]) -> list[Manifest]:
 
     Each comes with whether it may hold more, since the undo that `run` advises would bring that back too.
     """
-    drafts = writer.drafts.values()
-    with Catalog(writer.workspace, [writer.private]) as catalog:
-        for txid, may_hold_more in txids.items():
-            earlier = catalog.load(txid)
-            if earlier and _holds_all(earlier, drafts) and (may_hold_more or not _holds_more(earlier, drafts)):
-                sync_refs(earlier.stores)
-                return [part.manifest for part in earlier.parts]
+    for txid, may_hold_more in txids.items():
+        if manifests := writer.take_up(txid, partial(_fits, writer.drafts.values(), may_hold_more)):
+            return manifests
     return []
 
 
-def _holds_all(transaction: Transaction, drafts: Collection[Draft]) -> bool:
-    if transaction.partial or not is_whole(transaction):
-        return False
-    return all(any(_holds(part, draft) for part in transaction.parts) for draft in drafts)
+def _fits(drafts: Collection[Draft], may_hold_more: bool, transaction: Transaction) -> bool:
+    holds_all = all(any(_holds(part, draft) for part in transaction.parts) for draft in drafts)
+    return holds_all and not transaction.partial and (may_hold_more or not _holds_more(transaction, drafts))
 
 
 def _holds(part: Part, draft: Draft) -> bool:

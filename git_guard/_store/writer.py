@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
@@ -173,31 +173,28 @@ class Writer:
         with locks.held(self.private, slot, lent=True):
             noted = _lines(note)
             txid = next((line.removeprefix(digest) for line in noted if line.startswith(digest)), "")
-            if txid and (earlier := self._repeated(txid)):
+            is_recent = re.fullmatch(marks.ID, txid) and time.time() - marks.time_of(txid) <= _REPEAT_SECONDS
+            if is_recent and (earlier := self.take_up(txid)):
                 return earlier
             with suppress(OSError):  # beforehand, since the bridge runs a hook again if it is killed
                 fs.write_in_place(note, "\n".join((digest + self.template.txid, *noted)[:_NOTED]).encode())
             return self.commit()
 
-    def _repeated(self, txid: str) -> list[Manifest]:
-        """The manifests of a transaction, if it is recent, still whole and not restored."""
-        if not re.fullmatch(marks.ID, txid) or time.time() - marks.time_of(txid) > _REPEAT_SECONDS:
-            return []
+    def take_up(self, txid: str, fits: Callable[["Transaction"], bool] = lambda _: True) -> list[Manifest]:
+        """The manifests of an earlier transaction that is to stand for this one. Empty if it cannot.
+
+        It must still be as it was saved, and not yet restored.
+        """
         from .catalog import Catalog
 
         with Catalog(self.workspace, [self.private]) as catalog:
             earlier = catalog.load(txid)
-        if earlier is None or not is_whole(earlier):
+        if earlier is None or earlier.state != "RESTORABLE" or earlier.missing or earlier.damage:
+            return []
+        if any(part.manifest.dropped for part in earlier.parts) or not fits(earlier):
             return []
         sync_refs(earlier.stores)
         return [part.manifest for part in earlier.parts]
-
-
-def is_whole(transaction: "Transaction") -> bool:
-    """Is it still as it was saved, and not yet restored, so that it can stand for a new save?"""
-    if transaction.state != "RESTORABLE" or transaction.missing or transaction.damage:
-        return False
-    return not any(part.manifest.dropped for part in transaction.parts)
 
 
 def sync_refs(stores: Iterable[Repo]) -> None:

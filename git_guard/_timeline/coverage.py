@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Container, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -120,11 +120,7 @@ class Coverage:
         groups: dict[tuple[str, str, str], list[str]] = {}
         in_artifacts = {path for path, info in untracked if self._is_in_artifact(path, stat.S_ISDIR(info.st_mode))}
         spared = self._spared([item for item in untracked if item[0] in in_artifacts], ignored)
-        always_fits = min(SLIGHT if self.repo is None else LARGE, self.workspace.settings.max_file)
-        sizeable = (item for item in found if item[1].st_size > always_fits)
-        for path, info in sorted(sizeable, key=lambda item: item[1].st_size):
-            if path not in spared and not stat.S_ISDIR(info.st_mode) and not self._has_room(path, info, ignored):
-                gaps[path] = "large"
+        gaps |= dict.fromkeys(self._too_large(found, spared, ignored), "large")
         for path, info in untracked:
             folder, slash, name = path.rpartition("/")
             is_folder, in_git = stat.S_ISDIR(info.st_mode), "/.git/" in path + "/"
@@ -163,6 +159,14 @@ class Coverage:
         sure = {path for path in found if artifacts.is_surely_artifact(self.root, path, found[path], self.extra)}
         by_nested = artifacts.regenerable((self.root + path for path in found.keys() - sure), self.workspace)
         return sure | {path[len(self.root) :] for path in by_nested}
+
+    def _too_large(self, found: list[Found], spared: set[str], ignored: set[str]) -> Iterator[str]:
+        """The smallest files get room first."""
+        always_fits = min(SLIGHT if self.repo is None else LARGE, self.workspace.settings.max_file)
+        sizeable = (item for item in found if item[1].st_size > always_fits)
+        for path, info in sorted(sizeable, key=lambda item: item[1].st_size):
+            if path not in spared and not stat.S_ISDIR(info.st_mode) and not self._has_room(path, info, ignored):
+                yield path
 
     def _has_room(self, path: str, info: os.stat_result, ignored: set[str]) -> bool:
         """A tracked file always has, since it may be borrowed."""

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import import_module
 
@@ -36,7 +36,6 @@ class Installation:
         self._around = {path: fs.stamp(path) for path in (sys.executable, fspaths.launcher(), *libraries)}
         self._held = dict(self._around)
         self._sources = {path: fs.stamp(path) for path in _sources()}
-        self._modules = 0
         from . import rehearsal
 
         rehearsal.perform(stage)
@@ -47,15 +46,16 @@ class Installation:
 
     def note_imports(self) -> None:
         """A call may have imported more, which is held from now on."""
-        if len(sys.modules) != self._modules:
-            files = {getattr(module, "__file__", None) for module in sys.modules.values()}
-            self._held |= {path: stamp for path, stamp in self._sources.items() if path in files}
-            self._modules = len(sys.modules)
+        files = {getattr(module, "__file__", None) for module in sys.modules.values()}
+        self._held |= {path: stamp for path, stamp in self._sources.items() if path in files}
 
     def is_unchanged(self) -> bool:
-        return all(fs.stamp(path) == stamp for path, stamp in self._held.items())
+        return _still_have(self._held)
 
     def is_not_upgraded(self) -> bool:
         """What a call waits for. An installer changes the libraries' folder, but a checkout is edited file by file."""
-        stamps = self._around if self._is_among_libraries else self._held
-        return all(fs.stamp(path) == stamp for path, stamp in stamps.items())
+        return _still_have(self._around if self._is_among_libraries else self._held)
+
+
+def _still_have(stamps: Mapping[str, object]) -> bool:
+    return all(fs.stamp(path) == stamp for path, stamp in stamps.items())

@@ -55,7 +55,7 @@ def _passed_over(here: Workspace, chosen: Chosen) -> list[str]:
 
 def _undo_both(request: Request, here: Workspace, chosen: Chosen, saved: Saved, how: Choices) -> PutBack:
     transaction, restore = saved[1], partial(put_back_whole, request, saved, how)
-    if any(part.manifest.git and part.manifest.git.rebuilds for part in transaction.parts):
+    if transaction.rebuilds:
         return _with_its_other_files(request, chosen, restore(), how)  # which alone has the repository's config
     if _is_the_whole_call(request, saved, chosen):
         return restore()

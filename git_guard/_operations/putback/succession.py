@@ -23,7 +23,7 @@ def require_steps_of_this_project(here: Workspace, chosen: Chosen) -> None:
 
 
 def require_save_of_this_project(here: Workspace, transaction: Transaction) -> None:
-    if not any(part.manifest.git and part.manifest.git.rebuilds for part in transaction.parts):
+    if not transaction.rebuilds:
         _require(here, marks.moment_of(transaction.txid) * 1000, transaction.txid)
 
 
