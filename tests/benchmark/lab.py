@@ -1,5 +1,6 @@
 """A scratch machine for benchmarks: a clean HOME, the guard installed from a wheel, and the peer beside it."""
 
+import itertools
 import json
 import os
 import shutil
@@ -18,15 +19,18 @@ JJ = "jujutsu=0.40"
 PAUSE = 0.06
 FIRST_RELEASE = "b79402a65f0c13c69392abe53a9d5874e158a2c9"  # the first 0.1.0, which had no timeline
 RELEASE = "e3e49ced35b828efda7479c8fda1149a9fa4b73d"  # the second 0.1.0
+_NUMBERS = itertools.count()
 
 # Runs a command, and prints the largest sum of resident memory over it and its descendants, in MB.
 # The warm process is stopped first, since its children are not the command's.
 PEAK_MEMORY = """
 import glob, subprocess, sys, time
-def resident(pid):
+def resident(pid, parents=None):
     try:
         children = [c for f in glob.glob(f"/proc/{pid}/task/*/children") for c in open(f).read().split()]
-        return int(open(f"/proc/{pid}/statm").read().split()[1]) * 4096 + sum(map(resident, children))
+        size, pages = open(f"/proc/{pid}/statm").read().split()[:2]
+        is_shared = size == parents  # a child that has not yet started its program lives in its parent's memory
+        return (0 if is_shared else int(pages) * 4096) + sum(resident(child, size) for child in children)
     except OSError:
         return 0
 subprocess.run(["git", "guard", "server", "stop"], stdout=subprocess.DEVNULL, check=True)
@@ -159,8 +163,8 @@ class Lab:
         assert "git-guard: saved" in reply, reply
 
     def repository(self, name, fill=None):
-        """A repository with one commit, packed as a clone is."""
-        path = self.home / name
+        """A repository with one commit, packed as a clone is. It is numbered, since scenarios share the home folder."""
+        path = self.home / f"{name}-{next(_NUMBERS)}"
         path.mkdir()
         (path / "README").write_text("a project\n")
         if fill:

@@ -29,7 +29,7 @@ COMMANDS = ("git status", "make test", "git push --force", "rm NOTES.md", "git r
 
 
 def python_api(lab):
-    repo = lab.repository("python_api", lambda path: plant_sources(path, 3000))
+    repo = lab.push(lab.repository("python_api", lambda path: plant_sources(path, 3000)))
     (repo / "NOTES.md").write_text("not committed\n")
     medians, *used = json.loads(lab.run(repo, lab.python, "-c", REPEATED, stdin=json.dumps(COMMANDS)))
     for command, median in zip(COMMANDS, medians, strict=True):
